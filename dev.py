@@ -1,0 +1,63 @@
+"""Set up `.venv` with the pinned development versions, then run a task in it.
+
+python3 dev.py test [PYTEST OPTIONS]   the tests
+python3 dev.py lint                    ruff, mypy and import-linter
+python3 dev.py pin                     rewrite requirements-dev.txt from pyproject.toml
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+HOME = ROOT / ".venv"
+BIN = HOME / ("Scripts" if os.name == "nt" else "bin")
+PINS = ROOT / "requirements-dev.txt"
+
+
+def run(program, *arguments):
+    if status := subprocess.call([BIN / program, *arguments], cwd=ROOT):
+        sys.exit(status)
+
+
+def set_up():
+    if not BIN.exists():
+        venv.create(HOME, with_pip=True)
+    stamp = HOME / "pins.sha256"
+    wanted = hashlib.sha256(PINS.read_bytes()).hexdigest()
+    if not stamp.exists() or stamp.read_text() != wanted:
+        print("Installing the development packages into .venv ...", flush=True)
+        run("python", "-m", "pip", "install", "--quiet", "--requirement", PINS)
+        stamp.write_text(wanted)
+    if not any(HOME.glob("[Ll]ib/**/site-packages/_*weakspot.pth")):
+        run("python", "-m", "pip", "install", "--quiet", "--no-deps", "--editable", ROOT)
+
+
+def test(*options):
+    run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *options)
+
+
+def lint():
+    run("ruff", "check")
+    run("ruff", "format", "--check")
+    run("mypy")
+    run("lint-imports")
+
+
+def pin():
+    sources = ("pyproject.toml", "--all-extras", "--group=dev")
+    form = ("--universal", "--python-version=3.11", "--no-header", "--no-annotate", "--quiet")
+    run("uv", "pip", "compile", *sources, *form, "--output-file", PINS)
+
+
+if __name__ == "__main__":
+    task = {"test": test, "lint": lint, "pin": pin}.get("".join(sys.argv[1:2]))
+    if task is None:
+        sys.exit(__doc__)
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("weakspot needs Python 3.11 or later.")
+    set_up()
+    task(*sys.argv[2:])

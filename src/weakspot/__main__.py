@@ -1,0 +1,3 @@
+from weakspot.cli import main
+
+main()

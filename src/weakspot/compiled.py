@@ -1,0 +1,58 @@
+"""Compile kernels with numba, keep them between runs, and spread them over threads."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from weakspot.progress import notice
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+# Below this many elementary steps, starting threads costs more than it saves.
+_STEPS_WORTH_THREADS = 1_000_000
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. Kernels release the GIL, so plain threads run them in parallel."""
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # No folder is writable, so every process compiles for itself.
+        return cast(Function, numba.njit(**options)(function))
+
+
+def thread_count(steps: float) -> int:
+    """The threads to use for work of that size; `NUMBA_NUM_THREADS` sets the most."""
+    return int(numba.config.NUMBA_NUM_THREADS) if steps >= _STEPS_WORTH_THREADS else 1
+
+
+def in_threads(
+    function: Callable[[Item], Output], items: Iterable[Item], threads: int
+) -> list[Output]:
+    if threads == 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Numba sends this event only when it finds nothing in its cache."""
+
+    shown = False
+
+    def on_start(self, compile_event: Any) -> None:
+        module = compile_event.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("weakspot.") and not self.shown:
+            self.shown = True
+            notice("weakspot is compiling its kernels for this machine. Later runs skip this.")
+
+    def on_end(self, compile_event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

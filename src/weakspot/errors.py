@@ -1,0 +1,21 @@
+"""The errors that unusable input raises. Each names the cause and the remedy."""
+
+
+class WeakspotError(Exception):
+    """The input or the options cannot be used as they are."""
+
+
+class DataError(WeakspotError):
+    """A table cannot be read, or does not hold what its roles require."""
+
+
+class RuleError(WeakspotError):
+    """A rule cannot be parsed, or does not fit the table."""
+
+
+class OptionError(WeakspotError):
+    """An option has a value that is not allowed, or contradicts another."""
+
+
+class ModelError(WeakspotError):
+    """A model could not be loaded or called, or its output is unusable."""

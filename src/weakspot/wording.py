@@ -1,0 +1,49 @@
+"""Small pieces of English that messages and reports share."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def joined(items: Iterable[str], conjunction: str = "and") -> str:
+    *first, last = list(items) or [""]
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def shortened(text: str, limit: int = 80) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def listed(values: Iterable[object], limit: int = 8) -> str:
+    """Quote the first few values and count the rest."""
+    items = list(values)
+    shown = [shortened(repr(value)) for value in items[:limit]]
+    if len(items) > limit:
+        shown.append(f"{len(items) - limit:,} more")
+    return joined(shown)
+
+
+def suggestion(name: str, known: Iterable[str], plural: str) -> str:
+    """A sentence that offers the nearest known names, or else lists them."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold()[:200], by_folded, n=3)
+    if nearest:
+        return f"Did you mean {joined((repr(by_folded[near]) for near in nearest), 'or')}?"
+    return f"The {plural} are {listed(by_folded.values(), limit=20)}."
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that they cannot steer a terminal or reorder text."""
+    return _UNPRINTABLE.sub(lambda match: match.group().encode("unicode_escape").decode(), text)
+
+
+def name_words(name: str) -> list[str]:
+    """The lower-case words of a column name: `patientID_2` gives patient, id and 2."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
