@@ -1,0 +1,1 @@
+"""What runs outside weakspot: the user's model."""

@@ -1,0 +1,1 @@
+"""Turn labels and predictions into one loss for each row."""

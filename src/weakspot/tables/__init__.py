@@ -1,0 +1,1 @@
+"""Read files and frames, and give their columns roles."""

@@ -1,0 +1,91 @@
+"""Bring frames and arrays from any library to the few column types that weakspot uses."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from weakspot.errors import DataError
+
+
+def is_pandas(data: object) -> bool:
+    return any(cls.__module__.partition(".")[0] == "pandas" for cls in type(data).__mro__)
+
+
+def columns_of(data: Any) -> list[pl.Series]:
+    """The columns of a table in memory. Names may repeat."""
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.DataFrame):
+        return data.get_columns()
+    if isinstance(data, Mapping) or (is_pandas(data) and hasattr(data, "columns")):
+        return [to_series(values, str(name)) for name, values in data.items()]
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return pl.DataFrame(data).get_columns()
+    raise DataError(
+        f"The data is a {type(data).__name__}, which is not a table. "
+        "Pass a path, or a pandas, Polars or Arrow table."
+    )
+
+
+def to_series(values: Any, name: str) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if is_pandas(values):
+        return _from_pandas(values, name)
+    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+        return pl.Series(values).alias(name)
+    if isinstance(values, list | tuple):
+        return _from_objects(values, name)
+    array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise DataError(
+            f"{name!r} has the shape {array.shape}. Pass a column name, or one value for each row."
+        )
+    return _from_objects(array, name) if array.dtype == object else pl.Series(name, array)
+
+
+def plain(column: pl.Series) -> pl.Series:
+    """Categories become text, decimals become floats, and NaN becomes missing."""
+    dtype = column.dtype
+    if dtype in (pl.Categorical, pl.Enum, pl.Null):
+        return column.cast(pl.String)
+    if dtype == pl.Object:
+        return plain(_from_objects(column.to_list(), column.name))
+    if dtype.is_decimal() or dtype == pl.Float16:
+        return plain(column.cast(pl.Float64))
+    if dtype.is_float():
+        return column.fill_nan(None) if column.is_nan().any() else column
+    if isinstance(dtype, pl.Datetime):
+        return column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+    return column
+
+
+def _from_pandas(values: Any, name: str) -> pl.Series:
+    # Polars' own conversion needs pyarrow, which pandas does not bring along.
+    if getattr(values.dtype, "tz", None) is not None:
+        values = values.dt.tz_localize(None)
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "mM":
+        return pl.Series(name, values.to_numpy().astype(f"{values.dtype.kind}8[us]"))
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
+        return pl.Series(name, values.to_numpy())
+    objects = values.astype(object).to_numpy(copy=True)
+    objects[np.asarray(values.isna())] = None
+    return _from_objects(objects, name)
+
+
+def _from_objects(values: Iterable[Any], name: str) -> pl.Series:
+    items = [value.item() if isinstance(value, np.generic) else value for value in values]
+    items = [None if isinstance(item, float) and item != item else item for item in items]
+    types = {type(item) for item in items} - {type(None)}
+    try:
+        if types == {int, float}:
+            return pl.Series(name, items, dtype=pl.Float64)
+        if len(types) == 1 and (column := pl.Series(name, items)).dtype != pl.Object:
+            return column
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        pass
+    return pl.Series(name, [None if item is None else str(item) for item in items], pl.String)

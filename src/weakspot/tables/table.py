@@ -1,0 +1,66 @@
+"""A table as read: plain column types, no NaN, and notes on what was inferred."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakspot.errors import DataError
+from weakspot.wording import suggestion
+
+Kind = Literal["number", "category", "flag", "date", "other"]
+
+
+def kind_of(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric():
+        return "number"
+    if dtype == pl.Boolean:
+        return "flag"
+    if dtype == pl.String:
+        return "category"
+    return "date" if dtype in (pl.Date, pl.Datetime) else "other"
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The distinct values of a column, sorted, and which of them each row holds."""
+
+    values: list[Any]
+    index: NDArray[np.uint32]
+    """A missing value has the index `len(values)`."""
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "Levels":
+        distinct = column.unique().drop_nulls().sort()
+        if column.dtype == pl.String:
+            index = column.cast(pl.Enum(distinct)).to_physical()
+        else:
+            index = column.rank("dense") - 1
+        return cls(distinct.to_list(), index.cast(pl.UInt32).fill_null(len(distinct)).to_numpy())
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame
+    name: str = "the table"
+    notes: tuple[str, ...] = ()
+    _levels: dict[str, Levels] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def column(self, name: str, purpose: str) -> pl.Series:
+        """The column of that name; `purpose` is the option that asked for it."""
+        if name not in self.frame.columns:
+            raise DataError(
+                f"`{purpose}` names the column {name!r}, which is not in {self.name}. "
+                + suggestion(name, self.frame.columns, "columns")
+            )
+        return self.frame[name]
+
+    def levels(self, name: str) -> Levels:
+        if name not in self._levels:
+            self._levels[name] = Levels.of(self.frame[name])
+        return self._levels[name]
+
+    def where(self, keep: NDArray[np.bool_]) -> "Table":
+        return self if keep.all() else Table(self.frame.filter(keep), self.name, self.notes)
