@@ -1,0 +1,122 @@
+"""Choose where to cut a column of numbers or dates, from that column alone."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+EPOCH = datetime(1970, 1, 1)
+MICROSECOND = timedelta(microseconds=1)
+
+# For each tier: the quantiles to cut near, and how far a cut may move to become a short number.
+_TIERS = (
+    [(tenth / 10, 0.025) for tenth in range(1, 10)],
+    [(odd / 20, 0.015) for odd in range(1, 20, 2)] + [(0.01, 0.004), (0.99, 0.004)],
+    [(odd / 40, 0.008) for odd in range(1, 40, 2)] + [(0.002, 0.001), (0.998, 0.001)],
+)
+_HEAVY_SHARE = 0.05
+_FEW_VALUES = 48
+
+Shortest = Callable[[float, float, float], float]
+"""Gives the shortest value in (low, high], and among equals the nearest to a target."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    value: float
+    strict: bool
+    """Whether the upper side is `> value`; otherwise it is `>= value`."""
+    tier: int
+    """0 for the cuts that weigh most."""
+    below: int
+    """How many rows lie on the lower side."""
+
+
+def choose_cuts(ordered: NDArray[Any], shortest: Shortest) -> list[Cut]:
+    """Cuts for sorted values without missing ones. No two cuts split the rows alike."""
+    cuts: dict[int, Cut] = {}
+    for cut in _proposals(ordered, shortest):
+        if 0 < cut.below < len(ordered) and math.isfinite(cut.value):
+            cuts.setdefault(cut.below, cut)
+    return sorted(cuts.values(), key=lambda cut: cut.below)
+
+
+def _proposals(ordered: NDArray[Any], shortest: Shortest) -> Iterator[Cut]:
+    rows = len(ordered)
+
+    def at(share: float) -> float:
+        return float(ordered[min(max(int(share * rows), 0), rows - 1)])
+
+    def cut(value: float, tier: int, *, strict: bool = False) -> Cut:
+        below = ordered.searchsorted(ordered.dtype.type(value), "right" if strict else "left")
+        return Cut(value, strict, tier, int(below))
+
+    def just_below(value: float, tier: int) -> Cut:
+        exact = cut(value, tier)
+        if not exact.below or _is_short(value):
+            return exact
+        return cut(_between(float(ordered[exact.below - 1]), value, value, shortest), tier)
+
+    def just_above(value: float, tier: int) -> Cut:
+        exact = cut(value, tier, strict=True)
+        if exact.below == rows or _is_short(value):
+            return exact
+        return just_below(float(ordered[exact.below]), tier)
+
+    for value in sorted({at(step / 50) for step in range(51)}):
+        if cut(value, 0, strict=True).below - cut(value, 0).below >= max(_HEAVY_SHARE * rows, 2):
+            yield just_below(value, 0)
+            yield just_above(value, 0)
+    for tier, targets in enumerate(_TIERS):
+        for share, reach in targets:
+            low, high = at(share - reach), at(share + reach)
+            if low < high:
+                yield cut(_between(low, high, at(share), shortest), tier)
+            else:
+                yield just_below(low, tier) if share > 0.5 else just_above(low, tier)
+    changes = ordered[1:] != ordered[:-1]
+    if np.count_nonzero(changes) < _FEW_VALUES:
+        for value in ordered[1:][changes]:
+            yield just_below(float(value), len(_TIERS) - 1)
+
+
+def _is_short(value: float) -> bool:
+    return math.isfinite(value) and (value.is_integer() or float(f"{value:.4g}") == value)
+
+
+def _between(low: float, high: float, target: float, shortest: Shortest) -> float:
+    if math.isfinite(high - low):
+        return shortest(low, high, target)
+    if math.isinf(high) and math.isfinite(low):
+        return _between(low, low + abs(low) + 1, low, shortest) if abs(low) < 1e300 else high
+    return high
+
+
+def shortest_number(low: float, high: float, target: float) -> float:
+    coarsest = math.ceil(math.log10(max(abs(low), abs(high))))
+    for exponent in range(coarsest, max(coarsest - 16, -300), -1):
+        for digit in (10, 5):
+            step = digit * 10.0 ** (exponent - 1)
+            nearest = round(target / step) if math.isfinite(step) else 0
+            for multiple in sorted(range(nearest - 1, nearest + 2), key=lambda m: abs(m - nearest)):
+                if low - step / 8 < multiple * step <= high + step / 8:
+                    value = float(Decimal(multiple * digit).scaleb(exponent - 1))
+                    if low < value <= high:
+                        return value
+    return high
+
+
+def shortest_moment(low: float, high: float, target: float) -> float:
+    """Moments are microseconds since 1970. The start of a year is shortest, then of a month."""
+    for unit in ("Y", "M", "D", "h", "m", "s"):
+        floor = np.datetime64(int(target), "us").astype(f"M8[{unit}]")
+        moments = (floor + np.arange(2)).astype("M8[us]").astype(np.int64)
+        for moment in sorted(map(float, moments), key=lambda moment: abs(moment - target)):
+            if low < moment <= high:
+                return moment
+    return high

@@ -1,0 +1,71 @@
+"""The public Rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakspot.rules.evaluate import fit_rule, to_expression
+from weakspot.rules.sql import to_sql
+from weakspot.rules.tree import Node, leaves
+from weakspot.tables.reader import Data, read_table
+
+if TYPE_CHECKING:
+    import polars as pl
+    from pydantic_core import CoreSchema
+
+
+@dataclass(frozen=True, repr=False)
+class Rule:
+    """A set of rows. It prints as a SQL WHERE clause that selects the same rows in DuckDB."""
+
+    _node: Node
+
+    @classmethod
+    def parse(cls, text: str) -> Rule:
+        """Read comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT and a few named functions."""
+        from weakspot.rules.parse import parse_rule
+
+        return cls(parse_rule(text))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns that the rule reads, in order of appearance."""
+        return tuple(dict.fromkeys(leaf.term.column for leaf in leaves(self._node)))
+
+    def mask(self, data: Data) -> NDArray[np.bool_]:
+        """Whether each row is selected. Nulls follow SQL's logic, and NaN is null."""
+        return rows_of(self._node, read_table(data).frame)
+
+    def __str__(self) -> str:
+        return to_sql(self._node)
+
+    def __repr__(self) -> str:
+        return f"Rule.parse({str(self)!r})"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: Any, _handler: Any) -> CoreSchema:
+        from pydantic_core import core_schema
+
+        from_text = core_schema.no_info_after_validator_function(
+            cls.parse, core_schema.str_schema()
+        )
+        return core_schema.json_or_python_schema(
+            json_schema=from_text,
+            python_schema=core_schema.union_schema(
+                [core_schema.is_instance_schema(cls), from_text]
+            ),
+            serialization=core_schema.to_string_ser_schema(),
+        )
+
+
+def node_of(rule: Rule) -> Node:
+    return rule._node
+
+
+def rows_of(node: Node, frame: pl.DataFrame) -> NDArray[np.bool_]:
+    selected = to_expression(fit_rule(node, frame.schema)).fill_null(False)
+    return frame.select(selected).to_series().to_numpy(writable=True)

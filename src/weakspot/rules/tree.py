@@ -1,0 +1,95 @@
+"""The parts that a rule is made of. Nothing else can be expressed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal, TypeAlias
+
+Value: TypeAlias = bool | int | float | str | date | datetime
+Operator: TypeAlias = Literal["=", "<>", "<", "<=", ">", ">="]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A named function applied to a column, with any further literal arguments."""
+
+    name: str
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column, passed through functions from the innermost outwards."""
+
+    column: str
+    calls: tuple[Call, ...] = ()
+
+    def through(self, function: str, *arguments: str) -> "Term":
+        return Term(self.column, (*self.calls, Call(function, arguments)))
+
+
+@dataclass(frozen=True)
+class Compare:
+    term: Term
+    operator: Operator
+    value: Value
+
+
+@dataclass(frozen=True)
+class Between:
+    term: Term
+    low: Value
+    high: Value
+
+
+@dataclass(frozen=True)
+class In:
+    term: Term
+    values: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class IsNull:
+    term: Term
+
+
+@dataclass(frozen=True)
+class Not:
+    part: "Node"
+
+
+@dataclass(frozen=True)
+class And:
+    parts: tuple["Node", ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    parts: tuple["Node", ...]
+
+
+Leaf: TypeAlias = Compare | Between | In | IsNull
+Node: TypeAlias = Leaf | Not | And | Or
+
+
+def all_of(parts: Iterable[Node]) -> Node:
+    return _combined(And, parts)
+
+
+def any_of(parts: Iterable[Node]) -> Node:
+    return _combined(Or, parts)
+
+
+def _combined(kind: type[And] | type[Or], parts: Iterable[Node]) -> Node:
+    flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]
+    return flat[0] if len(flat) == 1 else kind(tuple(flat))
+
+
+def leaves(node: Node) -> Iterator[Leaf]:
+    if isinstance(node, And | Or):
+        for part in node.parts:
+            yield from leaves(part)
+    elif isinstance(node, Not):
+        yield from leaves(node.part)
+    else:
+        yield node

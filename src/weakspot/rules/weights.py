@@ -1,0 +1,81 @@
+"""Share the error budget among all the rules that a search could report.
+
+A rule's weight is the weight of its set of axes times the weight of each of its conditions.
+Nothing here may depend on a loss.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakspot.rules.grid import Axis, Cell
+
+POCKET_SHARE = 0.1
+"""The part of alpha that is kept for pockets inside findings."""
+
+MAX_DEPTH = 5
+_DEPTH_SHARES = (0.4, 0.4, 0.2, 0.1, 0.05)
+
+
+@dataclass(frozen=True)
+class Focus:
+    """A share of the budget, spread over sets of axes by the product of their affinities."""
+
+    share: float
+    affinities: Sequence[float]
+
+
+class Weights:
+    def __init__(
+        self,
+        axes: Sequence[Axis],
+        depth: int,
+        focuses: Sequence[Focus],
+        required: frozenset[int] = frozenset(),
+    ) -> None:
+        """`required` holds the axes that every rule must use."""
+        self.axes = tuple(axes)
+        self.depth = depth
+        self.required = required
+        self._affinities = np.ones((len(focuses), len(axes)))
+        self._scales = np.zeros((len(focuses), depth + 1))
+        for row, focus in enumerate(focuses):
+            self._affinities[row] = focus.affinities
+            totals = _subset_totals(np.delete(self._affinities[row], list(required)), depth)
+            self._affinities[row, list(required)] = 1
+            sizes = range(max(len(required), 1), depth + 1)
+            possible = [size for size in sizes if totals[size - len(required)] > 0]
+            for size in possible:
+                share = _DEPTH_SHARES[size - 1] / sum(_DEPTH_SHARES[s - 1] for s in possible)
+                self._scales[row, size] = focus.share * share / totals[size - len(required)]
+
+    def of_sets(self, sets: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The weight of each row of axis positions."""
+        if sets.shape[1] > self.depth:
+            return np.zeros(len(sets))
+        weights = np.zeros(len(sets))
+        for affinities, scales in zip(self._affinities, self._scales, strict=True):
+            weights += scales[sets.shape[1]] * affinities[sets].prod(axis=1)
+        for position in self.required:
+            weights *= (sets == position).any(axis=1)
+        return weights * (1 - POCKET_SHARE)
+
+    def of_cell(self, cell: Cell) -> float:
+        of_set = self.of_sets(np.array([[position for position, _ in cell]], np.intp))[0]
+        return float(of_set) * math.prod(self.axes[at].weight(bins) for at, bins in cell)
+
+    def of_pockets(self, parent_weight: float) -> float:
+        """The weight that a rule's pockets have on each axis, before their condition's own."""
+        return parent_weight / (1 - POCKET_SHARE) * POCKET_SHARE / len(self.axes)
+
+
+def _subset_totals(affinities: NDArray[np.float64], depth: int) -> NDArray[np.float64]:
+    """For each size, the sum over all subsets of that size of the product of their affinities."""
+    totals = np.zeros(depth + 1)
+    totals[0] = 1
+    for affinity in affinities:
+        totals[1:] += affinity * totals[:-1]
+    return totals

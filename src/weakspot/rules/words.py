@@ -1,0 +1,55 @@
+"""Say a rule in English."""
+
+from datetime import date
+
+from weakspot.rules.functions import FUNCTIONS
+from weakspot.rules.sql import is_test
+from weakspot.rules.tree import And, Between, Compare, In, IsNull, Node, Not, Or, Term, Value
+from weakspot.wording import joined
+
+_RELATIONS = {
+    "=": ("is {}", "is {}"),
+    "<>": ("is not {}", "is not {}"),
+    "<": ("is under {}", "is before {}"),
+    "<=": ("is {} or less", "is {} or earlier"),
+    ">": ("is over {}", "is after {}"),
+    ">=": ("is {} or more", "is {} or later"),
+}
+
+
+def to_words(node: Node) -> str:
+    match node:
+        case And(parts) | Or(parts):
+            word = ", and " if isinstance(node, And) else ", or "
+            return word.join(
+                f"({to_words(part)})" if isinstance(part, And | Or) else to_words(part)
+                for part in parts
+            )
+        case Not(In(term, values)):
+            return f"{term_words(term)} is not {joined(map(value_words, values), 'or')}"
+        case Not(IsNull(term)):
+            return f"{term_words(term)} is known"
+        case Not(part):
+            return f"it is not so that ({to_words(part)})"
+        case Compare(term, "=", True) if is_test(term):
+            return term_words(term)
+        case Compare(term, operator, value):
+            relation = _RELATIONS[operator][isinstance(value, date)]
+            return f"{term_words(term)} {relation.format(value_words(value))}"
+        case Between(term, low, high):
+            return f"{term_words(term)} is from {value_words(low)} to {value_words(high)}"
+        case In(term, values):
+            return f"{term_words(term)} is {joined(map(value_words, values), 'or')}"
+        case IsNull(term):
+            return f"{term_words(term)} is missing"
+
+
+def term_words(term: Term) -> str:
+    text = term.column
+    for call in term.calls:
+        text = FUNCTIONS[call.name].in_words.format(text, *call.arguments)
+    return text
+
+
+def value_words(value: Value) -> str:
+    return f"“{value}”" if isinstance(value, str) else str(value).lower()
