@@ -1,0 +1,1 @@
+"""Count binned rows, and choose rules among the counts."""

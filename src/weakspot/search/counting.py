@@ -1,0 +1,76 @@
+"""The seam between counting rows and choosing among the counts.
+
+Everything that a counter returns is a sum of integers over rows (or, for `cohesion`, over
+clusters), so it can be added up across batches, files and machines with the same result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakspot.rules.grid import Cell
+from weakspot.rules.tree import Node
+from weakspot.search.views import View
+from weakspot.stats.tally import Tally
+
+TABLE_BITS = 22
+"""In a table, a loss in 0..1 is a whole number of 2**-22."""
+
+Slice: TypeAlias = Cell | Node
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The rows that are in every slice of `inside` and in no slice of `outside`."""
+
+    inside: tuple[Slice, ...] = ()
+    outside: tuple[Slice, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Which joint tables to count."""
+
+    views: tuple[View, ...]
+    """The first is `EVERY_ROW`."""
+    sets: NDArray[np.int32]
+    """For each table, three positions in `views`; a smaller table starts with zeros."""
+
+    @cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.array([len(view.groups) for view in self.views], np.int64)
+
+    @cached_property
+    def offsets(self) -> NDArray[np.int64]:
+        """Where each table starts among the cells, and where the last one ends."""
+        return np.concatenate([[0], np.cumsum(self.sizes[self.sets].prod(axis=1))])
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The cells of all the tables of a layout, one table after another."""
+
+    rows: NDArray[np.int64]
+    loss: NDArray[np.int64]
+
+    def __sub__(self, other: "Tables") -> "Tables":
+        return Tables(self.rows - other.rows, self.loss - other.loss)
+
+
+class Counter(Protocol):
+    """Counts rows, and their losses scaled to 0..1."""
+
+    def tables(self, layout: Layout, scope: Scope) -> Tables: ...
+
+    def tallies(self, scopes: Sequence[Scope]) -> list[Tally]:
+        """By cluster if there are clusters, and otherwise the same as `distribution`."""
+
+    def distribution(self, scope: Scope) -> Tally:
+        """By narrow ranges of the loss."""
+
+    def cohesion(self) -> NDArray[np.float64]:
+        """For each axis, the chance that two rows of one cluster share a bin."""

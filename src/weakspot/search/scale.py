@@ -1,0 +1,58 @@
+"""Put losses on the scale of 0 to 1, as whole numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakspot.stats.tally import LIMB_BITS
+
+_STEPS = 1 << 2 * LIMB_BITS
+_MANTISSA_BITS = 4
+_STRATA_A_SIDE = (2 * LIMB_BITS + 1 << _MANTISSA_BITS) + 1
+
+
+@dataclass(frozen=True)
+class LossScale:
+    least: float
+    span: float
+    median: float
+    is_binary: bool
+    """Whether the losses take no value between the least and the greatest."""
+
+    @classmethod
+    def of(cls, losses: NDArray[np.float64], *, is_rate: bool) -> "LossScale":
+        least, most = float(losses.min()), float(losses.max())
+        if is_rate and least == most and least in (0, 1):
+            least, most = 0.0, 1.0
+        is_binary = bool(((losses == least) | (losses == most)).all())
+        return cls(least, most - least or 1.0, least if is_binary else _median(losses), is_binary)
+
+    @classmethod
+    def symmetric(cls, values: NDArray[np.float64]) -> "LossScale":
+        """A scale with 0 in its middle, for a test against 0."""
+        reach = float(np.abs(values).max()) or 1.0
+        return cls(-reach, 2 * reach, 0.0, False)
+
+    def loss(self, scaled: float) -> float:
+        return self.least + scaled * self.span
+
+    def steps(self, losses: NDArray[np.float64]) -> NDArray[np.int64]:
+        return np.rint((losses - self.least) / self.span * _STEPS).astype(np.int64)
+
+    @property
+    def strata_count(self) -> int:
+        return 2 if self.is_binary else 2 * _STRATA_A_SIDE + 1
+
+    def strata(self, steps: NDArray[np.int64]) -> NDArray[np.int32]:
+        """Ranges whose width is at most a sixteenth of their distance from the median."""
+        if self.is_binary:
+            return (steps > 0).astype(np.int32)
+        offsets = steps - self.steps(np.array([self.median]))
+        leading_bits = np.abs(offsets).astype(np.float64).view(np.int64) >> 52 - _MANTISSA_BITS
+        distance = np.maximum(leading_bits - (1023 << _MANTISSA_BITS) + 1, 0)
+        return np.asarray(_STRATA_A_SIDE + np.sign(offsets) * distance, np.int32)
+
+
+def _median(losses: NDArray[np.float64]) -> float:
+    return float(np.partition(losses, len(losses) // 2)[len(losses) // 2])

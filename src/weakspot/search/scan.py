@@ -1,0 +1,112 @@
+"""Lay out tables over the axes, and read the best rule of each out of the counts."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakspot.compiled import in_threads, thread_count
+from weakspot.rules.grid import Cell
+from weakspot.search.counting import Layout
+from weakspot.search.scan_kernels import Counted, Limits, Menus, scan_tables
+from weakspot.search.views import EVERY_ROW, View
+
+_MOST_KEPT_A_SIZE = 24
+
+
+@dataclass(frozen=True)
+class Candidate:
+    cell: Cell
+    score: float
+    """The screen's evidence plus the log weight."""
+
+
+def layout_of(groups: Iterable[tuple[Sequence[View], int]]) -> Layout:
+    """For each (views, size), a table for every choice of that many of the views."""
+    positions = {EVERY_ROW: 0}
+    sets = [np.empty((0, 3), np.int32)]
+    for views, size in groups:
+        # The scan skips whole lines of the innermost view, so the richest menu goes there.
+        ordered = sorted(views, key=lambda view: len(view.costs) / len(view.groups))
+        places = [positions.setdefault(view, len(positions)) for view in ordered]
+        chosen = np.array(list(combinations(places, size)), np.int32).reshape(-1, size)
+        sets.append(np.pad(chosen, ((0, 0), (3 - size, 0))))
+    return Layout(tuple(positions), np.concatenate(sets))
+
+
+def cells_needed(views: Sequence[View], size: int) -> float:
+    if len(views) < size:
+        return 0
+    return math.comb(len(views), size) * float(np.mean([len(v.groups) for v in views])) ** size
+
+
+def axes_by_size(layout: Layout) -> Iterable[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """For each size of table: which tables have it, and the axes of each."""
+    axes = np.array([view.axis for view in layout.views], np.intp)[layout.sets]
+    sizes = (axes >= 0).sum(axis=1)
+    for size in np.unique(sizes):
+        yield np.flatnonzero(sizes == size), axes[sizes == size, 3 - size :]
+
+
+def scan(
+    layout: Layout,
+    log_weights: NDArray[np.float64],
+    scales: NDArray[np.float64],
+    fresh: Counted,
+    printed: Counted,
+    limits: Limits,
+    *,
+    has_base: bool = False,
+) -> list[Candidate]:
+    """The best rule of each table that reaches the floor, best first.
+
+    `has_base` says that the tables were counted under other conditions, which are part of the rule.
+    """
+    menus = _menus(layout)
+    scores = np.full(len(layout.sets), -np.inf)
+    choices = np.zeros((len(layout.sets), 3), np.int32)
+    arguments = (layout.sets, layout.offsets, log_weights, scales, menus, fresh, printed)
+    kept: list[int] = []
+
+    def scan_share(limits: Limits, share: NDArray[np.intp]) -> None:
+        scan_tables(share, *arguments, limits, scores, choices)
+
+    for tables, axes in axes_by_size(layout):  # Small tables first: their best prunes the rest.
+        weighted = tables[np.isfinite(log_weights[tables])]
+        threads = thread_count(200 * np.diff(layout.offsets)[weighted].sum())
+        shares = [np.ascontiguousarray(weighted[first::threads]) for first in range(threads)]
+        is_one_condition = axes.shape[1] == 1 and not has_base
+        own_limits = limits._replace(least_fresh_mean=0.0) if is_one_condition else limits
+        in_threads(partial(scan_share, own_limits), shares, threads)
+        if limits.keep_share and scores.max() * limits.keep_share > limits.fresh_floor:
+            limits = limits._replace(fresh_floor=scores.max() * limits.keep_share)
+        kept += weighted[np.argsort(-scores[weighted], kind="stable")[:_MOST_KEPT_A_SIZE]].tolist()
+    # Each thread raised its floor as it went; the last floor makes the result the same for all.
+    found = [
+        Candidate(_cell(layout, table, choices[table]), float(scores[table]))
+        for table in kept
+        if scores[table] > limits.fresh_floor + 1e-6
+    ]
+    return sorted(found, key=lambda candidate: -candidate.score)
+
+
+def _cell(layout: Layout, table: int, choice: NDArray[np.int32]) -> Cell:
+    views = [layout.views[position] for position in layout.sets[table]]
+    pairs = zip(views, choice.tolist(), strict=True)
+    return tuple(sorted((view.axis, view.bins(at)) for view, at in pairs if view is not EVERY_ROW))
+
+
+def _menus(layout: Layout) -> Menus:
+    views = layout.views
+    return Menus(
+        layout.sizes,
+        np.cumsum([0, *(len(view.menu.blocks) for view in views)]),
+        np.concatenate([view.menu.blocks for view in views]),
+        np.cumsum([0, *(len(view.costs) for view in views)]),
+        np.concatenate([view.menu.conditions for view in views]),
+        np.concatenate([view.costs for view in views]),
+    )

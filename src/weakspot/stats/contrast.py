@@ -1,0 +1,141 @@
+"""Test a slice against other rows, and bound the gap between their mean losses."""
+
+import math
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betainccinv, betaincinv, log_ndtr, ndtri, ndtri_exp
+
+from weakspot.stats.fisher import excess_errors_log_p
+from weakspot.stats.likelihood import GapLikelihood, Units, mean_lower_bound
+from weakspot.stats.permutation import permutation_log_p
+from weakspot.stats.tally import Tally
+
+Design: TypeAlias = Literal["binary", "continuous", "clustered"]
+"""Independent 0/1 losses, other independent losses, or any losses in independent clusters."""
+
+
+class Contrast:
+    """The evidence that expected loss is higher inside than outside. Neither may be empty.
+
+    Exact for 0/1 losses. Other losses must pass both a permutation test and a studentised test,
+    which are approximations. With clusters, the studentised test has clusters as its units.
+    """
+
+    def __init__(self, inside: Tally, outside: Tally, design: Design) -> None:
+        self.inside, self.outside, self.design = inside, outside, design
+
+    @property
+    def gap(self) -> float:
+        return self.inside.mean - self.outside.mean
+
+    @cached_property
+    def log_p(self) -> float:
+        inside, outside = self.inside, self.outside
+        if self.design == "binary":
+            all_errors, all_rows = inside.loss + outside.loss, inside.rows + outside.rows
+            return excess_errors_log_p(inside.loss, float(inside.rows), all_errors, float(all_rows))
+        root = self._worse.root(0.0)
+        if not root:
+            return 0.0
+        if self.design == "clustered":
+            return float(log_ndtr(-root / self._inflation))
+        return max(float(log_ndtr(-root)), permutation_log_p(inside, outside))
+
+    def is_confirmed(self, level: float) -> bool:
+        return level > 0 and self.gap > 0 and self.log_p <= math.log(level)
+
+    def gap_low(self, level: float) -> float:
+        """A bound that exceeds the true gap with chance `level`: above 0 just if confirmed."""
+        z = z_of(level) * self._inflation
+        at_zero = self._worse.root(0.0)
+        if not self.is_confirmed(level):
+            return min(self._worse.bound(max(z, at_zero)), self.gap, 0.0)
+        # Rescale the likelihood so that at a gap of 0 it is the test that confirmed the slice.
+        z = z_of(level) * at_zero / -float(ndtri_exp(self.log_p))
+        return min(max(self._worse.bound(z), math.ulp(self.gap)), self.gap)
+
+    def gap_high(self, level: float) -> float:
+        """A bound that is below the true gap with chance `level`."""
+        if self.design == "binary":  # Newcombe's sum of squares, of the two exact intervals.
+            above = mean_interval(self.inside, "binary", level)[1] - self.inside.mean
+            below = self.outside.mean - mean_interval(self.outside, "binary", level)[0]
+            return self.gap + math.hypot(above, below)
+        inside, outside = self._units
+        better = GapLikelihood(outside, inside, *self._extremes)
+        return max(-better.bound(z_of(level) * self._inflation), self.gap)
+
+    @cached_property
+    def _units(self) -> tuple[Units, Units]:
+        return units_of(self.inside, self.design), units_of(self.outside, self.design)
+
+    @cached_property
+    def _extremes(self) -> tuple[float, float]:
+        return extremes_of(self._units, self.design)
+
+    @cached_property
+    def _worse(self) -> GapLikelihood:
+        return GapLikelihood(*self._units, *self._extremes)
+
+    @cached_property
+    def _inflation(self) -> float:
+        """How much wider the gap's spread is than if the two sides were independent.
+
+        A cluster that has rows on both sides usually narrows it, and that gain is not taken.
+        """
+        if self.design != "clustered":
+            return 1.0
+        inside, outside = (_influence(side) for side in (self.inside, self.outside))
+        apart = float(inside @ inside + outside @ outside)
+        return math.sqrt(max(1 - 2 * float(inside @ outside) / apart, 1.0)) if apart else 1.0
+
+
+def mean_interval(tally: Tally, design: Design, level: float) -> tuple[float, float]:
+    """Bounds that each miss the true mean with chance `level`. For 0/1 losses, Clopper-Pearson."""
+    if design == "binary":
+        errors, correct = tally.loss, tally.rows - tally.loss
+        return (
+            float(betaincinv(errors, correct + 1, level)) if errors else 0.0,
+            float(betainccinv(errors + 1, correct, level)) if correct else 1.0,
+        )
+    units = units_of(tally, design)
+    least, most = extremes_of((units,), design)
+    low = mean_lower_bound(units, least, z_of(level))
+    high = -mean_lower_bound(units.mirrored(), -most, z_of(level))
+    return min(low, tally.mean), max(high, tally.mean)
+
+
+def z_of(level: float) -> float:
+    return -float(ndtri(min(max(level, 1e-300), 0.499)))
+
+
+def units_of(tally: Tally, design: Design) -> Units:
+    rows, means = tally.strata
+    if design != "clustered":
+        return Units(rows, np.ones_like(rows), means)
+    kinds, counts = np.unique(rows + 1j * means, return_counts=True)
+    return Units(counts.astype(np.float64), kinds.real.copy(), kinds.imag.copy())
+
+
+def extremes_of(samples: tuple[Units, ...], design: Design) -> tuple[float, float]:
+    """The least and the greatest mean loss that an unseen unit is taken to have."""
+    if design != "clustered":
+        return 0.0, 1.0
+    means = np.concatenate([units.means for units in samples])
+    least, most = float(means.min()), float(means.max())
+    clusters = max(units.counts.sum() for units in samples)
+    if least == most or clusters < 2:
+        return 0.0, 1.0
+    # Few clusters show little of the range that clusters have.
+    margin = (most - least) * 4 / float(clusters - 1)
+    return max(least - margin, 0.0), min(most + margin, 1.0)
+
+
+def _influence(tally: Tally) -> NDArray[np.float64]:
+    """How far each cluster moves the mean."""
+    rows, means = tally.strata
+    influence = np.zeros(len(tally.counts))
+    influence[tally.counts[:, 0] > 0] = rows * (means - tally.mean) / tally.rows
+    return influence
