@@ -1,0 +1,5 @@
+"""Where does this model fail?"""
+
+from weakspot.analyses.audit.verb import audit
+
+__all__ = ["audit"]

@@ -1,0 +1,86 @@
+"""What an audit could not have seen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from weakspot.analyses.audit.budget import Placed
+from weakspot.analyses.audit.study import Study
+from weakspot.analyses.audit.verdicts import rows_needed
+from weakspot.results.audit import Detectable, TestedHypothesis, Unknown
+from weakspot.rules.grid import CategoryAxis
+from weakspot.rules.sql import to_sql
+from weakspot.rules.weights import Weights
+from weakspot.search.counting import Scope
+from weakspot.search.scan import layout_of
+from weakspot.search.views import fine_view
+from weakspot.stats.power import detectable_gap
+from weakspot.wording import counted, shortened
+
+_SIZES = ((0.1, 1), (0.05, 2), (0.01, 2))
+"""Shares of the rows, each with the number of columns of a rule that would select it."""
+_MOST_LEVELS_NAMED = 4
+
+
+def detectable_failures(study: Study, weights: Weights) -> tuple[Detectable, ...]:
+    """For a rule of typical weight: its axes are the median ones, its cuts are at deciles."""
+    axes, total = study.axes, study.everything.rows
+    if not axes:
+        return ()
+    heaviest = [float(np.exp(-fine_view(at, axis).costs.min())) for at, axis in enumerate(axes)]
+    free = [at for at in range(len(axes)) if at not in weights.required]
+    failures = []
+    for share, columns in _SIZES:
+        columns = min(max(columns, len(weights.required)), weights.depth, len(axes))
+        rotations = [
+            np.roll(free, -step)[: columns - len(weights.required)]
+            for step in range(len(free) or 1)
+        ]
+        sets = np.array([[*weights.required, *chosen] for chosen in rotations], np.intp)
+        # A level that holds a tenth of the rows is one of about ten, however few levels some have.
+        condition = min(float(np.median(heaviest)), 0.03)
+        weight = float(np.median(weights.of_sets(sets))) * condition**columns
+        rows, gap = round(share * total), None
+        if study.options.min_size <= rows <= study.demands.most_rows:
+            level = study.options.alpha * weight
+            gap = detectable_gap(study.everything, study.gauge.design, share, level)
+        scaled = None if gap is None else gap * study.gauge.scale.span
+        failures.append(Detectable(share=share, n=rows, columns=columns, gap=scaled))
+    return tuple(failures)
+
+
+def unknown_contexts(
+    study: Study, placed: Sequence[Placed], tested: Sequence[TestedHypothesis]
+) -> tuple[Unknown, ...]:
+    """Hypotheses that the data lacks, then levels with too few rows to be judged."""
+    unknown = [
+        Unknown(
+            context=shortened(one.statement or one.why or "", 200),
+            n=one.n or 0,
+            rows_needed=one.rows_needed,
+        )
+        for where, one in zip(placed, tested, strict=True)
+        if where.lacks_data
+    ]
+    needed = rows_needed(study, study.options.alpha)
+    for position, axis in enumerate(study.axes):
+        if not isinstance(axis, CategoryAxis):
+            continue
+        levels = study.table.levels(axis.term.column) if not axis.term.calls else None
+        if levels is None:
+            continue
+        layout = layout_of([([fine_view(position, axis)], 1)])
+        rows = study.counter.tables(layout, Scope()).rows[: len(axis.levels)]
+        rare = np.flatnonzero(rows < study.options.min_size).tolist()
+        pooled = len(levels.values) - len(axis.levels)
+        if rare and not pooled and len(rare) <= _MOST_LEVELS_NAMED:
+            unknown += [
+                Unknown(context=to_sql(axis.clause(1 << at)), n=int(rows[at]), rows_needed=needed)
+                for at in rare
+            ]
+        elif rare or pooled:
+            known = study.table.frame[axis.term.column].count()
+            context = f"{counted(len(rare) + pooled, 'rare level')} of {axis.term.column}"
+            total = known - int(rows.sum() - rows[rare].sum())
+            unknown.append(Unknown(context=context, n=total))
+    return tuple(unknown)

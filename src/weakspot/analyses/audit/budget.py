@@ -1,0 +1,116 @@
+"""Fit hypotheses to the table and share the error budget, before any loss is looked at."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from weakspot.analyses.audit.study import Study
+from weakspot.context.hypotheses import Hypothesis
+from weakspot.errors import RuleError
+from weakspot.rules.evaluate import UnknownColumnError, find_column, fit_rule
+from weakspot.rules.rule import Rule, node_of
+from weakspot.rules.tree import Node
+from weakspot.rules.weights import POCKET_SHARE, Focus, Weights
+from weakspot.search.counting import Scope, Slice
+from weakspot.search.selection import Named
+from weakspot.search.snapping import snap
+from weakspot.wording import counted, listed
+
+CONTEXT_SHARE = 0.5
+_MISSPELLING = 0.8
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A hypothesis in the table's terms: a slice, or axes, or the reason that it is neither."""
+
+    hypothesis: Hypothesis
+    rule: Node | None = None
+    part: Slice | None = None
+    axes: tuple[int, ...] = ()
+    rows: int | None = None
+    reason: str | None = None
+    lacks_data: bool = False
+
+    @property
+    def is_testable(self) -> bool:
+        return self.part is not None or bool(self.axes)
+
+
+@dataclass(frozen=True)
+class Budget:
+    weights: Weights
+    named: tuple[Named, ...]
+
+
+def place(hypothesis: Hypothesis, study: Study) -> Placed:
+    """A person's mistake is an error; a model's only makes that hypothesis untestable."""
+    try:
+        if hypothesis.rule is not None:
+            return _place_rule(hypothesis, hypothesis.rule, study)
+        return _place_columns(hypothesis, study)
+    except UnknownColumnError as error:
+        known = [name.casefold() for name in study.table.frame.columns]
+        is_misspelt = difflib.get_close_matches(error.column.casefold(), known, 1, _MISSPELLING)
+        if is_misspelt and hypothesis.source == "user":
+            raise
+        reason = f"The data has no column {listed([error.column])}."
+        rule = None if hypothesis.rule is None else node_of(Rule.parse(hypothesis.rule))
+        return Placed(hypothesis, rule, reason=reason, lacks_data=True)
+    except RuleError as error:
+        if hypothesis.source == "user":
+            raise
+        return Placed(hypothesis, reason=str(error).partition(" A rule compares")[0])
+
+
+def _place_rule(hypothesis: Hypothesis, text: str, study: Study) -> Placed:
+    rule = fit_rule(node_of(Rule.parse(text)), study.table.frame.schema)
+    part: Slice | None = snap(rule, study.axes, study.counter) if hypothesis.seen else rule
+    rows = study.counter.tallies([Scope((part or rule,))])[0].rows
+    placed = Placed(hypothesis, rule, rows=rows)
+    least = study.options.min_size
+    if rows < least:
+        reason = f"It selects {counted(rows, 'row')}, and `min_size` is {least}."
+        return replace(placed, reason=reason, lacks_data=True)
+    if (others := study.everything.rows - rows) < least:
+        return replace(placed, reason=f"It leaves {counted(others, 'row')} to compare with.")
+    if part is None or (isinstance(part, tuple) and len(part) > study.options.depth):
+        reason = "It was made after a look at the losses, and the search has no rule like it."
+        return replace(placed, reason=reason)
+    return replace(placed, part=part)
+
+
+def _place_columns(hypothesis: Hypothesis, study: Study) -> Placed:
+    if not hypothesis.columns:
+        return Placed(hypothesis, reason="No column of the data records it.", lacks_data=True)
+    schema = study.table.frame.schema
+    columns = [find_column(name, schema, "A hypothesis") for name in hypothesis.columns]
+    axes = {position for column in columns for position in study.positions(column)}
+    unsearched = [column for column in columns if not study.positions(column)]
+    reason = f"Not among the searched columns: {listed(unsearched)}." if unsearched else None
+    return Placed(
+        hypothesis, axes=tuple(sorted(axes | study.required if axes else ())), reason=reason
+    )
+
+
+def share_out(placed: Sequence[Placed], study: Study) -> Budget:
+    """Half goes to any hypotheses that were made unseen, and the rest to every rule."""
+    funded = [one for one in placed if one.is_testable and not one.hypothesis.seen]
+    each = CONTEXT_SHARE / len(funded) if funded else 0.0
+    everywhere = range(len(study.axes))
+    focuses = [Focus(1 - each * len(funded), [1.0 for _ in everywhere])]
+    focuses += [Focus(each, [at in one.axes for at in everywhere]) for one in funded if one.axes]
+    weights = Weights(study.axes, study.options.depth, focuses, study.required)
+
+    named: dict[Slice, Named] = {}
+    for one in placed:
+        if one.part is None:
+            continue
+        earlier = named.get(one.part, Named(one.part, 0.0))
+        if isinstance(one.part, tuple):
+            weight = weights.of_cell(one.part)
+        else:
+            weight = earlier.weight + each * (1 - POCKET_SHARE)
+        asked = earlier.always_report or one.hypothesis.source == "user"
+        named[one.part] = Named(one.part, weight, asked)
+    return Budget(weights, tuple(named.values()))

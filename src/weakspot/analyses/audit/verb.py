@@ -1,0 +1,182 @@
+"""The `audit` function."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from weakspot.analyses.audit.blind_spots import detectable_failures, unknown_contexts
+from weakspot.analyses.audit.budget import place, share_out
+from weakspot.analyses.audit.findings import Describer
+from weakspot.analyses.audit.study import prepare
+from weakspot.analyses.audit.verdicts import judge_hypotheses
+from weakspot.analyses.evidence import measure_of
+from weakspot.analyses.options import SearchOptions, whole_number
+from weakspot.analyses.provenance import describe_run
+from weakspot.context.hypotheses import Hypotheses, Hypothesis, read_hypotheses
+from weakspot.metrics.losses import row_losses, with_predictions
+from weakspot.results.audit import AuditReport, Guarantee, TestedHypothesis
+from weakspot.search.explorer import Explorer
+from weakspot.search.selection import Selector
+from weakspot.stats.nulls import AgainstRest
+from weakspot.tables.fingerprint import reseeded, row_keys
+from weakspot.tables.reader import Data
+from weakspot.tables.roles import Column, Names, Roles, load_dataset
+
+_GUARANTEES: dict[str, Guarantee] = {
+    "binary": "exact",
+    "continuous": "approximate",
+    "clustered": "clustered",
+}
+
+
+def audit(
+    data: Data,
+    *,
+    label: Column = None,
+    prediction: Column = None,
+    score: Column = None,
+    threshold: float | None = None,
+    positive: object = None,
+    model: object = None,
+    loss: Column = None,
+    quality: Column = None,
+    cluster: Column = None,
+    join: Data = None,
+    id: str | None = None,
+    features: Names = None,
+    ignore: Names = None,
+    text: Names = None,
+    header: Names = None,
+    types: Mapping[str, str] | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    sheet: str | None = None,
+    metric: str | None = None,
+    hypotheses: Hypotheses = None,
+    alpha: float = 0.05,
+    depth: int = 3,
+    top: int = 10,
+    min_size: int = 20,
+    max_size: int | None = None,
+    must_include: Names = (),
+    min_gap: float | None = None,
+    examples: bool = True,
+    engine: str | None = None,
+    seed: int = 0,
+) -> AuditReport:
+    """Find the subgroups in which a model does worse, and confirm each of them.
+
+    With probability at least 1 - `alpha`, every finding has a higher expected loss than the other
+    rows, however many rules were searched. That assumes independent rows (or clusters) that the
+    model was not trained on, and hypotheses written without seeing these losses.
+
+    Args:
+        data: A path, or a pandas, Polars or Arrow table.
+        label, prediction: The truth and the model's output, as column names or arrays.
+        score: A probability or risk score; for several classes, one column for each.
+        threshold, positive: A score of `threshold` or more predicts the class `positive`.
+        model: In place of predictions, an object with `predict`, or a function of the table.
+        loss, quality: In place of label and prediction, a number for each row, where lower
+            (`loss`) or higher (`quality`) is better.
+        cluster: What ties rows together that are not independent, such as a patient or a day.
+        join, id: A second table, and the column that matches its rows to the first.
+        features, ignore, text: The columns to slice on (by default all without a role), to
+            leave out, and to read as free text.
+        header, types, decimal, day_first, sheet: How to read a file, where it leaves a doubt.
+        metric: By default `error_rate` for classes and `absolute_error` for numbers.
+        hypotheses: Rules, or mappings with `rule` or `columns`; or a TOML or JSON file of them.
+        alpha: The accepted chance that the report holds any false finding.
+        depth: The most columns in a rule.
+        top: The most findings.
+        min_size, max_size: The fewest and the most rows in a finding.
+        must_include: Columns that every finding must use.
+        min_gap: The least gap that matters. Smaller findings are left out, and a hypothesis
+            shown to be under it is refuted (by default, under a quarter of the overall loss).
+        examples: Whether the report holds a few rows of each finding.
+        engine: Where rows are counted.
+        seed: Chooses the example rows. Findings do not depend on it.
+
+    Raises:
+        WeakspotError: The data or an option cannot be used.
+    """
+    roles = Roles.among(locals())
+    options = SearchOptions.checked(
+        alpha=alpha,
+        depth=depth,
+        top=top,
+        min_size=min_size,
+        max_size=max_size,
+        must_include=must_include,
+        min_gap=min_gap,
+        engine=engine,
+    )
+    seed = whole_number(seed, "seed", 0)
+    stated = read_hypotheses(hypotheses)
+    dataset = with_predictions(load_dataset(data, roles), roles, data)
+    losses = row_losses(dataset, roles, metric)
+    keys = row_keys(dataset.table)
+    recorded = {**vars(roles), "metric": losses.metric.name, **asdict(options), "seed": seed}
+    common: dict[str, Any] = {
+        "metric": losses.metric.name,
+        "measure": measure_of(losses.metric),
+        "alpha": options.alpha,
+        "run": describe_run(dataset.table, keys, recorded),
+    }
+    notes = [*dataset.table.notes, *losses.notes]
+    if not losses.counted.any():
+        reason = f"There are no {losses.metric.counts}, so {losses.metric.name} is undefined."
+        return _undefined(common, stated, notes, reason)
+
+    study = prepare(dataset, losses, keys, options)
+    placed = [place(hypothesis, study) for hypothesis in stated]
+    budget = share_out(placed, study)
+    explorer = Explorer(
+        study.counter, budget.weights, AgainstRest(study.gauge.design), study.demands
+    )
+    selector = Selector(explorer, budget.named)
+    tested = judge_hypotheses(placed, study, selector)
+    discoveries = selector.select(options.top)
+    describer = Describer(study, selector, placed, reseeded(keys, seed) if examples else None)
+    notes += [*study.notes, *explorer.notes]
+    if selector.stopped_early:
+        notes.append(f"There are more findings than the {options.top} shown; `top` sets how many.")
+    return AuditReport(
+        **common,
+        n=study.everything.rows,
+        overall=study.gauge.mean(study.everything, options.alpha / 2),
+        findings=tuple(map(describer.finding, discoveries)),
+        hypotheses=tuple(tested),
+        guarantee=_GUARANTEES[study.gauge.design],
+        searched=tuple(dict.fromkeys(axis.term.column for axis in study.axes)),
+        detectable=detectable_failures(study, budget.weights),
+        unknown=unknown_contexts(study, placed, tested),
+        notes=tuple(notes),
+    )
+
+
+def _undefined(
+    common: dict[str, Any], stated: list[Hypothesis], notes: list[str], reason: str
+) -> AuditReport:
+    untestable = tuple(
+        TestedHypothesis(
+            rule=None,
+            why=one.why,
+            source=one.source,
+            verdict="untestable",
+            statement=one.statement,
+            reason=reason,
+        )
+        for one in stated
+    )
+    return AuditReport(
+        **common,
+        n=0,
+        overall=None,
+        findings=(),
+        hypotheses=untestable,
+        guarantee="exact",
+        searched=(),
+        detectable=(),
+        unknown=(),
+        notes=(*notes, f"Warning: {reason[0].lower()}{reason[1:]}"),
+    )

@@ -1,0 +1,70 @@
+"""Turn tallies into estimates in the unit of the metric."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakspot.errors import DataError
+from weakspot.metrics.registry import Metric
+from weakspot.results.base import Estimate, Measure
+from weakspot.search.scale import LossScale
+from weakspot.stats.contrast import Design, mean_interval
+from weakspot.stats.nulls import Evidence
+from weakspot.stats.tally import Tally
+from weakspot.tables.table import Levels
+from weakspot.wording import counted
+
+SMALLEST_P = 1e-300
+_FEW_CLUSTERS = 30
+
+
+@dataclass(frozen=True)
+class Gauge:
+    metric: Metric
+    scale: LossScale
+    design: Design
+
+    def value(self, scaled_loss: float) -> float:
+        return self.metric.from_loss(self.scale.loss(scaled_loss))
+
+    def mean(self, tally: Tally, level: float) -> Estimate:
+        """Each bound misses with chance `level`."""
+        low, high = sorted(map(self.value, mean_interval(tally, self.design, level)))
+        return Estimate(value=self.value(tally.mean), low=low, high=high)
+
+    def gap(self, contrast: Evidence, low_level: float, high_level: float) -> Estimate:
+        span = self.scale.span
+        return Estimate(
+            value=contrast.gap * span,
+            low=contrast.gap_low(low_level) * span,
+            high=contrast.gap_high(high_level) * span,
+        )
+
+
+def measure_of(metric: Metric) -> Measure:
+    higher = metric.perfect is not None
+    return Measure(is_rate=metric.is_rate, higher_is_better=higher, counts=metric.counts)
+
+
+def p_value(log_p: float) -> float:
+    return max(math.exp(min(log_p, 0.0)), SMALLEST_P)
+
+
+def cluster_codes(column: pl.Series, notes: list[str]) -> NDArray[np.int32]:
+    """A number for each cluster, in the order of their values."""
+    if column.dtype.is_nested():
+        raise DataError(f"`cluster` names {column.name!r}, which holds lists. Name a plain column.")
+    levels = Levels.of(column)
+    if missing := column.null_count():
+        notes.append(f"Took the {counted(missing, 'row')} without a cluster as one cluster.")
+    count = len(levels.values) + bool(missing)
+    notes.append(f"The rows fall into {counted(count, 'cluster')} by {column.name!r}.")
+    if count < _FEW_CLUSTERS:
+        notes.append(
+            f"Warning: with only {counted(count, 'cluster')}, intervals are wide and rough, and "
+            "little can be confirmed. To slice on that column instead, leave out `cluster`."
+        )
+    return levels.index.astype(np.int32)

@@ -1,0 +1,77 @@
+"""Check the options that several verbs share, on entry."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from weakspot.errors import OptionError
+from weakspot.rules.weights import MAX_DEPTH
+from weakspot.tables.roles import Names, names
+
+
+def whole_number(value: Any, option: str, least: int, most: float = math.inf) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        allowed = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise OptionError(f"`{option}` is {value!r}. Pass a whole number {allowed}.")
+    return int(value)
+
+
+def checked_alpha(alpha: Any) -> float:
+    if not isinstance(alpha, Real) or not 0 < float(alpha) <= 0.5:
+        raise OptionError(
+            f"`alpha` is {alpha!r}. It is the chance of a false finding that you accept: pass a "
+            "number above 0 and at most 0.5, such as 0.05."
+        )
+    return float(alpha)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    alpha: float
+    depth: int
+    top: int
+    min_size: int
+    max_size: int | None
+    must_include: tuple[str, ...]
+    min_gap: float | None
+
+    @classmethod
+    def checked(
+        cls,
+        *,
+        alpha: float,
+        depth: int,
+        top: int,
+        min_size: int,
+        max_size: int | None,
+        must_include: Names,
+        min_gap: float | None,
+        engine: str | None,
+    ) -> "SearchOptions":
+        if engine not in (None, "memory"):
+            raise OptionError(f"`engine` is {engine!r}, but the only engine is 'memory'.")
+        if min_gap is not None and not (isinstance(min_gap, Real) and 0 <= min_gap < math.inf):
+            raise OptionError(f"`min_gap` is {min_gap!r}. Pass 0 or more, in the metric's unit.")
+        least = whole_number(min_size, "min_size", 1)
+        options = cls(
+            alpha=checked_alpha(alpha),
+            depth=whole_number(depth, "depth", 1, MAX_DEPTH),
+            top=whole_number(top, "top", 1),
+            min_size=least,
+            max_size=None if max_size is None else whole_number(max_size, "max_size", 1),
+            must_include=names(must_include, "must_include"),
+            min_gap=None if min_gap is None else float(min_gap),
+        )
+        if options.max_size is not None and options.max_size < least:
+            raise OptionError(f"`max_size` is {max_size}, under `min_size` ({least}). Change one.")
+        if len(options.must_include) > options.depth:
+            raise OptionError(
+                f"`must_include` has {len(options.must_include)} columns, but `depth` allows only "
+                f"{depth} in a rule. Raise `depth`, or name fewer."
+            )
+        return options

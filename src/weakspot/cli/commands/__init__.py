@@ -1,0 +1,1 @@
+"""Each module here declares commands. It imports nothing heavy at its top."""

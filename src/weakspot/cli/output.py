@@ -1,0 +1,65 @@
+"""Run a verb, then save and print its result."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from weakspot.cli.app import EXIT_GATE_FAILED, Given
+from weakspot.errors import OptionError
+from weakspot.progress import notice
+from weakspot.wording import joined
+
+if TYPE_CHECKING:
+    from weakspot.results.base import Result
+
+AnyResult = TypeVar("AnyResult", bound="Result")
+
+
+def deliver(verb: Callable[..., AnyResult], given: Given) -> AnyResult:
+    """Call the verb with all but the output options, which are checked before any work."""
+    from weakspot import render
+    from weakspot.render.terminal import print_summary
+
+    options = _with_hypotheses(given)
+    form, destinations = options.pop("format", "text"), options.pop("out", [])
+    forms = {"json": render.to_json, "markdown": render.to_markdown, "card": render.to_model_card}
+    if form != "text" and form not in forms:
+        raise OptionError(f"`format` is {form!r}. Choose {joined(['text', *forms], 'or')}.")
+    for destination in destinations:
+        render.check_destination(destination)
+        _refuse_to_overwrite_input(destination, options)
+
+    result = verb(**options)
+    render.save(result, destinations)
+    if form == "text":
+        print_summary(render.document_of(result))
+    else:
+        sys.stdout.write(forms[form](result))
+    sys.stdout.flush()
+    for destination in destinations:
+        notice(f"Saved {destination}")
+    return result
+
+
+def deliver_gated(verb: Callable[..., Any], given: Given) -> int:
+    """For a verb with findings: the exit status that `--fail-on-findings` asks for."""
+    is_gate = given.pop("fail_on_findings", False)
+    result = deliver(verb, given)
+    return EXIT_GATE_FAILED if is_gate and result.findings else 0
+
+
+def _with_hypotheses(given: Given) -> Given:
+    options = dict(given)
+    hypotheses = [*options.pop("hypothesis", []), *map(Path, options.pop("hypotheses", []))]
+    return options | {"hypotheses": hypotheses} if hypotheses else options
+
+
+def _refuse_to_overwrite_input(destination: str, options: Given) -> None:
+    values = (
+        v for value in options.values() for v in (value if isinstance(value, list) else [value])
+    )
+    inputs = [value for value in values if isinstance(value, str | Path) and os.path.isfile(value)]
+    if os.path.exists(destination) and any(os.path.samefile(destination, one) for one in inputs):
+        raise OptionError(f"`out` names {destination}, which is an input. Choose another name.")

@@ -1,0 +1,1 @@
+"""Propose where a model may fail."""

@@ -1,0 +1,40 @@
+"""Write files whole or not at all."""
+
+import os
+import pathlib
+import secrets
+from collections.abc import Mapping
+
+from weakspot.errors import OptionError
+from weakspot.results.base import Path
+
+
+def check_writable(path: Path) -> None:
+    target = pathlib.Path(path).expanduser()
+    if target.is_dir():
+        raise OptionError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not target.parent.is_dir():
+        raise OptionError(f"Cannot write {path}: its folder does not exist. Create it first.")
+    if not os.access(target.parent, os.W_OK):
+        raise OptionError(f"Cannot write {path}: its folder is read-only. Choose another.")
+
+
+def write_all(contents: Mapping[Path, str | bytes]) -> None:
+    """No file is replaced until all have been written beside their places."""
+    drafts: dict[pathlib.Path, pathlib.Path] = {}
+    path = None
+    try:
+        for path, content in contents.items():
+            target = pathlib.Path(path).expanduser().resolve()
+            draft = target.with_name(f".weakspot-{secrets.token_hex(8)}.part")
+            drafts[draft] = target
+            draft.write_bytes(content if isinstance(content, bytes) else content.encode())
+        for draft, path in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise OptionError(
+            f"Cannot write {path}: {error.strerror}. Choose another place."
+        ) from error
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)

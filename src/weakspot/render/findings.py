@@ -1,0 +1,198 @@
+"""Cards and the overview plot for findings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from weakspot.render.document import (
+    Badge,
+    Block,
+    Bullets,
+    Card,
+    Code,
+    Fact,
+    Figures,
+    Folded,
+    Grid,
+    Only,
+    Paragraph,
+    Plots,
+    in_brief,
+    in_full,
+)
+from weakspot.render.numbers import Units, p_text, sentence_case, share_of
+from weakspot.render.plots import Bar, BarPlot, Interval, IntervalPlot
+from weakspot.results.audit import Finding
+from weakspot.results.base import Estimate
+from weakspot.rules.rule import Rule, node_of
+from weakspot.rules.words import to_words
+from weakspot.wording import counted, shortened
+
+_FORESEEN_BY = {"user": "your hypothesis", "context": "the context", "llm": "the language model"}
+_KINDS = {"hard": Badge("hard cases"), "overconfident": Badge("confidently wrong", "bad")}
+_ADVICE_BY_KIND = {
+    "hard": (
+        "The model's probabilities already mark these cases as uncertain. Send the least certain "
+        "to a person, or add features that tell them apart; more of the same data will help little."
+    ),
+    "overconfident": (
+        "Do not rely on the model's confidence here. Check these rows for wrong labels and faulty "
+        "inputs, add training data like them, then recalibrate."
+    ),
+}
+_ADVICE_BY_DRIVER = {
+    "over_prediction": "The error is mostly one-sided. Look for what lowers the truth here and is "
+    "missing from the features.",
+    "under_prediction": "The error is mostly one-sided. Look for what raises the truth here and is "
+    "missing from the features.",
+    "confusion": "Read examples of the confused classes, and check that their labels and features "
+    "tell them apart.",
+}
+_ADVICE = (
+    "Read rows from this subgroup, check their labels and inputs, and see how well the training "
+    "data covers it. Test any repair on fresh rows."
+)
+
+
+def in_words(rule: Rule) -> str:
+    return to_words(node_of(rule))
+
+
+@dataclass(frozen=True)
+class FindingCards:
+    findings: Sequence[Finding]
+    overall: Estimate
+    rows: int
+    metric: str
+    """In words."""
+    units: Units
+    had_context: bool
+
+    def overview(self) -> Plots:
+        overall = self.overall
+        intervals = [Interval("All rows", overall.value, overall.low, overall.high, False)]
+        intervals += [
+            Interval(
+                f"{number}. {shortened(in_words(one.rule), 150)}",
+                one.inside.value,
+                one.inside.low,
+                one.inside.high,
+                card=number,
+            )
+            for number, one in enumerate(self.findings, 1)
+        ]
+        plot = IntervalPlot(
+            title=f"{sentence_case(self.metric)} in each weak spot",
+            show=self.units.value,
+            show_tick=self.units.tick,
+            intervals=intervals,
+            reference=overall.value,
+            caption="The dashed line is the overall value. A weak spot's interval allows for its "
+            "having been picked from many rules; its dot does not, and tends to overstate.",
+        )
+        return Plots([plot])
+
+    def cards(self) -> list[Card]:
+        return [
+            Card(
+                number,
+                f"Where {in_words(finding.rule)}",
+                str(finding.rule),
+                list(self._badges(finding)),
+                list(self._body(finding)),
+            )
+            for number, finding in enumerate(self.findings, 1)
+        ]
+
+    def _badges(self, finding: Finding) -> Iterator[Badge]:
+        if parent := self._parent(finding):
+            yield Badge(f"a worse pocket inside no. {parent}", "warning")
+        if finding.diagnosis.kind:
+            yield _KINDS[finding.diagnosis.kind]
+        if finding.source != "search":
+            yield Badge(f"foreseen by {_FORESEEN_BY[finding.source]}", "good")
+        elif self.had_context:
+            yield Badge("nobody foresaw it", "warning")
+
+    def _body(self, finding: Finding) -> Iterator[Block]:
+        yield in_brief(*self._summary(finding))
+        yield in_full(Figures(list(self._facts(finding))))
+        if finding.caution:
+            yield Paragraph(finding.caution, "warning")
+        counts_one_kind_of_error = self.units.measure.counts != "rows"
+        if finding.diagnosis.kind or (finding.diagnosis.driver and not counts_one_kind_of_error):
+            yield Paragraph(finding.diagnosis.summary)
+        if finding.why:
+            yield in_full(Paragraph(f"Why it was expected: {finding.why}"))
+        yield Only(["html"], list(self._profiles(finding)))
+        yield in_full(Paragraph(f"What to do: {_advice(finding)}"))
+        aliases = Bullets([Code(str(rule)) for rule in finding.also_described_as])
+        yield Folded("Also described as", [aliases])
+        if finding.examples:
+            rows = [["(missing)" if v is None else v for v in row] for row in finding.examples.rows]
+            examples = Folded("Example rows", [Grid(finding.examples.columns, rows)])
+            yield Only(["html"], [examples])
+
+    def _summary(self, finding: Finding) -> Iterator[Block]:
+        units = self.units
+        size = f"{counted(finding.n, 'row')} ({share_of(finding.n, self.rows)})"
+        rates = f"{units.value(finding.inside.value)} vs {units.value(finding.outside.value)}"
+        parent = f", inside no. {self._parent(finding)}" if finding.within else ""
+        yield Paragraph((f"{size}{parent}:", Badge(rates, "bad"), "elsewhere"))
+        gap = f"{units.gap(finding.gap.value)} ({units.gap_span(finding.gap)})"
+        foreseen = "" if finding.source == "search" else "; foreseen"
+        yield Paragraph(f"Worse by {gap}; adjusted p {p_text(finding.p_adjusted)}{foreseen}")
+
+    def _facts(self, finding: Finding) -> Iterator[Fact]:
+        units = self.units
+        yield Fact("Rows", f"{finding.n:,}", f"{share_of(finding.n, self.rows)} of all")
+        for name, estimate in (
+            (sentence_case(self.metric), finding.inside),
+            ("Elsewhere", finding.outside),
+        ):
+            yield Fact(name, units.value(estimate.value), units.span(estimate))
+        yield Fact("Worse by", units.gap(finding.gap.value), units.gap_span(finding.gap))
+        if finding.share_of_loss is not None and finding.errors is not None:
+            errors = counted(finding.errors, "error")
+            yield Fact("Share of all errors", share_of(finding.share_of_loss), errors)
+        elif finding.share_of_loss is not None:
+            yield Fact("Share of all loss", share_of(finding.share_of_loss))
+        yield Fact("Adjusted p", p_text(finding.p_adjusted))
+
+    def _profiles(self, finding: Finding) -> Iterator[Block]:
+        reach = [band.value for profile in finding.profiles for band in profile.bands]
+        yield Plots(
+            [
+                BarPlot(
+                    title=f"{sentence_case(self.metric)} by {profile.column}",
+                    show=self.units.value,
+                    bars=[
+                        Bar(
+                            shortened(band.label, 40),
+                            band.value,
+                            band.in_rule,
+                            counted(band.n, "row"),
+                        )
+                        for band in profile.bands
+                    ],
+                    reference=self.overall.value,
+                    reach=reach,
+                )
+                for profile in finding.profiles
+            ]
+        )
+        if len(finding.profiles) > 1:
+            yield Paragraph(
+                "Each plot varies one column among the rows that meet the other conditions. "
+                "Coloured bars are inside the rule.",
+                "quiet",
+            )
+
+    def _parent(self, finding: Finding) -> int | None:
+        numbered = enumerate(self.findings, 1)
+        return next((number for number, one in numbered if one.rule == finding.within), None)
+
+
+def _advice(finding: Finding) -> str:
+    diagnosis = finding.diagnosis
+    by_driver = _ADVICE_BY_DRIVER.get(diagnosis.driver or "", _ADVICE)
+    return _ADVICE_BY_KIND.get(diagnosis.kind or "", by_driver)

@@ -1,0 +1,65 @@
+"""The parts that every verb's report has."""
+
+from collections.abc import Sequence
+
+from weakspot.render.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Folded,
+    Grid,
+    Line,
+    Paragraph,
+    Section,
+    Tone,
+    in_full,
+)
+from weakspot.results.base import Result
+from weakspot.wording import counted
+
+WARNING = "Warning: "
+"""A note that starts so is shown at the top, beside the answer."""
+
+
+def framed(
+    result: Result,
+    *,
+    title: str,
+    headline: str,
+    tone: Tone,
+    lead: Sequence[Block],
+    sections: Sequence[Section],
+    promise: Sequence[str],
+) -> Document:
+    """`promise` says what the result guarantees and what that assumes."""
+    warnings = [Paragraph(note, "warning") for note in result.notes if note.startswith(WARNING)]
+    notes = [note for note in result.notes if not note.startswith(WARNING)]
+    return Document(
+        title=title,
+        subject=result.run.data,
+        headline=headline,
+        tone=tone,
+        lead=[*lead, *warnings],
+        sections=[
+            *sections,
+            Section("What is promised and assumed", [in_full(Bullets(promise))]),
+            Section("Notes", [Bullets(notes)]),
+            Section("About this run", [in_full(*_provenance(result))]),
+        ],
+    )
+
+
+def _provenance(result: Result) -> list[Block]:
+    run = result.run
+    options: list[tuple[Line, Line]] = [
+        (Code(name), ", ".join(map(str, value)) if isinstance(value, list) else str(value))
+        for name, value in run.options.items()
+    ]
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    data = f"Data: {run.data}, {counted(run.rows, 'row')}, with the fingerprint"
+    return [
+        Paragraph((data, Code(run.fingerprint)), "quiet"),
+        Paragraph(f"Versions: {versions}.", "quiet"),
+        Folded("Options", [Grid(("Option", "Value"), options)]),
+    ]

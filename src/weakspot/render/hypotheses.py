@@ -1,0 +1,99 @@
+"""The section on hypotheses and their verdicts."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from weakspot.render.document import (
+    Badge,
+    Bullets,
+    Code,
+    Grid,
+    Inline,
+    Line,
+    Paragraph,
+    Section,
+    Tone,
+    in_brief,
+    in_full,
+)
+from weakspot.render.numbers import Units, p_text
+from weakspot.results.audit import TestedHypothesis
+from weakspot.wording import counted, joined, shortened
+
+_TONES: dict[str, Tone] = {
+    "confirmed": "bad",
+    "refuted": "good",
+    "inconclusive": "warning",
+    "untestable": "neutral",
+}
+_SOURCES = {"user": "you", "context": "context", "llm": "language model", "search": "search"}
+
+
+def hypotheses_section(hypotheses: Sequence[TestedHypothesis], units: Units) -> Section:
+    if not hypotheses:
+        return Section("Hypotheses", [])
+    headers = ("Verdict", "Hypothesis", "From", "Rows", "Worse by", "Adjusted p")
+    legend = Paragraph(
+        "Confirmed: the subgroup is worse. Refuted: any gap is too small to matter. Inconclusive: "
+        "the data shows neither. Untestable: the data has too few such rows, or no such column.",
+        "quiet",
+    )
+    return Section(
+        "Hypotheses",
+        [
+            in_brief(Bullets([_brief(one, units) for one in hypotheses])),
+            in_full(Grid(headers, [_row(one, units) for one in hypotheses], (3, 4, 5)), legend),
+        ],
+    )
+
+
+def tally_sentence(hypotheses: Sequence[TestedHypothesis]) -> str:
+    verdicts = Counter(one.verdict for one in hypotheses)
+    parts = [f"{verdicts[verdict]} {verdict}" for verdict in _TONES if verdict in verdicts]  # type: ignore[index]
+    return f"{counted(len(hypotheses), 'hypothesis', 'hypotheses')}: {joined(parts)}."
+
+
+def subject_of(hypothesis: TestedHypothesis) -> tuple[Inline, ...]:
+    names_columns = hypothesis.statement == shortened(joined(hypothesis.columns), 400)
+    if hypothesis.rule is not None and names_columns:
+        return f"On {hypothesis.statement}, the strongest rule is", Code(str(hypothesis.rule))
+    if hypothesis.rule is not None:
+        return (Code(str(hypothesis.rule)),)
+    return (Code(hypothesis.statement),) if hypothesis.statement else ()
+
+
+def _remarks(hypothesis: TestedHypothesis) -> tuple[str, str]:
+    needed = hypothesis.rows_needed
+    return hypothesis.reason or "", f"About {needed:,} such rows would settle it." if needed else ""
+
+
+def _verdict(hypothesis: TestedHypothesis) -> Badge:
+    return Badge(hypothesis.verdict, _TONES[hypothesis.verdict])
+
+
+def _gap(hypothesis: TestedHypothesis, units: Units) -> str:
+    gap = hypothesis.gap
+    return "" if gap is None else f"{units.gap(gap.value)} ({units.gap_span(gap)})"
+
+
+def _brief(hypothesis: TestedHypothesis, units: Units) -> Line:
+    subject = subject_of(hypothesis) or (hypothesis.why or "",)
+    gap = f"- gap {_gap(hypothesis, units)}." if hypothesis.gap else "-"
+    return (
+        Badge(f"{hypothesis.verdict}:", _TONES[hypothesis.verdict]),
+        *subject,
+        gap,
+        *_remarks(hypothesis),
+    )
+
+
+def _row(hypothesis: TestedHypothesis, units: Units) -> list[Line]:
+    why = f"“{hypothesis.why}”" if hypothesis.why else ""
+    return [
+        _verdict(hypothesis),
+        (*subject_of(hypothesis), why, *_remarks(hypothesis)),
+        _SOURCES[hypothesis.source] + (", after a look" if hypothesis.seen else ""),
+        "" if hypothesis.n is None else f"{hypothesis.n:,}",
+        _gap(hypothesis, units),
+        "" if hypothesis.p_adjusted is None else p_text(hypothesis.p_adjusted),
+    ]

@@ -1,0 +1,50 @@
+"""Read a saved result back."""
+
+import importlib
+import json
+import pathlib
+import pkgutil
+from typing import Any
+
+from pydantic import ValidationError
+
+from weakspot import results
+from weakspot.errors import DataError
+from weakspot.results.base import Path, Result
+from weakspot.wording import listed
+
+FORMAT = 1
+
+
+def result_types() -> dict[str, type[Result]]:
+    """Each kind is defined in `results/<kind>.py`, and shown by `render/verbs/<kind>.py`."""
+    for module in pkgutil.iter_modules(results.__path__):
+        importlib.import_module(f"{results.__name__}.{module.name}")
+    return {cls.model_fields["kind"].default: cls for cls in Result.__subclasses__()}
+
+
+def load(path: Path) -> Any:
+    """The result in a JSON file that `save` or `--out` wrote."""
+    remedy = "Pass a .json file that weakspot saved."
+    try:
+        stored = json.loads(pathlib.Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path} is not JSON ({error}). {remedy}") from error
+    if not isinstance(stored, dict) or not {"format", "kind"} <= stored.keys():
+        raise DataError(f"{path} is not a weakspot result: it has no format and kind. {remedy}")
+    kinds = result_types()
+    if stored["format"] != FORMAT or str(stored["kind"]) not in kinds:
+        raise DataError(
+            f"{path} holds a result of kind {stored['kind']!r} in format {stored['format']!r}. "
+            f"This version reads {listed(kinds, 20)} in format {FORMAT}. Upgrade weakspot."
+        )
+    try:
+        return kinds[stored["kind"]].model_validate(stored)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise DataError(
+            f"{path} has a problem at {'.'.join(map(str, first['loc']))}: {first['msg']}. "
+            "If a later weakspot saved it, upgrade; otherwise save the result again."
+        ) from error
