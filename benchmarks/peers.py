@@ -1,0 +1,30 @@
+"""Other slice finders, each in an environment of its own, since their requirements conflict."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+REQUIREMENTS = {
+    "pysubgroup": ["pysubgroup==0.9.*", "numpy<2", "pandas<3"],
+    "sliceline": ["sliceline==0.3.*", "pandas"],
+    "divexplorer": ["divexplorer==0.2.6", "pandas<3"],
+}
+
+
+def python_of(peer):
+    home = ROOT / f".venv-{peer}"
+    python = home / "bin" / "python"
+    if not (home / "ready").exists():
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, home], check=True)
+        subprocess.run([*uv, "pip", "install", "--python", python, *REQUIREMENTS[peer]], check=True)
+        (home / "ready").touch()
+    return python
+
+
+def run_module(python, module, *arguments):
+    """Run a benchmark module in a process of its own, and read the JSON on its last line."""
+    command = [python, "-m", f"benchmarks.{module}", *map(str, arguments)]
+    return json.loads(subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[-1])

@@ -1,0 +1,41 @@
+"""Short versions of the studies in `benchmarks/`."""
+
+import pytest
+from scipy.stats import binom
+
+from benchmarks import false_findings, recovery, runner
+from benchmarks.synthetic import PLANTED
+
+
+@pytest.mark.parametrize("name", false_findings.CASES)
+def test_noise_rarely_gives_a_finding(name, request):
+    if "Adult" in name:
+        request.getfixturevalue("data")
+    assert false_findings.alarms(false_findings.CASES[name], range(15)) <= runner.chance_limit(15)
+
+
+@pytest.mark.parametrize("name", PLANTED)
+def test_a_planted_failure_is_recovered_cleanly(name):
+    counts = recovery.exact_recovery(PLANTED[name], range(5))
+    assert counts["recovered"] >= binom.ppf(0.01, 5, 0.85)
+    assert counts["surplus"] <= runner.chance_limit(5, 0.1)
+    assert counts["with an irrelevant column"] <= runner.chance_limit(counts["findings"])
+    assert counts["bound above the truth"] <= runner.chance_limit(counts["findings"])
+    assert counts["bound not above 0"] == 0
+
+
+def test_a_weak_failure_is_found_often_enough():
+    assert sum(map(recovery.weak_failure, range(25))) >= binom.ppf(0.01, 25, 0.35)
+
+
+@pytest.mark.parametrize("varying", [False, True])
+def test_a_failure_is_found_among_clusters(varying):
+    assert recovery.clustered_failure(0, varying=varying)
+
+
+def test_larger_errors_are_found():
+    assert recovery.larger_errors(0)
+
+
+def test_older_women_who_work_part_time_are_recovered(data):
+    assert recovery.adult_failure(0)

@@ -1,0 +1,52 @@
+import os
+
+import pytest
+
+from benchmarks import real
+
+
+def pytest_addoption(parser):
+    parser.addoption("--heavy", action="store_true", help="also run the tests marked heavy")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--heavy"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("heavy")])
+        items[:] = [item for item in items if not item.get_closest_marker("heavy")]
+
+
+def pytest_configure(config):
+    # The workers already fill the cores; threads on top of them would only contend.
+    if getattr(config.option, "numprocesses", None):
+        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ.setdefault(name, "1")
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skip for want of something, except in CI, which must have everything."""
+
+    def check(present, reason):
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def data(need):
+    need(real.DATA.is_dir(), f"No real data in {real.DATA}; WEAKSPOT_DATA names its folder.")
+    return real.DATA
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run the command in an empty folder."""
+    from typer.testing import CliRunner
+
+    from weakspot.cli import app
+
+    monkeypatch.chdir(tmp_path)
+    return lambda *words, **options: CliRunner().invoke(
+        app, [str(word) for word in words], catch_exceptions=False, **options
+    )
