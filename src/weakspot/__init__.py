@@ -32,6 +32,10 @@ _HOMES = {
     "Rule": "rules.rule",
     "audit": "analyses.audit",
     "load": "results.storage",
+    **{
+        verb: f"analyses.{verb}"
+        for verb in "shift groups compare corroborate check perturb shortcuts stereotypes".split()  # noqa: SIM905
+    },
 }
 
 if not TYPE_CHECKING:
