@@ -1,7 +1,8 @@
 """Check the options that several verbs share, on entry."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -39,6 +40,12 @@ class SearchOptions:
     max_size: int | None
     must_include: tuple[str, ...]
     min_gap: float | None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "SearchOptions":
+        """The search's options among a verb's arguments."""
+        wanted = [*(field.name for field in fields(cls)), "engine"]
+        return cls.checked(**{name: arguments[name] for name in wanted})
 
     @classmethod
     def checked(

@@ -42,8 +42,11 @@ COLUMNS = {
 }
 
 CONTEXT = {
+    "context": Option(str, "What the model is for, and who it will meet.", "TEXT"),
     "hypothesis": Option(list[str], "A rule to test, such as 'age >= 60'. Repeatable.", "RULE"),
-    "hypotheses": Option(list[str], "A TOML or JSON file of hypotheses.", "FILE"),
+    "hypotheses": Option(list[str], "A TOML or JSON file of them, or a chat's reply.", "FILE"),
+    "llm": Option(str, "A language model that proposes hypotheses.", "NAME"),
+    "llm_url": Option(str, "Its OpenAI-compatible server (OpenAI).", "URL"),
 }
 
 SEARCH = {

@@ -1,31 +1,14 @@
-"""Hypotheses as people write them: inline, or in a TOML or JSON file."""
+"""A guess at where a model fails, whoever made it."""
 
-import json
-import os
-import tomllib
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
-
-from weakspot.errors import OptionError
-from weakspot.rules.rule import Rule
 from weakspot.wording import joined, shortened
-
-Hypotheses: TypeAlias = Any
-"""A list of rules and mappings, or the path of a file that holds one."""
-
-_SHAPE = (
-    "Each hypothesis is a rule, or a mapping with `rule` or `columns`, and optionally `why` and "
-    "`seen`."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hypothesis:
-    """A guess at where the model fails. It has a rule, or columns, or neither."""
+    """It has a rule, or columns, or only a reason if no column records what it is about."""
 
     rule: str | None = None
     columns: tuple[str, ...] = ()
@@ -33,73 +16,11 @@ class Hypothesis:
     seen: bool = False
     """Whether whoever made it had seen the losses."""
     source: Literal["user", "context", "llm"] = "user"
+    emphasis: float = 1.0
+    """Its part of the budget, relative to the others from its source."""
+    affinities: tuple[float, ...] = ()
+    """How strongly each of `columns` is meant; by default alike."""
 
     @property
     def statement(self) -> str:
         return shortened(self.rule or joined(self.columns), 400)
-
-
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-    rule: str | None = None
-    columns: str | list[str] = []
-    why: str | None = None
-    seen: StrictBool = False
-
-
-def read_hypotheses(given: Hypotheses) -> list[Hypothesis]:
-    if given is None:
-        return []
-    if isinstance(given, str | os.PathLike | Mapping | Rule):
-        given = [Path(given) if isinstance(given, str) and _names_a_file(given) else given]
-    if not isinstance(given, Iterable):
-        raise OptionError(f"`hypotheses` is {given!r}. Pass a list or a file. {_SHAPE}")
-    hypotheses = []
-    for number, item in enumerate(given, 1):
-        if isinstance(item, os.PathLike):
-            hypotheses += _from_file(Path(item).expanduser())
-        else:
-            hypotheses.append(_from_item(item, f"Hypothesis {number}"))
-    return hypotheses
-
-
-def _names_a_file(text: str) -> bool:
-    return text.lower().endswith((".toml", ".json", ".txt", ".md")) or os.path.isfile(text)
-
-
-def _from_file(path: Path) -> list[Hypothesis]:
-    try:
-        text = path.read_text("utf-8-sig")
-        content = tomllib.loads(text) if path.suffix.lower() == ".toml" else json.loads(text)
-    except OSError as error:
-        raise OptionError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, RecursionError) as error:
-        raise OptionError(f"{path} is neither TOML nor JSON ({error}). {_SHAPE}") from error
-    if isinstance(content, dict) and content.keys() in ({"hypothesis"}, {"hypotheses"}):
-        [content] = content.values()
-    if not isinstance(content, list):
-        raise OptionError(
-            f"{path} holds no list of hypotheses. In TOML, start each with [[hypothesis]]; in "
-            f"JSON, write a list. {_SHAPE}"
-        )
-    return [_from_item(item, f"Hypothesis {i} in {path}") for i, item in enumerate(content, 1)]
-
-
-def _from_item(item: object, place: str) -> Hypothesis:
-    if isinstance(item, Hypothesis):
-        return item
-    if isinstance(item, str | Rule):
-        return Hypothesis(rule=str(item))
-    if not isinstance(item, Mapping):
-        raise OptionError(f"{place} is {shortened(repr(item))}. {_SHAPE}")
-    fields = {key: str(value) if isinstance(value, Rule) else value for key, value in item.items()}
-    try:
-        entry = _Entry.model_validate(fields)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise OptionError(f"{place}, key {first['loc'][0]!r}: {first['msg']}. {_SHAPE}") from error
-    columns = (entry.columns,) if isinstance(entry.columns, str) else tuple(entry.columns)
-    if entry.rule is None and not columns and not entry.why:
-        raise OptionError(f"{place} is empty. {_SHAPE}")
-    return Hypothesis(rule=entry.rule, columns=columns, why=entry.why, seen=entry.seen)

@@ -3,7 +3,7 @@
 import os
 import pathlib
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from weakspot.errors import OptionError
 from weakspot.results.base import Path
@@ -17,6 +17,14 @@ def check_writable(path: Path) -> None:
         raise OptionError(f"Cannot write {path}: its folder does not exist. Create it first.")
     if not os.access(target.parent, os.W_OK):
         raise OptionError(f"Cannot write {path}: its folder is read-only. Choose another.")
+
+
+def refuse_to_overwrite(path: Path, options: Iterable[object]) -> None:
+    """Refuse a destination that one of the options names as an input."""
+    values = (v for value in options for v in (value if isinstance(value, list) else [value]))
+    inputs = [v for v in values if isinstance(v, str | os.PathLike) and os.path.isfile(v)]
+    if os.path.exists(path) and any(os.path.samefile(path, one) for one in inputs):
+        raise OptionError(f"Cannot write {path}: it is an input. Choose another name.")
 
 
 def write_all(contents: Mapping[Path, str | bytes]) -> None:

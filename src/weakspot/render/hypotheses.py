@@ -26,6 +26,7 @@ _TONES: dict[str, Tone] = {
     "inconclusive": "warning",
     "untestable": "neutral",
 }
+_LONGEST_IN_BRIEF = 50
 _SOURCES = {"user": "you", "context": "context", "llm": "language model", "search": "search"}
 
 
@@ -54,12 +55,15 @@ def tally_sentence(hypotheses: Sequence[TestedHypothesis]) -> str:
 
 
 def subject_of(hypothesis: TestedHypothesis) -> tuple[Inline, ...]:
-    names_columns = hypothesis.statement == shortened(joined(hypothesis.columns), 400)
-    if hypothesis.rule is not None and names_columns:
+    if hypothesis.rule is not None and _names_columns(hypothesis):
         return f"On {hypothesis.statement}, the strongest rule is", Code(str(hypothesis.rule))
     if hypothesis.rule is not None:
         return (Code(str(hypothesis.rule)),)
     return (Code(hypothesis.statement),) if hypothesis.statement else ()
+
+
+def _names_columns(hypothesis: TestedHypothesis) -> bool:
+    return hypothesis.statement == shortened(joined(hypothesis.columns), 400)
 
 
 def _remarks(hypothesis: TestedHypothesis) -> tuple[str, str]:
@@ -78,6 +82,8 @@ def _gap(hypothesis: TestedHypothesis, units: Units) -> str:
 
 def _brief(hypothesis: TestedHypothesis, units: Units) -> Line:
     subject = subject_of(hypothesis) or (hypothesis.why or "",)
+    if _names_columns(hypothesis) and len(str(hypothesis.rule)) > _LONGEST_IN_BRIEF:
+        subject = (f"A rule on {hypothesis.statement}",)
     gap = f"- gap {_gap(hypothesis, units)}." if hypothesis.gap else "-"
     return (
         Badge(f"{hypothesis.verdict}:", _TONES[hypothesis.verdict]),

@@ -1,11 +1,18 @@
 """The result of `audit`."""
 
+import math
+from numbers import Real
 from typing import Literal, TypeAlias
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from weakspot.errors import OptionError
 from weakspot.results.base import Estimate, Measure, Record, Result
+from weakspot.results.context import ContextReading, UntestedHypothesis
 from weakspot.rules.rule import Rule
+from weakspot.tables.reader import Data, read_table
 
 Source: TypeAlias = Literal["search", "user", "context", "llm"]
 Verdict: TypeAlias = Literal["confirmed", "refuted", "inconclusive", "untestable"]
@@ -134,6 +141,25 @@ class AuditReport(Result):
     """The columns that rules were made of."""
     detectable: tuple[Detectable, ...]
     unknown: tuple[Unknown, ...]
+    context: ContextReading | None = None
+    untested: tuple[UntestedHypothesis, ...] = ()
+    """Guesses for the new `deployment`."""
+    summary: str | None = None
+    """By the language model, less every sentence that could not be checked against this result."""
+
+    def membership(self, data: Data) -> pl.DataFrame:
+        """For each row of `data`, whether it is in `weak_spot_1`, `weak_spot_2`..., or in any."""
+        table = read_table(data)
+        masks = {f"weak_spot_{i}": f.rule.mask(table) for i, f in enumerate(self.findings, 1)}
+        in_any = np.any([np.zeros(table.frame.height, np.bool_), *masks.values()], axis=0)
+        return pl.DataFrame({**masks, "in_weak_spot": in_any})
+
+    def row_weights(self, data: Data, *, boost: float = 3.0) -> NDArray[np.float64]:
+        """Weights for retraining, with mean 1. A row in a finding weighs `boost` times more."""
+        if not isinstance(boost, Real) or not 0 < boost < math.inf:
+            raise OptionError(f"`boost` is {boost!r}. Pass a number above 0, such as 3.")
+        weights = np.where(self.membership(data)["in_weak_spot"].to_numpy(), float(boost), 1.0)
+        return np.asarray(weights / weights.mean())
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each finding."""

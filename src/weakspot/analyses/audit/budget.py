@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from weakspot.analyses.audit.study import Study
 from weakspot.context.hypotheses import Hypothesis
 from weakspot.errors import RuleError
@@ -17,6 +19,7 @@ from weakspot.search.snapping import snap
 from weakspot.wording import counted, listed
 
 CONTEXT_SHARE = 0.5
+_THRESHOLD_DOUBT = 0.25
 _MISSPELLING = 0.8
 
 
@@ -54,17 +57,27 @@ def place(hypothesis: Hypothesis, study: Study) -> Placed:
         is_misspelt = difflib.get_close_matches(error.column.casefold(), known, 1, _MISSPELLING)
         if is_misspelt and hypothesis.source == "user":
             raise
-        reason = f"The data has no column {listed([error.column])}."
+        is_hidden = error.column.casefold() in known
+        lack = "Not among the searched columns:" if is_hidden else "The data has no column"
+        reason = f"{lack} {listed([error.column])}."
         rule = None if hypothesis.rule is None else node_of(Rule.parse(hypothesis.rule))
-        return Placed(hypothesis, rule, reason=reason, lacks_data=True)
+        return Placed(hypothesis, rule, reason=reason, lacks_data=not is_hidden)
     except RuleError as error:
         if hypothesis.source == "user":
             raise
         return Placed(hypothesis, reason=str(error).partition(" A rule compares")[0])
 
 
+def _schema(hypothesis: Hypothesis, study: Study) -> pl.Schema:
+    """A person may use any column; a model, only those that it was told of."""
+    schema = study.table.frame.schema
+    if hypothesis.source == "user":
+        return schema
+    return pl.Schema({name: schema[name] for name in study.columns if name in schema})
+
+
 def _place_rule(hypothesis: Hypothesis, text: str, study: Study) -> Placed:
-    rule = fit_rule(node_of(Rule.parse(text)), study.table.frame.schema)
+    rule = fit_rule(node_of(Rule.parse(text)), _schema(hypothesis, study))
     part: Slice | None = snap(rule, study.axes, study.counter) if hypothesis.seen else rule
     rows = study.counter.tallies([Scope((part or rule,))])[0].rows
     placed = Placed(hypothesis, rule, rows=rows)
@@ -81,10 +94,13 @@ def _place_rule(hypothesis: Hypothesis, text: str, study: Study) -> Placed:
 
 
 def _place_columns(hypothesis: Hypothesis, study: Study) -> Placed:
+    if not hypothesis.columns and not hypothesis.why:
+        return Placed(hypothesis, reason="It has no rule, columns or reason.")
     if not hypothesis.columns:
         return Placed(hypothesis, reason="No column of the data records it.", lacks_data=True)
-    schema = study.table.frame.schema
-    columns = [find_column(name, schema, "A hypothesis") for name in hypothesis.columns]
+    columns = [
+        find_column(name, _schema(hypothesis, study), "A hypothesis") for name in hypothesis.columns
+    ]
     axes = {position for column in columns for position in study.positions(column)}
     unsearched = [column for column in columns if not study.positions(column)]
     reason = f"Not among the searched columns: {listed(unsearched)}." if unsearched else None
@@ -95,22 +111,52 @@ def _place_columns(hypothesis: Hypothesis, study: Study) -> Placed:
 
 def share_out(placed: Sequence[Placed], study: Study) -> Budget:
     """Half goes to any hypotheses that were made unseen, and the rest to every rule."""
-    funded = [one for one in placed if one.is_testable and not one.hypothesis.seen]
-    each = CONTEXT_SHARE / len(funded) if funded else 0.0
-    everywhere = range(len(study.axes))
-    focuses = [Focus(1 - each * len(funded), [1.0 for _ in everywhere])]
-    focuses += [Focus(each, [at in one.axes for at in everywhere]) for one in funded if one.axes]
-    weights = Weights(study.axes, study.options.depth, focuses, study.required)
-
+    shares = _shares(placed)
+    focuses = [Focus(1 - sum(shares), [1.0] * len(study.axes))]
     named: dict[Slice, Named] = {}
-    for one in placed:
-        if one.part is None:
-            continue
-        earlier = named.get(one.part, Named(one.part, 0.0))
-        if isinstance(one.part, tuple):
-            weight = weights.of_cell(one.part)
-        else:
-            weight = earlier.weight + each * (1 - POCKET_SHARE)
-        asked = earlier.always_report or one.hypothesis.source == "user"
-        named[one.part] = Named(one.part, weight, asked)
-    return Budget(weights, tuple(named.values()))
+    for one, share in zip(placed, shares, strict=True):
+        affinities = _affinities(one, study)
+        if one.part is not None:
+            # A language model knows which columns matter better than where to cut them.
+            is_guess = one.hypothesis.source == "llm" and any(affinities)
+            own = share * (1 - _THRESHOLD_DOUBT * is_guess)
+            earlier = named.get(one.part, Named(one.part, 0.0))
+            is_asked = earlier.always_report or one.hypothesis.source == "user"
+            named[one.part] = Named(one.part, earlier.weight + own * (1 - POCKET_SHARE), is_asked)
+            share -= own
+        if share:
+            focuses.append(Focus(share, affinities))
+    weights = Weights(study.axes, study.options.depth, focuses, study.required)
+    return Budget(
+        weights,
+        tuple(
+            replace(one, weight=weights.of_cell(part)) if isinstance(part, tuple) else one
+            for part, one in named.items()
+        ),
+    )
+
+
+def _shares(placed: Sequence[Placed]) -> list[float]:
+    """Each source gets an equal part, so that a talkative one cannot crowd out another."""
+    emphases = [
+        one.hypothesis.emphasis * (one.is_testable and not one.hypothesis.seen) for one in placed
+    ]
+    totals: dict[str, float] = {}
+    for one, emphasis in zip(placed, emphases, strict=True):
+        if emphasis:
+            totals[one.hypothesis.source] = totals.get(one.hypothesis.source, 0) + emphasis
+    return [
+        emphasis and CONTEXT_SHARE / len(totals) * emphasis / totals[one.hypothesis.source]
+        for one, emphasis in zip(placed, emphases, strict=True)
+    ]
+
+
+def _affinities(placed: Placed, study: Study) -> list[float]:
+    hypothesis = placed.hypothesis
+    if placed.rule is not None:
+        return [float(axis.term.column in Rule(placed.rule).columns) for axis in study.axes]
+    stated = dict(zip(hypothesis.columns, hypothesis.affinities, strict=False))
+    return [
+        stated.get(axis.term.column, 1.0) * (position in placed.axes)
+        for position, axis in enumerate(study.axes)
+    ]

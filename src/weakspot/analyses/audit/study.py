@@ -60,6 +60,11 @@ class Study:
         counts, means = self.counter.distribution(Scope()).strata
         return float(counts @ np.abs(means - self.everything.mean)) / self.everything.rows / 4
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that are searched."""
+        return tuple(dict.fromkeys(axis.term.column for axis in self.axes))
+
     def positions(self, column: str) -> list[int]:
         return [at for at, axis in enumerate(self.axes) if axis.term.column == column]
 

@@ -5,18 +5,20 @@ from dataclasses import asdict
 from typing import Any
 
 from weakspot.analyses.audit.blind_spots import detectable_failures, unknown_contexts
-from weakspot.analyses.audit.budget import place, share_out
 from weakspot.analyses.audit.findings import Describer
+from weakspot.analyses.audit.investigation import investigate
 from weakspot.analyses.audit.study import prepare
-from weakspot.analyses.audit.verdicts import judge_hypotheses
+from weakspot.analyses.audit.summary import written_summary
 from weakspot.analyses.evidence import measure_of
+from weakspot.analyses.inquiry import Inquiry
 from weakspot.analyses.options import SearchOptions, whole_number
 from weakspot.analyses.provenance import describe_run
-from weakspot.context.hypotheses import Hypotheses, Hypothesis, read_hypotheses
+from weakspot.backends.llm import Llm
+from weakspot.context.hypotheses import Hypothesis
+from weakspot.context.stated import Hypotheses
 from weakspot.metrics.losses import row_losses, with_predictions
+from weakspot.progress import stage
 from weakspot.results.audit import AuditReport, Guarantee, TestedHypothesis
-from weakspot.search.explorer import Explorer
-from weakspot.search.selection import Selector
 from weakspot.stats.nulls import AgainstRest
 from weakspot.tables.fingerprint import reseeded, row_keys
 from weakspot.tables.reader import Data
@@ -52,7 +54,14 @@ def audit(
     day_first: bool | None = None,
     sheet: str | None = None,
     metric: str | None = None,
+    context: str | None = None,
     hypotheses: Hypotheses = None,
+    llm: Llm = None,
+    llm_url: str | None = None,
+    requirements: str | None = None,
+    rounds: int = 1,
+    deployment: str | None = None,
+    summary: bool = False,
     alpha: float = 0.05,
     depth: int = 3,
     top: int = 10,
@@ -84,7 +93,14 @@ def audit(
             leave out, and to read as free text.
         header, types, decimal, day_first, sheet: How to read a file, where it leaves a doubt.
         metric: By default `error_rate` for classes and `absolute_error` for numbers.
+        context: What the model is for and who it will meet. It decides where to look hardest.
         hypotheses: Rules, or mappings with `rule` or `columns`; or a TOML or JSON file of them.
+        llm, llm_url: A language model that proposes hypotheses: its name at an OpenAI-compatible
+            server, or a function from a prompt to the reply. It sees no rows.
+        requirements: What the language model's hypotheses must meet, in your own words.
+        rounds: How often the language model proposes. After the first, it sees the verdicts.
+        deployment: A description of another deployment, for which to list untested hypotheses.
+        summary: Whether the language model writes a summary, which is checked against the result.
         alpha: The accepted chance that the report holds any false finding.
         depth: The most columns in a rule.
         top: The most findings.
@@ -94,64 +110,63 @@ def audit(
             shown to be under it is refuted (by default, under a quarter of the overall loss).
         examples: Whether the report holds a few rows of each finding.
         engine: Where rows are counted.
-        seed: Chooses the example rows. Findings do not depend on it.
+        seed: Chooses the example rows, and is passed to the language model.
 
     Raises:
         WeakspotError: The data or an option cannot be used.
     """
-    roles = Roles.among(locals())
-    options = SearchOptions.checked(
-        alpha=alpha,
-        depth=depth,
-        top=top,
-        min_size=min_size,
-        max_size=max_size,
-        must_include=must_include,
-        min_gap=min_gap,
-        engine=engine,
-    )
+    roles, options = Roles.among(locals()), SearchOptions.among(locals())
     seed = whole_number(seed, "seed", 0)
-    stated = read_hypotheses(hypotheses)
-    dataset = with_predictions(load_dataset(data, roles), roles, data)
-    losses = row_losses(dataset, roles, metric)
-    keys = row_keys(dataset.table)
+    inquiry = Inquiry(
+        context=context,
+        hypotheses=hypotheses,
+        llm=llm,
+        llm_url=llm_url,
+        requirements=requirements,
+        rounds=rounds,
+        deployment=deployment,
+        summary=summary,
+        seed=seed,
+    )
+    with stage("Reading the data"):
+        dataset = with_predictions(load_dataset(data, roles), roles, data)
+        losses = row_losses(dataset, roles, metric)
+        keys = row_keys(dataset.table)
     recorded = {**vars(roles), "metric": losses.metric.name, **asdict(options), "seed": seed}
     common: dict[str, Any] = {
         "metric": losses.metric.name,
         "measure": measure_of(losses.metric),
         "alpha": options.alpha,
-        "run": describe_run(dataset.table, keys, recorded),
+        "run": describe_run(dataset.table, keys, recorded | inquiry.recorded),
     }
     notes = [*dataset.table.notes, *losses.notes]
     if not losses.counted.any():
         reason = f"There are no {losses.metric.counts}, so {losses.metric.name} is undefined."
-        return _undefined(common, stated, notes, reason)
+        return _undefined(common, inquiry.stated, notes, reason)
 
-    study = prepare(dataset, losses, keys, options)
-    placed = [place(hypothesis, study) for hypothesis in stated]
-    budget = share_out(placed, study)
-    explorer = Explorer(
-        study.counter, budget.weights, AgainstRest(study.gauge.design), study.demands
-    )
-    selector = Selector(explorer, budget.named)
-    tested = judge_hypotheses(placed, study, selector)
-    discoveries = selector.select(options.top)
-    describer = Describer(study, selector, placed, reseeded(keys, seed) if examples else None)
-    notes += [*study.notes, *explorer.notes]
-    if selector.stopped_early:
-        notes.append(f"There are more findings than the {options.top} shown; `top` sets how many.")
-    return AuditReport(
-        **common,
-        n=study.everything.rows,
-        overall=study.gauge.mean(study.everything, options.alpha / 2),
-        findings=tuple(map(describer.finding, discoveries)),
-        hypotheses=tuple(tested),
-        guarantee=_GUARANTEES[study.gauge.design],
-        searched=tuple(dict.fromkeys(axis.term.column for axis in study.axes)),
-        detectable=detectable_failures(study, budget.weights),
-        unknown=unknown_contexts(study, placed, tested),
-        notes=tuple(notes),
-    )
+    with stage("Searching for weak spots"):
+        study = prepare(dataset, losses, keys, options)
+        found = investigate(study, inquiry, AgainstRest(study.gauge.design))
+        order = reseeded(keys, seed) if examples else None
+        describer = Describer(study, found.selector, found.placed, order)
+        report = AuditReport(
+            **common,
+            n=study.everything.rows,
+            overall=study.gauge.mean(study.everything, options.alpha / 2),
+            findings=tuple(map(describer.finding, found.discoveries)),
+            hypotheses=tuple(found.tested),
+            guarantee=_GUARANTEES[study.gauge.design],
+            searched=study.columns,
+            detectable=detectable_failures(study, found.weights),
+            unknown=unknown_contexts(study, found.placed, found.tested),
+            untested=inquiry.foresee(found.brief, found.tested),
+            notes=(*notes, *study.notes, *found.notes, *inquiry.notes),
+        )
+    text, remarks = None, list[str]()
+    if summary and inquiry.llm:
+        text, remarks = written_summary(report, found.brief, inquiry.llm.model)
+    closing = {"summary": text, "context": inquiry.reading(), "notes": (*report.notes, *remarks)}
+    return report.model_copy(update=closing)
 
 
 def _undefined(

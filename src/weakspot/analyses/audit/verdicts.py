@@ -13,11 +13,25 @@ from weakspot.search.selection import Discovery, Selector
 from weakspot.stats.power import rows_to_settle
 
 
-def judge_hypotheses(
-    placed: Sequence[Placed], study: Study, selector: Selector
-) -> list[TestedHypothesis]:
-    level = study.options.alpha / max(sum(one.part is not None for one in placed), 1)
-    return [_judge(one, study, selector, level) for one in placed]
+class Judge:
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._best: dict[tuple[int, ...], Discovery | None] = {}
+
+    def verdicts(self, placed: Sequence[Placed], selector: Selector) -> list[TestedHypothesis]:
+        """The selector must not have selected yet."""
+        rules = sum(one.part is not None for one in placed)
+        level = self._study.options.alpha / max(rules, 1)
+        return [
+            _verdict(p, self._evidence(p, selector), self._study, selector, level) for p in placed
+        ]
+
+    def _evidence(self, placed: Placed, selector: Selector) -> Discovery | None:
+        if placed.part is not None:
+            return selector.judge(placed.part)
+        if placed.axes and placed.axes not in self._best:
+            self._best[placed.axes] = selector.best_on(placed.axes)
+        return self._best.get(placed.axes)
 
 
 def rows_needed(study: Study, level: float) -> int | None:
@@ -27,7 +41,9 @@ def rows_needed(study: Study, level: float) -> int | None:
     return rows_to_settle(distribution, clusters, study.gap_that_matters, level)
 
 
-def _judge(placed: Placed, study: Study, selector: Selector, level: float) -> TestedHypothesis:
+def _verdict(
+    placed: Placed, found: Discovery | None, study: Study, selector: Selector, level: float
+) -> TestedHypothesis:
     hypothesis = placed.hypothesis
     stated = None if placed.rule is None else Rule(placed.rule)
     fields: dict[str, Any] = {
@@ -43,7 +59,6 @@ def _judge(placed: Placed, study: Study, selector: Selector, level: float) -> Te
     if not placed.is_testable:
         needed = rows_needed(study, level) if placed.lacks_data else None
         return TestedHypothesis(**fields, verdict="untestable", rows_needed=needed)
-    found = selector.best_on(placed.axes) if placed.part is None else selector.judge(placed.part)
     if found is None:
         fields["reason"] = "No rule on these columns has a higher loss than the other rows."
         return TestedHypothesis(**fields, verdict="inconclusive")
@@ -77,3 +92,9 @@ def _judge(placed: Placed, study: Study, selector: Selector, level: float) -> Te
 def _more_rows(found: Discovery, study: Study, level: float) -> int | None:
     needed = rows_needed(study, level)
     return needed if needed is not None and needed > found.contrast.inside.rows else None
+
+
+def judge_hypotheses(
+    placed: Sequence[Placed], study: Study, selector: Selector
+) -> list[TestedHypothesis]:
+    return Judge(study).verdicts(placed, selector)

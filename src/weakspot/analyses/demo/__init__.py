@@ -12,11 +12,21 @@ _CREDIT = (
 _HYPOTHESES = [
     {"rule": "age >= 60", "why": "Pensions and part-time work blur the link from job to income."},
     {"rule": "sex = 'Female'", "why": "Few women in the training data have a high income."},
-    {"columns": ["workclass"], "why": "The incomes of the self-employed vary widely."},
 ]
+_CONTEXT = (
+    "Estimates who earns over $50K, to pre-screen loan offers. It will soon meet more "
+    "self-employed people, immigrants and the elderly."
+)
 
 
 def demo() -> AuditReport:
     with as_file(files(__name__) / "adult.parquet") as path:
-        report = audit(path, label="income", score="score", positive=">50K", hypotheses=_HYPOTHESES)
+        report = audit(
+            path,
+            label="income",
+            score="score",
+            positive=">50K",
+            context=_CONTEXT,
+            hypotheses=_HYPOTHESES,
+        )
     return report.model_copy(update={"notes": (*report.notes, _CREDIT)})

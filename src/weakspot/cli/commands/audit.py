@@ -1,22 +1,41 @@
-"""`weakspot audit`."""
+"""`weakspot audit`, and `weakspot prompt`, which shows what it would send to a language model."""
+
+import sys
+from typing import TYPE_CHECKING, Any
 
 import weakspot
-from weakspot.cli.app import Given, command
-from weakspot.cli.options import (
-    COLUMNS,
-    CONTEXT,
-    DATA,
-    GATE,
-    OUTCOMES,
-    OUTPUT,
-    READING,
-    ROWS,
-    SEARCH,
-)
+from weakspot.cli import options
+from weakspot.cli.app import Given, Option, command
 from weakspot.cli.output import deliver_gated
+from weakspot.errors import OptionError
+from weakspot.progress import notice
+
+if TYPE_CHECKING:
+    from weakspot.results.audit import AuditReport
+
+_TABLE = (options.DATA, options.OUTCOMES, options.ROWS, options.READING, options.COLUMNS)
+_INQUIRY = {
+    "requirements": Option(str, "What the language model's hypotheses must meet.", "TEXT"),
+    "rounds": Option(int, "How often the language model proposes, seeing verdicts (1).", "N"),
+    "deployment": Option(str, "Describe a new deployment, for untested hypotheses.", "TEXT"),
+    "summary": Option(bool, "Add a summary by the language model, checked against the result."),
+}
+_EXPORTS = {
+    "save_membership": Option(str, "Save the table with a column for each finding.", "FILE"),
+    "save_weights": Option(str, "Save the table with row weights for retraining.", "FILE"),
+}
 
 
-@command("audit", DATA, OUTCOMES, ROWS, READING, COLUMNS, CONTEXT, SEARCH, GATE, OUTPUT)
+@command(
+    "audit",
+    *_TABLE,
+    options.CONTEXT,
+    _INQUIRY,
+    options.SEARCH,
+    options.GATE,
+    options.OUTPUT,
+    _EXPORTS,
+)
 def _audit(given: Given) -> int:
     """Where does this model fail?
 
@@ -24,4 +43,54 @@ def _audit(given: Given) -> int:
 
     weakspot audit predictions.csv --label defaulted --prediction pred --out report.html
     """
-    return deliver_gated(weakspot.audit, given)
+    exports = {name: given.pop(name) for name in _EXPORTS if name in given}
+    if not exports:
+        return deliver_gated(weakspot.audit, given)
+    return deliver_gated(lambda **arguments: _audit_and_export(arguments, exports), given)
+
+
+def _audit_and_export(arguments: dict[str, Any], exports: dict[str, str]) -> "AuditReport":
+    import polars as pl
+
+    from weakspot.render.export import check_table_destination, table_bytes
+    from weakspot.render.files import refuse_to_overwrite, write_all
+    from weakspot.tables.roles import Roles, load_dataset
+
+    for path in exports.values():
+        check_table_destination(path)
+        refuse_to_overwrite(path, arguments.values())
+    if arguments["data"] == "-":
+        raise OptionError("A table from standard input cannot be saved again. Pass a file.")
+    report = weakspot.audit(**arguments)
+    table = load_dataset(arguments["data"], Roles.among(arguments)).table
+    added = {
+        "save_membership": report.membership(table),
+        "save_weights": pl.DataFrame({"weak_spot_weight": report.row_weights(table)}),
+    }
+    write_all(
+        {
+            path: table_bytes(table.frame.with_columns(added[name]), path)
+            for name, path in exports.items()
+        }
+    )
+    for path in exports.values():
+        notice(f"Saved {path}")
+    return report
+
+
+@command(
+    "prompt",
+    *_TABLE,
+    {"context": options.CONTEXT["context"], "requirements": _INQUIRY["requirements"]},
+    {name: options.SEARCH[name] for name in ("depth", "min_size", "max_size", "must_include")},
+)
+def _prompt(given: Given) -> None:
+    """Print the brief for any chat model.
+
+    It is exactly what --llm sends first: your words and a summary of each column. Save the
+    reply in a file, and pass that to `weakspot audit --hypotheses`.
+    """
+    from weakspot.analyses.audit.prompt import prompt
+    from weakspot.wording import printable
+
+    sys.stdout.write("\n".join(map(printable, prompt(**given).split("\n"))))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from weakspot.render.context import context_section, untested_section
 from weakspot.render.document import (
     Block,
     Bullets,
@@ -48,6 +49,7 @@ def document(report: AuditReport) -> Document:
         )
         sections.append(Section("Weak spots", [cards.overview(), *cards.cards()]))
     sections.append(hypotheses_section(report.hypotheses, units))
+    sections += [context_section(report.context), untested_section(report.untested)]
     sections.append(Section("Where performance is unknown", [in_full(*_unknown(report))]))
     return framed(
         report,
@@ -127,7 +129,13 @@ def _lead(report: AuditReport) -> Iterator[Block]:
     else:
         yield Paragraph(overall)
     if report.hypotheses:
-        yield in_full(Paragraph(tally_sentence(report.hypotheses)))
+        unforeseen = [str(i) for i, one in enumerate(report.findings, 1) if one.source == "search"]
+        surprise = f"Nobody foresaw no. {joined(unforeseen)}." if unforeseen else ""
+        yield Paragraph((tally_sentence(report.hypotheses), surprise))
+    if report.summary:
+        yield Paragraph("A language model wrote this; its rules and numbers were checked:", "quiet")
+        pieces = enumerate(report.summary.split("`"))
+        yield Paragraph(tuple(Code(text) if i % 2 else text.strip() for i, text in pieces))
 
 
 def _reach(report: AuditReport) -> str:
