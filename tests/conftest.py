@@ -50,3 +50,21 @@ def cli(tmp_path, monkeypatch):
     return lambda *words, **options: CliRunner().invoke(
         app, [str(word) for word in words], catch_exceptions=False, **options
     )
+
+
+@pytest.fixture(autouse=True)
+def _own_cache_and_no_keys(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("WEAKSPOT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "AZURE_OPENAI_API_KEY", "WEAKSPOT_LLM_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def encoder(need):
+    from weakspot.backends.encoder import load_encoder
+    from weakspot.backends.hub import UnavailableError
+
+    try:
+        return load_encoder()
+    except UnavailableError as error:
+        need(False, str(error))
