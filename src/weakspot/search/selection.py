@@ -56,13 +56,21 @@ class Discovery:
 
 
 class Selector:
-    def __init__(self, explorer: Explorer, named: Sequence[Named] = ()) -> None:
+    def __init__(
+        self, explorer: Explorer, named: Sequence[Named] = (), *, whole_competes: bool = False
+    ) -> None:
+        """`whole_competes` is for a null that all the rows together can fail.
+
+        The search then ends, and sets `is_widespread`, once the fresh rows as a whole hold more
+        evidence than any rule does net of its weight.
+        """
         self._explorer, self._counter, self._weights = explorer, explorer.counter, explorer.weights
         self._demands = explorer.demands
         self._named = {one.part: one for one in named}
         [self.everything] = self._counter.tallies([Scope()])
         self._inside: dict[Slice, Tally] = {}
-        self.stopped_early = False
+        self._whole_competes = whole_competes
+        self.stopped_early = self.is_widespread = False
 
     def node(self, part: Slice) -> Node:
         return cell_rule(part, self._weights.axes) if isinstance(part, tuple) else part
@@ -139,6 +147,11 @@ class Selector:
                 is_mild = tally.mean < self._explorer.reference
                 if not (is_mild and any(self._holds(part, earlier) for earlier in explained)):
                     best, best_score = found, score
+        if self._whole_competes and fresh_total.rows:
+            whole = self._contrast(fresh_total, fresh_total)
+            if whole.is_confirmed(self._demands.alpha) and -whole.log_p > best_score:
+                self.is_widespread = True
+                return None
         return best
 
     def _is_absorbed(self, new: Discovery, found: list[Discovery]) -> bool:

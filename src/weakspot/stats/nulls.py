@@ -67,3 +67,37 @@ class AgainstZero:
 
     def screen(self, distribution: Tally) -> Screen | None:
         return make_zero_screen(distribution)
+
+
+@dataclass(frozen=True)
+class AgainstZeroAndRest:
+    """The slice's mean is at most 0, or no higher than that of the other rows."""
+
+    zero: AgainstZero
+
+    @property
+    def design(self) -> Design:
+        return self.zero.design
+
+    def evidence(self, inside: Tally, whole: Tally) -> Evidence:
+        rest = AgainstRest(self.design).evidence(inside, whole)
+        return _Both(self.zero.evidence(inside, whole), rest)
+
+    def screen(self, distribution: Tally) -> Screen | None:
+        return AgainstRest(self.design).screen(distribution)
+
+
+class _Both:
+    """Evidence that needs two tests to agree. Its gap is the first one's."""
+
+    def __init__(self, first: Evidence, second: Evidence) -> None:
+        self._tests = first, second
+        self.inside, self.outside, self.gap = first.inside, first.outside, first.gap
+        self.gap_low, self.gap_high = first.gap_low, first.gap_high
+
+    @property
+    def log_p(self) -> float:
+        return max(test.log_p for test in self._tests)
+
+    def is_confirmed(self, level: float) -> bool:
+        return all(test.is_confirmed(level) for test in self._tests)

@@ -1,0 +1,100 @@
+"""Put a baseline in the place of the model, so that both are scored alike."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from weakspot.errors import DataError, OptionError
+from weakspot.metrics.classes import match_classes
+from weakspot.metrics.losses import with_predictions
+from weakspot.metrics.outcomes import ClassOutcomes, Outcomes, has_fractions
+from weakspot.tables.roles import Column, Dataset, Roles, load_dataset, look_up
+from weakspot.wording import counted
+
+_NO_OUTPUTS = dict.fromkeys(("prediction", "score", "loss", "quality", "model"))
+
+
+def is_model(baseline: object) -> bool:
+    return hasattr(baseline, "predict") or callable(baseline)
+
+
+def without_baseline(dataset: Dataset, baseline: Column) -> Dataset:
+    """The data set in which the baseline's columns have a role, and so are no features."""
+    if is_model(baseline):
+        return dataset
+    frame = dataset.table.frame
+    taken = {
+        column.name
+        for column in _columns(dataset, baseline)
+        if column.name in frame.columns and column.equals(frame[column.name])
+    }
+    features = tuple(n for n in dataset.features if dataset.features_were_named or n not in taken)
+    return replace(dataset, features=features, role_columns=dataset.role_columns | taken)
+
+
+def as_baseline(
+    dataset: Dataset,
+    roles: Roles,
+    baseline: Column,
+    outcomes: Outcomes | None,
+    *,
+    needs_scores: bool,
+    original: object = None,
+) -> tuple[Dataset, Roles]:
+    """The data set and roles with the baseline as the model. `outcomes` are the model's own."""
+    if isinstance(outcomes, ClassOutcomes) and outcomes.positive is not None:
+        roles = replace(roles, positive=outcomes.classes.names[outcomes.positive])
+    bare = replace(dataset, prediction=None, scores=(), loss=None, quality=None)
+    own_roles = replace(roles, **_NO_OUTPUTS)
+    if is_model(baseline):
+        own_roles = replace(own_roles, model=baseline)
+        called = with_predictions(bare, own_roles, original)
+        return called, own_roles if called.scores else replace(own_roles, threshold=None)
+
+    first, *others = columns = _columns(dataset, baseline)
+    if dataset.loss is not None and not others:
+        return replace(bare, loss=first), replace(own_roles, loss=baseline)
+    if dataset.quality is not None and not others:
+        return replace(bare, quality=first), replace(own_roles, quality=baseline)
+    if not others and not (dataset.scores and (needs_scores or _is_score(first, dataset))):
+        if isinstance(outcomes, ClassOutcomes) and _is_score(first, dataset):
+            if has_fractions(first):
+                raise DataError(
+                    f"`baseline` holds fractions in {first.name!r}, but the new model gives "
+                    "classes. Pass both as predictions, or name the new model's with `score`."
+                )
+        own_roles = replace(own_roles, prediction=baseline, threshold=None)
+        return replace(bare, prediction=first), own_roles
+    if not dataset.scores:
+        raise OptionError(
+            f"`baseline` has {counted(len(columns), 'column')}, as only scores for several "
+            "classes do. Name one column, or pass the new model's columns as `score`."
+        )
+    return replace(bare, scores=columns), replace(own_roles, score=baseline)
+
+
+def _columns(dataset: Dataset, baseline: Column) -> tuple[pl.Series, ...]:
+    is_names = isinstance(baseline, list | tuple) and all(isinstance(b, str) for b in baseline)
+    if is_names and len(baseline) != dataset.table.frame.height:
+        parts = list(baseline)
+    elif len(getattr(baseline, "shape", ())) == 2:
+        return load_dataset(dataset.table, Roles(score=baseline)).scores
+    else:
+        parts = [baseline]
+    found = [look_up(dataset.table, part, "baseline") for part in parts]
+    if not (columns := tuple(column for column in found if column is not None)):
+        raise OptionError(
+            "Name what the new model is compared with, as `baseline`: the old model's column, of "
+            "the same role as the new one's, or people's decisions."
+        )
+    return columns
+
+
+def _is_score(column: pl.Series, dataset: Dataset) -> bool:
+    """Beside a model that gives scores, a baseline may still give classes, as people do."""
+    if not column.dtype.is_numeric() or dataset.label is None:
+        return False
+    if has_fractions(column):
+        return not has_fractions(dataset.label)
+    classes = match_classes(dataset.label, None, [])
+    return any(classes.find(value) is None for value in column.drop_nulls().unique().head(1000))
