@@ -1,0 +1,166 @@
+"""Search for the rules in which like cases got worse.
+
+A row's value is (is_target - its chance of being so) x (loss - the loss of its like). Its mean is 0
+in every slice where only the mix changed, up to the product of the two models' errors.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from weakspot.analyses.audit.diagnosis import Diagnostician
+from weakspot.analyses.audit.findings import Describer
+from weakspot.analyses.audit.investigation import investigate
+from weakspot.analyses.audit.study import Study
+from weakspot.analyses.evidence import Gauge
+from weakspot.analyses.inquiry import Inquiry
+from weakspot.analyses.shift.scored import Mask
+from weakspot.analyses.shift.split import LEAST_ROWS, Adjusted
+from weakspot.context.hypotheses import Hypothesis
+from weakspot.results.audit import Finding, TestedHypothesis
+from weakspot.results.base import Estimate
+from weakspot.results.shift import ShiftFinding
+from weakspot.rules.rule import Rule
+from weakspot.search.counting import Scope
+from weakspot.search.memory import MemoryCounter
+from weakspot.search.scale import LossScale
+from weakspot.stats.contrast import Design
+from weakspot.stats.influence import Linearised
+from weakspot.stats.nulls import AgainstZero
+
+_NEARLY_ALL = 0.9
+_REFUTING_SHARE = 0.25
+
+
+class RiseSearch:
+    """Both tables must have rows that are alike."""
+
+    def __init__(self, adjusted: Adjusted) -> None:
+        self._pair, self._alike = adjusted.pair, adjusted.is_alike
+        reference, target = self._pair.measured
+        side, loss = adjusted.residuals(target.sum() / reference.sum())
+        self._products, self._squares = side * loss * self._alike, side * side * self._alike
+
+    def run(
+        self, inquiry: Inquiry, notes: list[str]
+    ) -> tuple[list[ShiftFinding], list[TestedHypothesis]]:
+        """It is the audit's own search, whose results are then put in the unit of the loss."""
+        study, table = self._study(), self._pair.dataset.table
+        found = investigate(study, inquiry, AgainstZero(study.gauge.design))
+        notes += found.notes
+        describer = Describer(study, found.selector, found.placed, None)
+        kept = []
+        for discovery in found.discoveries:
+            finding = describer.finding(discovery)
+            if self._is_reportable(rows := finding.rule.mask(table)):
+                kept.append((finding, rows, study.options.alpha * discovery.weight))
+        rules = [finding.rule for finding, _, _ in kept]
+        findings = [self._finding(*one, rules) for one in kept]
+        named = [one.part is not None for one in found.placed]
+        return findings, list(map(self._verdict, found.tested, named))
+
+    def _study(self) -> Study:
+        pair, alike = self._pair, self._alike
+        table, values = pair.dataset.table.where(alike), self._products[alike]
+        clusters, scale = pair.scored.clusters, LossScale.symmetric(values)
+        if clusters is not None:
+            clusters = np.unique(clusters[alike], return_inverse=True)[1].astype(np.int32)
+        codes = pair.codes if alike.all() else [codes[alike] for codes in pair.codes]
+        counter = MemoryCounter(table.frame, codes, values, scale, clusters)
+        design: Design = "continuous" if clusters is None else "clustered"
+        return Study(
+            dataset=pair.dataset,
+            losses=pair.scored.losses,
+            options=replace(pair.options, min_gap=None, max_size=None),
+            table=table,
+            axes=pair.axes,
+            counter=counter,
+            gauge=Gauge(pair.scored.losses.metric, scale, design),
+            everything=counter.tallies([Scope()])[0],
+            give_aways=(),
+            notes=(),
+        )
+
+    def _is_in_both(self, rows: Mask) -> bool:
+        least = min(LEAST_ROWS, self._pair.options.min_size) / 2
+        return all((rows & self._alike & side).sum() >= least for side in self._pair.measured)
+
+    def _is_reportable(self, rows: Mask) -> bool:
+        options = self._pair.options
+        if (rows & self._pair.measured[1]).sum() > (options.max_size or len(rows)):
+            return False
+        return self._is_in_both(rows) and self._rise(rows).value >= (options.min_gap or 0)
+
+    def _rise(self, rows: Mask) -> Linearised:
+        return Linearised.ratio(self._products * rows, self._squares * rows)
+
+    def _as_rise(self, mean: Estimate, rows: Mask) -> Estimate:
+        gauge = self._pair.scored.gauge
+        unit = 1 / float(self._squares[rows & self._alike].mean())
+        most = gauge.scale.span if gauge.metric.is_rate else np.inf
+        return Estimate(**{part: min(max(value * unit, -most), most) for part, value in mean})
+
+    def _finding(self, found: Finding, rows: Mask, level: float, kept: list[Rule]) -> ShiftFinding:
+        scored, (reference, target) = self._pair.scored, self._pair.measured
+        gap = self._as_rise(found.gap, rows)
+        inside, before = (scored.metric(rows & side, 2 * level) for side in (target, reference))
+        assert inside is not None
+        assert before is not None
+        elsewhere = scored.estimate(self._rise(~rows)) if self._is_in_both(~rows) else None
+        is_nearly_all = bool(rows[target].mean() >= _NEARLY_ALL)
+        is_alike_elsewhere = (
+            elsewhere is not None and elsewhere.low > 0 and gap.low < elsewhere.high
+        )
+        diagnosis = None
+        if scored.losses.outcomes is not None:
+            own = np.flatnonzero(rows & self._pair.is_target & scored.labelled)
+            diagnosis = Diagnostician(scored.losses).diagnose(own, inside.value, gap.value).summary
+        return ShiftFinding(
+            rule=found.rule,
+            n=int((rows & target).sum()),
+            n_reference=int((rows & reference).sum()),
+            inside=inside,
+            before=before,
+            gap=gap,
+            elsewhere=elsewhere,
+            is_widespread=is_nearly_all or is_alike_elsewhere,
+            p_adjusted=found.p_adjusted,
+            source=found.source,
+            why=found.why,
+            diagnosis=diagnosis,
+            within=found.within if found.within in kept else None,
+            also_described_as=found.also_described_as,
+        )
+
+    def _verdict(self, tested: TestedHypothesis, names_a_rule: bool) -> TestedHypothesis:
+        pair, (reference, target) = self._pair, self._pair.measured
+        fields: dict[str, Any] = dict.fromkeys(("n", "inside", "outside", "gap", "rows_needed"))
+        if tested.rule is None or tested.gap is None:
+            if tested.verdict == "inconclusive":
+                fields["reason"] = "No rule on these columns got worse."
+            return tested.model_copy(update=fields)
+        rows = tested.rule.mask(pair.dataset.table)
+        fields["n"] = int((rows & target).sum())
+        if not self._is_in_both(rows):
+            reason = "One of the tables has too few such rows."
+            fields.update(verdict="untestable", reason=reason, p_adjusted=None)
+            return tested.model_copy(update=fields)
+        gap = self._as_rise(tested.gap, rows)
+        inside, before = (pair.scored.metric(rows & side) for side in (target, reference))
+        fields.update(inside=inside, outside=before, gap=gap)
+        if tested.verdict != "confirmed":
+            is_small = gap.high < (pair.options.min_gap or _REFUTING_SHARE * pair.usual_loss)
+            fields["verdict"] = "refuted" if is_small and names_a_rule else "inconclusive"
+        return tested.model_copy(update=fields)
+
+
+def untested(hypothesis: Hypothesis, reason: str | None) -> TestedHypothesis:
+    return TestedHypothesis(
+        rule=None,
+        why=hypothesis.why,
+        source=hypothesis.source,
+        verdict="untestable",
+        statement=hypothesis.statement,
+        reason=reason,
+    )

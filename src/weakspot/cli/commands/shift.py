@@ -1,0 +1,38 @@
+"""`weakspot shift`."""
+
+from typing import Any
+
+from weakspot.cli.app import Argument, Given, Option, app, command
+from weakspot.cli.options import COLUMNS, CONTEXT, GATE, OUTCOMES, OUTPUT, READING, ROWS, SEARCH
+from weakspot.cli.output import deliver_gated
+
+_TABLES = {
+    "reference": Argument("The benchmark, with labels."),
+    "target": Argument("Production; its labels are optional. With --time, it can be left out."),
+}
+_TIME = {"time": Option(str, "Dates or numbers to follow the metric along.", "COLUMN")}
+_SEARCH = {name: one for name, one in SEARCH.items() if name != "examples"}
+
+
+@command("shift", _TABLES, OUTCOMES, _TIME, ROWS, READING, COLUMNS, CONTEXT, _SEARCH, GATE, OUTPUT)
+def _shift(given: Given) -> int:
+    """Why is production worse than the benchmark, and where?
+
+    Splits the gap between two tables into its causes, and lists the subgroups that got worse, the
+    columns that moved and the cases that the benchmark lacks. For example:
+
+    weakspot shift test.csv production.csv --label defaulted --score risk --out shift.html
+    """
+    from weakspot.analyses.shift import shift
+
+    return deliver_gated(shift, given)
+
+
+def _make_target_optional() -> None:
+    invoke: Any = app.registered_commands[-1].callback
+    parameters = dict(invoke.__signature__.parameters)
+    parameters["target"] = parameters["target"].replace(default=None)
+    invoke.__signature__ = invoke.__signature__.replace(parameters=parameters.values())
+
+
+_make_target_optional()

@@ -1,0 +1,71 @@
+"""Test that more than a given share of a slice's rows are marked."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betainc, log_ndtr, rel_entr
+
+from weakspot.stats.contrast import Design, mean_interval, units_of
+from weakspot.stats.likelihood import mean_root
+from weakspot.stats.screen import Screen, make_screen
+from weakspot.stats.tally import LIMB_BITS, Tally
+
+_ENDLESS_ROWS = 1 << 36
+
+
+@dataclass(frozen=True)
+class AgainstShare:
+    """A `Null` for values of 0 and 1: the slice's mean is at most `share`."""
+
+    design: Design
+    share: float
+
+    def evidence(self, inside: Tally, whole: Tally) -> "ShareEvidence":
+        return ShareEvidence(inside, whole - inside, self.design, self.share)
+
+    def screen(self, distribution: Tally) -> Screen | None:
+        if not distribution.loss:
+            return None
+        marked = round(self.share * _ENDLESS_ROWS)
+        counts = [[_ENDLESS_ROWS - marked, 0, 0], [marked, marked << LIMB_BITS, 0]]
+        return make_screen(Tally(np.array(counts, np.int64)), exact=False)
+
+
+@dataclass(frozen=True)
+class ShareEvidence:
+    """The exact binomial test; with clusters the studentised test, which is an approximation."""
+
+    inside: Tally
+    outside: Tally
+    design: Design
+    share: float
+
+    @property
+    def gap(self) -> float:
+        return self.inside.mean - self.share
+
+    @cached_property
+    def log_p(self) -> float:
+        rows, marked = self.inside.rows, self.inside.loss
+        if self.gap <= 0:
+            return 0.0
+        if tail := float(betainc(marked, rows - marked + 1, self.share)):
+            log_p = math.log(tail)
+        else:  # The tail underflows, and Chernoff's bound stands in.
+            shares = np.array([[marked / rows, self.share]])
+            log_p = -rows * float(rel_entr(*np.vstack([shares, 1 - shares]).T).sum())
+        if self.design != "clustered":
+            return log_p
+        root = mean_root(units_of(self.inside, self.design), 0.0, self.share)
+        return max(log_p, float(log_ndtr(-root)))
+
+    def is_confirmed(self, level: float) -> bool:
+        return level > 0 and self.gap > 0 and self.log_p <= math.log(level)
+
+    def gap_low(self, level: float) -> float:
+        return mean_interval(self.inside, self.design, level)[0] - self.share
+
+    def gap_high(self, level: float) -> float:
+        return mean_interval(self.inside, self.design, level)[1] - self.share
