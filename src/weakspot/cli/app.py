@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeAlias
 
 import typer
 
+from weakspot.cli.config import FILE_NAME, with_config
 from weakspot.errors import WeakspotError
 from weakspot.wording import printable
 
@@ -42,24 +43,41 @@ class Option:
     """By default the name, with hyphens."""
 
 
+_CONFIG = {
+    "config": Option(str, f"A file of options ({FILE_NAME}, if it is in this folder).", "FILE"),
+    "no_config": Option(bool, f"Ignore {FILE_NAME}."),
+}
+_configurable: dict[str, dict[str, Option]] = {}
+"""The options of each command that `weakspot.toml` can set."""
+
+
 def command(
     name: str, *groups: Mapping[str, Argument | Option], parent: typer.Typer = app
 ) -> Callable[[Callable[[Given], int | None]], None]:
     """Declare a command whose function takes what was given and returns the exit status."""
 
     def register(run: Callable[[Given], int | None]) -> None:
+        specs = {key: spec for group in groups for key, spec in group.items()}
+        if parent is app:
+            _configurable[name] = {k: spec for k, spec in specs.items() if isinstance(spec, Option)}
+            specs |= _CONFIG
+
         def invoke(**values: Any) -> None:
+            given = {k: v for k, v in values.items() if v is not None and v != []}
             try:
-                status = run({k: v for k, v in values.items() if v is not None and v != []})
+                status = run(with_config(given, name, _configurable) if parent is app else given)
             except WeakspotError as error:
                 typer.echo(f"Error: {printable(str(error))}", err=True)
+                status = EXIT_UNUSABLE_INPUT
+            except MemoryError:
+                typer.echo("Error: out of memory. Try fewer rows or columns.", err=True)
                 status = EXIT_UNUSABLE_INPUT
             except KeyboardInterrupt:
                 typer.echo("Interrupted.", err=True)
                 status = EXIT_INTERRUPTED
             raise typer.Exit(status or 0)
 
-        parameters = [_parameter(*item) for group in groups for item in group.items()]
+        parameters = [_parameter(*item) for item in specs.items()]
         invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         invoke.__annotations__ = {one.name: one.annotation for one in parameters}
         parent.command(name, help=inspect.getdoc(run))(invoke)

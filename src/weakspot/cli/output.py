@@ -1,5 +1,6 @@
 """Run a verb, then save and print its result."""
 
+import glob
 import os
 import sys
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from weakspot.cli.app import EXIT_GATE_FAILED, Given
 from weakspot.errors import OptionError
-from weakspot.progress import notice
+from weakspot.progress import notice, stage
 from weakspot.wording import joined
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ AnyResult = TypeVar("AnyResult", bound="Result")
 def deliver(verb: Callable[..., AnyResult], given: Given) -> AnyResult:
     """Call the verb with all but the output options, which are checked before any work."""
     from weakspot import render
+    from weakspot.render.files import refuse_to_overwrite
     from weakspot.render.terminal import print_summary
 
     options = _with_hypotheses(given)
@@ -27,11 +29,13 @@ def deliver(verb: Callable[..., AnyResult], given: Given) -> AnyResult:
     forms = {"json": render.to_json, "markdown": render.to_markdown, "card": render.to_model_card}
     if form != "text" and form not in forms:
         raise OptionError(f"`format` is {form!r}. Choose {joined(['text', *forms], 'or')}.")
+    inputs = [*options.values(), *_matches_of_patterns(options)]
     for destination in destinations:
         render.check_destination(destination)
-        _refuse_to_overwrite_input(destination, options)
+        refuse_to_overwrite(destination, inputs)
 
-    result = verb(**options)
+    with stage("Working"):
+        result = verb(**options)
     render.save(result, destinations)
     if form == "text":
         print_summary(render.document_of(result))
@@ -56,10 +60,7 @@ def _with_hypotheses(given: Given) -> Given:
     return options | {"hypotheses": hypotheses} if hypotheses else options
 
 
-def _refuse_to_overwrite_input(destination: str, options: Given) -> None:
-    values = (
-        v for value in options.values() for v in (value if isinstance(value, list) else [value])
-    )
-    inputs = [value for value in values if isinstance(value, str | Path) and os.path.isfile(value)]
-    if os.path.exists(destination) and any(os.path.samefile(destination, one) for one in inputs):
-        raise OptionError(f"`out` names {destination}, which is an input. Choose another name.")
+def _matches_of_patterns(options: Given) -> list[str]:
+    sources = (options.get(name) for name in ("data", "join", "reference", "target"))
+    patterns = [os.path.expanduser(source) for source in sources if isinstance(source, str)]
+    return [path for pattern in patterns for path in glob.glob(pattern, recursive=True)]

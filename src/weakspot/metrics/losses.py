@@ -65,11 +65,11 @@ def _is_score(output: pl.Series, label: pl.Series | None, roles: Roles) -> bool:
 
 
 def row_losses(dataset: Dataset, roles: Roles, metric_name: object = None) -> Losses:
-    notes: list[str] = []
+    notes = list(dataset.recognised.notes)
     outcomes = None
     given = dataset.loss if dataset.loss is not None else dataset.quality
     if given is not None:
-        metric, values = _given_losses(given, roles, metric_name)
+        metric, values = _given_losses(given, dataset, roles, metric_name)
         known = np.isfinite(values)
         lacking = f"a missing or infinite {metric.name}"
     else:
@@ -88,9 +88,9 @@ def row_losses(dataset: Dataset, roles: Roles, metric_name: object = None) -> Lo
 
 
 def _given_losses(
-    column: pl.Series, roles: Roles, metric_name: object
+    column: pl.Series, dataset: Dataset, roles: Roles, metric_name: object
 ) -> tuple[Metric, NDArray[np.float64]]:
-    role = "loss" if roles.loss is not None else "quality"
+    role = "loss" if dataset.loss is not None else "quality"
     if role == "loss":
         _refuse_together(roles, role, ("quality",))
     values = as_numbers(column, role)
@@ -114,7 +114,8 @@ def _outcomes(
     label, prediction, scores = dataset.label, dataset.prediction, dataset.scores
     if label is None or (prediction is None and not scores):
         raise OptionError(
-            "Name the truth with `label` and the model's output with `prediction`, `score` or "
+            dataset.recognised.doubt
+            or "Name the truth with `label` and the model's output with `prediction`, `score` or "
             "`model`; or name a number for each row with `loss` or `quality`. "
             f"The columns are {listed(dataset.table.frame.columns, 30)}."
         )

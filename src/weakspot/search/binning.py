@@ -9,10 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakspot.compiled import in_threads, kernel, thread_count
+from weakspot.progress import stage
 from weakspot.rules.cuts import choose_cuts, shortest_moment, shortest_number
 from weakspot.rules.evaluate import term_expression
 from weakspot.rules.grid import Axis, CategoryAxis, NumberAxis
 from weakspot.rules.tree import Term
+from weakspot.tables.frames import is_index_name
+from weakspot.tables.numbers import whole_if_possible
 from weakspot.tables.table import Levels, Table, kind_of
 from weakspot.wording import listed, name_words
 
@@ -48,8 +51,11 @@ def bin_columns(table: Table, features: Sequence[str], texts: Sequence[str] = ()
             return _bin(table, term)
         except _UnusableError as reason:
             return str(reason)
+        finally:
+            progress.advance()
 
-    outcomes = in_threads(attempt, terms, thread_count(len(terms) * table.frame.height))
+    with stage("Binning columns", len(terms)) as progress:
+        outcomes = in_threads(attempt, terms, thread_count(len(terms) * table.frame.height))
     usable = [outcome for outcome in outcomes if not isinstance(outcome, str)]
     used = {axis.term.column for axis, _ in usable}
     skipped: dict[str, dict[str, str]] = {}
@@ -79,10 +85,14 @@ def _bin(table: Table, term: Term) -> tuple[Axis, NDArray[np.uint8]]:
         raise _UnusableError("hold neither numbers, categories nor dates")
     if not column.count():
         raise _UnusableError("are empty")
+    if is_index_name(term.column):
+        raise _UnusableError("look like ids or free text")
+    column = whole_if_possible(column) if column.dtype == pl.Float64 else column
     is_huge = column.dtype.is_integer() and column.cast(pl.Float64).abs().ge(2.0**53).any()
     is_named_id = bool(_ID_WORDS.intersection(name_words(term.column)[-1:])) and not term.calls
     if kind in ("category", "flag") or is_huge or (is_named_id and _is_few_ids(column)):
-        return _bin_levels(term, Levels.of(column) if term.calls else table.levels(term.column))
+        is_as_read = not term.calls and column.dtype == table.frame.schema[term.column]
+        return _bin_levels(term, table.levels(term.column) if is_as_read else Levels.of(column))
     return _bin_numbers(term, column, is_named_id)
 
 

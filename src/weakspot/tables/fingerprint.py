@@ -29,6 +29,7 @@ def _summed_keys(table: Table, names: list[str]) -> NDArray[np.uint64]:
             levels = table.levels(name)
             words = np.array([*map(_text_key, levels.values), 0], np.uint64)[levels.index]
         elif kind != "other":
+            column = column.cast(pl.Datetime("us")) if kind == "date" else column
             numbers = column.to_physical().cast(pl.Float64).fill_null(np.nan).to_numpy()
             words = (numbers + 0.0).view(np.uint64)
         else:

@@ -1,5 +1,6 @@
 """Bring frames and arrays from any library to the few column types that weakspot uses."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from weakspot.errors import DataError
+from weakspot.wording import listed
 
 
 def is_pandas(data: object) -> bool:
@@ -27,6 +29,28 @@ def columns_of(data: Any) -> list[pl.Series]:
         f"The data is a {type(data).__name__}, which is not a table. "
         "Pass a path, or a pandas, Polars or Arrow table."
     )
+
+
+def distinct_columns(columns: Iterable[pl.Series], name: str, notes: list[str]) -> list[pl.Series]:
+    by_name: dict[str, pl.Series] = {}
+    repeated = []
+    for column in columns:
+        first = by_name.setdefault(column.name, column)
+        if first is column:
+            continue
+        if not first.equals(column):
+            raise DataError(
+                f"{name} has two different columns named {column.name!r}. Rename one of them."
+            )
+        repeated.append(column.name)
+    if repeated:
+        notes.append(f"Merged repeated columns whose values agree: {listed(repeated)}.")
+    return list(by_name.values())
+
+
+def is_index_name(name: str) -> bool:
+    """What pandas and R call an index that was saved without a name."""
+    return bool(re.fullmatch(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1", name))
 
 
 def to_series(values: Any, name: str) -> pl.Series:

@@ -1,65 +1,86 @@
 """The one reader that every verb uses."""
 
-import gzip
 import os
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from weakspot.errors import DataError
-from weakspot.tables.delimited import read_delimited
-from weakspot.tables.frames import columns_of, plain
-from weakspot.tables.table import Table
-from weakspot.wording import listed
+from weakspot.tables.dates import counted_dates, looks_like_date, may_be_counted_dates
+from weakspot.tables.files import display_name, read_files
+from weakspot.tables.frames import columns_of, distinct_columns, plain
+from weakspot.tables.inference import with_types
+from weakspot.tables.limits import check_columns
+from weakspot.tables.numbers import looks_like_number, whole_if_possible
+from weakspot.tables.reading import Reading
+from weakspot.tables.table import Table, kind_of
+from weakspot.wording import listed, name_words
 
 Data: TypeAlias = Any
-"""A path, or a pandas, Polars or Arrow table."""
+"""A path, a pattern of paths, "-" for standard input, or a pandas, Polars or Arrow table."""
 
 
-def read_table(data: Data) -> Table:
+def read_table(data: Data, reading: Reading | None = None) -> Table:
+    """Types are inferred only for text files and sheets. In a typed table, text stays text."""
     if isinstance(data, Table):
         return data
+    reading = reading or Reading()
+    notes: list[str] = []
     if isinstance(data, str | os.PathLike):
-        path = Path(data).expanduser()
-        return _assemble(_read_file(path), path.name)
-    return _assemble(columns_of(data), "the table")
-
-
-def _read_file(path: Path) -> list[pl.Series]:
-    try:
-        content = path.read_bytes()
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.decompress(content)
-    except (OSError, EOFError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise DataError(f"Cannot read {path}: {reason}. Check the path.") from error
-    if not content.strip():
-        raise DataError(f"{path} is empty. Pass a table with a header and one row for each case.")
-    if not content.startswith(b"PAR1"):
-        return read_delimited(content, str(path))
-    try:
-        return pl.read_parquet(content).get_columns()
-    except pl.exceptions.PolarsError as error:
-        raise DataError(f"{path} is a damaged Parquet file ({error}). Export it again.") from error
-
-
-def _assemble(columns: list[pl.Series], name: str) -> Table:
-    by_name: dict[str, pl.Series] = {}
-    repeated = []
-    for column in map(plain, columns):
-        first = by_name.setdefault(column.name, column)
-        if first is column:
-            continue
-        if not first.equals(column):
-            raise DataError(
-                f"{name} has two different columns named {column.name!r}. Rename one of them."
-            )
-        repeated.append(column.name)
-    if len({len(column) for column in by_name.values()}) > 1:
+        source = os.fsdecode(data)
+        name, (columns, is_typed) = display_name(source), read_files(source, reading, notes)
+    else:
+        name, columns, is_typed = "the table", columns_of(data), True
+        check_columns(len(columns), name)
+    columns = distinct_columns(map(plain, columns), name, notes)
+    if len({len(column) for column in columns}) > 1:
         raise DataError(f"The columns of {name} differ in length. Give each one value a row.")
-    frame = pl.DataFrame(by_name)
-    if frame.is_empty():
+    if not columns or columns[0].is_empty():
         raise DataError(f"There are no rows in {name}. Pass a table with one row for each case.")
-    notes = [f"Merged repeated columns whose values agree: {listed(repeated)}."] if repeated else []
-    return Table(frame, name, tuple(notes))
+    columns = [
+        _retyped(column, name, reading, notes) if column.name in reading.types else column
+        for column in columns
+    ]
+    free = [c for c in columns if c.name not in {*reading.types, *reading.exact, *reading.ignored}]
+    notes += _disguised_types(free, is_typed)
+    return Table(pl.DataFrame({c.name: c for c in columns}), name, tuple(dict.fromkeys(notes)))
+
+
+def _retyped(column: pl.Series, name: str, reading: Reading, notes: list[str]) -> pl.Series:
+    wanted, kind = reading.types[column.name], kind_of(column.dtype)
+    if kind == {"text": "category"}.get(wanted, "date" if "%" in wanted else wanted):
+        return column
+    if kind == "other" and column.dtype != pl.Time:
+        raise DataError(
+            f"`types` names {column.name!r}, whose values ({column.dtype}) cannot be converted. "
+            "Leave it out."
+        )
+    if (kind, wanted) == ("flag", "number"):
+        return column.cast(pl.Int64)
+    return with_types([whole_if_possible(column).cast(pl.String)], name, None, reading, notes)[0]
+
+
+def _disguised_types(columns: list[pl.Series], is_typed: bool) -> list[str]:
+    """Point out columns that `types` would make better use of."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for column in columns:
+        disguise = None
+        if column.dtype.is_numeric() and name_words(column.name)[-1:] != ["id"]:
+            if may_be_counted_dates(column):
+                disguise = (
+                    f"dates written as {counted_dates(column.drop_nulls().head(1))[1]}",
+                    "date",
+                )
+        elif is_typed and column.dtype == pl.String:
+            some = column.head(1000).drop_nulls().unique(maintain_order=True).head(30).to_list()
+            if some and all(map(looks_like_date, some)):
+                disguise = "dates stored as text", "date"
+            elif len(some) == 30 and all(looks_like_number(text) and "." in text for text in some):
+                disguise = "numbers stored as text", "number"
+        if disguise:
+            found.setdefault(disguise, []).append(column.name)
+    return [
+        f"There may be {what} in {listed(names)}. To slice them as {kind}s, set `types` "
+        f"(--types COLUMN={kind})."
+        for (what, kind), names in found.items()
+    ]

@@ -1,7 +1,7 @@
 """Which columns are the truth, the model's output, the clusters and the features."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,8 @@ from weakspot.errors import DataError, OptionError
 from weakspot.tables.frames import columns_of, plain, to_series
 from weakspot.tables.join import join_tables
 from weakspot.tables.reader import Data, read_table
+from weakspot.tables.reading import Reading
+from weakspot.tables.recognition import Recognised, recognise
 from weakspot.tables.table import Table
 from weakspot.wording import counted
 
@@ -18,6 +20,10 @@ Column: TypeAlias = Any
 """A column's name, or an array with one value for each row."""
 
 Names: TypeAlias = str | Sequence[str] | None
+
+_SINGLE_ROLES = ("label", "prediction", "loss", "quality", "cluster", "id")
+_COLUMN_OPTIONS = ("features", "ignore", "text")
+_OUTCOME_OPTIONS = ("label", "prediction", "score", "threshold", "model", "loss", "quality")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +55,28 @@ class Roles:
         """The roles among a verb's arguments."""
         return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
+    @property
+    def columns(self) -> frozenset[str]:
+        """The columns that have a role by name."""
+        named = {given for role in _SINGLE_ROLES if isinstance(given := getattr(self, role), str)}
+        return frozenset({*named, *(names(self.score, "score") if _are_names(self.score) else ())})
+
+    @property
+    def reading(self) -> Reading:
+        reading = Reading.checked(
+            header=self.header,
+            types=self.types,
+            decimal=self.decimal,
+            day_first=self.day_first,
+            sheet=self.sheet,
+        )
+        return replace(
+            reading,
+            exact=self.columns,
+            ignored=frozenset(names(self.ignore, "ignore")),
+            is_shared=self.join is not None,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
@@ -65,6 +93,10 @@ class Dataset:
     texts: tuple[str, ...]
     role_columns: frozenset[str]
     features_were_named: bool
+    roles: Roles = Roles()
+    """As given, together with those that were recognised by their names."""
+    recognised: Recognised = field(default_factory=Recognised)
+    """Its notes belong in the result of a verb that uses those roles."""
 
 
 def names(given: Names, option: str) -> tuple[str, ...]:
@@ -77,19 +109,22 @@ def names(given: Names, option: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, given)))
 
 
-def load_dataset(data: Data, roles: Roles) -> Dataset:
-    table = read_table(data)
-    if roles.join is not None:
-        table = join_tables(table, read_table(roles.join), roles.id)
-    single = {
-        role: getattr(roles, role)
-        for role in ("label", "prediction", "loss", "quality", "cluster", "id")
-    }
-    found = {role: look_up(table, given, role) for role, given in single.items()}
+def load_dataset(data: Data, roles: Roles, *, recognise_roles: bool = True) -> Dataset:
+    """Outcomes that are not named are looked for under their usual names; none is required."""
+    table, recognised = _joined_table(data, roles), Recognised()
+    if recognise_roles:
+        others = (names(getattr(roles, option), option) for option in _COLUMN_OPTIONS)
+        recognised = recognise(
+            table.frame,
+            roles.columns.union(*others),
+            {option for option in _OUTCOME_OPTIONS if getattr(roles, option) is not None},
+            look_up(table, roles.label, "label"),
+        )
+        chosen: dict[str, Any] = recognised.columns
+        roles = replace(roles, **chosen)
+    found = {role: look_up(table, getattr(roles, role), role) for role in _SINGLE_ROLES}
     scores = _scores(table, roles.score)
-    role_columns = {given for given in single.values() if isinstance(given, str)}
-    if _are_names(roles.score):
-        role_columns.update(names(roles.score, "score"))
+    role_columns = set(roles.columns)
     # An array taken from the table itself must not come back as a feature.
     for column in (*found.values(), *scores):
         if column is not None and column.name in table.frame.columns:
@@ -98,7 +133,7 @@ def load_dataset(data: Data, roles: Roles) -> Dataset:
 
     features, ignored, texts = (
         [table.column(name, option).name for name in names(getattr(roles, option), option)]
-        for option in ("features", "ignore", "text")
+        for option in _COLUMN_OPTIONS
     )
     if roles.features is None:
         features = [name for name in table.frame.columns if name not in role_columns]
@@ -114,7 +149,20 @@ def load_dataset(data: Data, roles: Roles) -> Dataset:
         texts=tuple(name for name in texts if name not in ignored),
         role_columns=frozenset(role_columns),
         features_were_named=roles.features is not None,
+        roles=roles,
+        recognised=recognised,
     )
+
+
+def _joined_table(data: Data, roles: Roles) -> Table:
+    reading = roles.reading
+    table = read_table(data, reading)
+    if roles.join is not None:
+        table = join_tables(table, read_table(roles.join, reading), roles.id)
+    for name in reading.types:
+        if name not in reading.exact:  # A role may be absent, as a label is from new data.
+            table.column(name, "types")
+    return table
 
 
 def look_up(table: Table, given: Column, role: str) -> pl.Series | None:

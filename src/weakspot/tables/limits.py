@@ -1,0 +1,51 @@
+"""The sizes beyond which a table is refused. Each lies well above real use."""
+
+from typing import NoReturn
+
+from weakspot.errors import DataError
+
+MAX_COLUMNS = 10_000
+MAX_CELL_BYTES = 10_000_000
+MAX_NESTING = 20
+MAX_SPARSE_CELLS = 200_000_000
+"""Rows times columns of a sheet or of JSON records, where a small file can span a huge table."""
+MAX_UNPACKED_BYTES = 8_000_000_000
+MAX_UNPACKING_RATIO = 200
+_ALWAYS_UNPACKED_BYTES = 250_000_000
+
+
+def check_columns(count: int, name: str) -> None:
+    if count > MAX_COLUMNS:
+        raise DataError(
+            f"{name} has {count:,} columns or more, and the limit is {MAX_COLUMNS:,}. "
+            "Keep only the columns to slice on and those with a role."
+        )
+
+
+def check_span(rows: int, columns: int, name: str) -> None:
+    check_columns(columns, name)
+    if rows * columns > MAX_SPARSE_CELLS:
+        raise DataError(
+            f"{name} spans {rows:,} rows and {columns:,} columns, and the limit for its format is "
+            f"{MAX_SPARSE_CELLS:,} cells. Remove stray cells, or save it as CSV or Parquet."
+        )
+
+
+def refuse_cell(name: str) -> NoReturn:
+    raise DataError(
+        f"{name} has a cell longer than the limit of {MAX_CELL_BYTES:,} bytes. "
+        "Shorten it, or look for a quote that is never closed."
+    )
+
+
+def refuse_nesting(name: str) -> NoReturn:
+    raise DataError(f"{name} is nested deeper than the limit of {MAX_NESTING} levels. Flatten it.")
+
+
+def check_unpacked(size: int, packed_size: int, name: str) -> None:
+    limit = min(max(MAX_UNPACKING_RATIO * packed_size, _ALWAYS_UNPACKED_BYTES), MAX_UNPACKED_BYTES)
+    if size > limit:
+        raise DataError(
+            f"{name} unpacks to more than {limit:,} bytes, the limit for a file of its size. "
+            "If you trust it, unpack it yourself or save it as Parquet."
+        )
