@@ -1,0 +1,1 @@
+"""A ready sentiment task with a small model."""

@@ -1,0 +1,285 @@
+"""The dashboard, the leaderboard and the datasheet, for the web, the terminal and files."""
+
+from collections.abc import Sequence
+
+from weakspot.bench.fields import Input
+from weakspot.bench.leaderboard import Leaderboard
+from weakspot.bench.standing import Standing
+from weakspot.bench.task import Task
+from weakspot.render.document import (
+    Badge,
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Fact,
+    Figures,
+    Grid,
+    Line,
+    Paragraph,
+    Plots,
+    Section,
+)
+from weakspot.render.numbers import Units, number, percent
+from weakspot.render.plots import Interval, IntervalPlot
+from weakspot.results.base import Estimate, Measure
+from weakspot.wording import counted, joined
+
+_RATES = Units(Measure(is_rate=True, higher_is_better=False))
+_NONE = "undefined"
+
+
+def dashboard(task: Task, standings: Sequence[Standing], board: Leaderboard) -> Document:
+    """The last of the standings is the round in focus."""
+    now = standings[-1]
+    sections = [
+        Section("Rounds", _rounds(task, standings)),
+        Section(f"Progress of round {now.round}", _progress(task, now)),
+        Section(f"Agreement in round {now.round}", _agreement(now)),
+        Section("Leaderboard", _ranking(board)),
+    ]
+    facts = [
+        Fact("Collected", f"{now.collected:,}", f"by {counted(now.writers, 'writer')}"),
+        _rate_fact("Model error rate", now.error_rate),
+        _rate_fact("Validated error rate", now.validated_error_rate),
+        Fact("To validate", f"{now.statuses.get('open', 0) * now.open:,}"),
+    ]
+    headline = f"Round {now.round} is {'open' if now.open else 'closed'}"
+    return Document("Benchmark", task.name, headline, "neutral", [Figures(facts)], sections)
+
+
+def ranking(task: Task, board: Leaderboard) -> Document:
+    headline = f"{counted(len(board.models), 'model')} ranked"
+    return Document("Leaderboard", task.name, headline, "neutral", _ranking(board), [])
+
+
+def datasheet(task: Task, standings: Sequence[Standing], notes: Sequence[str] = ()) -> Document:
+    sections = [
+        Section("The task", _task(task)),
+        Section("Test size", [Paragraph(_size(task))]),
+        Section("Who labels, and how disagreement is settled", _labelling(task)),
+        Section("What is included", _inclusion(task)),
+        Section("What was collected", _rounds(task, standings)),
+        *(
+            Section(f"Round {one.round}", [_makers(one), *_progress(task, one), *_agreement(one)])
+            for one in standings
+        ),
+        Section("Limits", [Bullets([*notes, *_LIMITS])]),
+    ]
+    covered = joined(str(one.round) for one in standings)
+    headline = f"Datasheet for round{'s' * (len(standings) > 1)} {covered}"
+    return Document("Benchmark", task.name, headline, "neutral", [], sections)
+
+
+_LIMITS = (
+    "Examples written against a model are not a sample of real use. Error rates here say how "
+    "often these writers fooled it, not how often it errs in production.",
+    "A round is hardest for the model that it was written against.",
+    "Nothing is known of contexts in which nobody wrote an example.",
+)
+
+
+def shortfalls(standing: Standing) -> list[str]:
+    notes = [
+        f"The quota {one.name!r} has {one.settled:,} of {counted(one.at_least, 'example')}."
+        for one in standing.quotas
+        if one.settled < one.at_least
+    ]
+    if unsettled := sum(standing.statuses.get(s, 0) for s in ("open", "flagged", "disputed")):
+        notes.append(f"Unsettled or unreviewed at the close: {counted(unsettled, 'example')}.")
+    return notes
+
+
+def _rate_fact(name: str, estimate: Estimate | None) -> Fact:
+    if estimate is None:
+        return Fact(name, _NONE, "no predictions")
+    return Fact(name, percent(estimate.value), _RATES.span(estimate))
+
+
+def _shown(estimate: Estimate | None) -> str:
+    return _NONE if estimate is None else _RATES.estimate(estimate)
+
+
+def _rounds(task: Task, standings: Sequence[Standing]) -> list[Block]:
+    rows = [
+        (
+            str(one.round),
+            f"{one.collected:,}",
+            f"{one.fooled:,}",
+            _shown(one.error_rate),
+            _shown(one.validated_error_rate),
+            "open" if one.open else f"{one.train_size:,} / {one.test_size:,}",
+        )
+        for one in standings
+    ]
+    headers = ("Round", "Collected", "Fooled", "Error rate", "Validated", "Train / test")
+    intervals = [
+        Interval(f"Round {one.round}", found.value, found.low, found.high)
+        for one in standings
+        if (found := one.validated_error_rate)
+    ]
+    plot = IntervalPlot(
+        title="Validated error rate", show=percent, show_tick=_RATES.tick, intervals=intervals
+    )
+    meaning = (
+        "The error rate is the share of people's attempts that fooled the model. The validated "
+        "rate counts only those settled as correct, so it rises as votes come in. Intervals are "
+        f"{100 * task.size.confidence:g}%, for these writers."
+    )
+    return [
+        Grid(headers, rows, numeric=(1, 2, 3, 4, 5)),
+        Paragraph(" ".join([meaning, *(note for one in standings for note in one.notes)]), "quiet"),
+        Plots([plot] if len(intervals) > 1 else []),
+    ]
+
+
+def _progress(task: Task, standing: Standing) -> list[Block]:
+    def state(have: int, want: int) -> Badge:
+        return Badge("met", "good") if have >= want else Badge(f"{want - have:,} short", "warning")
+
+    wanted, test = task.size.wanted, standing.test_size
+    if test is None:
+        test = min(round(standing.testable * task.size.test_share), wanted)
+    title = "Test split, if closed now" if standing.open else "Test split"
+    rows: list[Sequence[Line]] = [(title, f"{test:,}", "", f"{wanted:,}", state(test, wanted))]
+    rows += [
+        (
+            (one.name, Code(one.where)) if one.where and one.where != one.name else one.name,
+            f"{one.settled:,}",
+            f"{one.waiting:,}",
+            f"{one.at_least:,}",
+            state(one.settled, one.at_least),
+        )
+        for one in standing.quotas
+    ]
+    return [Grid(("Goal", "Settled", "Unsettled", "Wanted", "State"), rows, numeric=(1, 2, 3))]
+
+
+def _agreement(standing: Standing) -> list[Block]:
+    found = standing.agreement
+    if found.observed is None:
+        return [Paragraph(f"Agreement is undefined. {found.reason}")]
+    alpha = f"{_NONE}. {found.reason}" if found.alpha is None else f"{found.alpha:.2f}."
+    rows = [
+        (f"{one.question}: {one.answer}", f"{one.people:,}", f"{one.votes:,}", _shown(one.against))
+        for one in standing.dissent
+    ]
+    headers = ("Self-described background", "People", "Votes", "Against the writer")
+    return [
+        Paragraph(
+            f"Two votes on one example agree {percent(found.observed)} of the time, over "
+            f"{counted(found.examples, 'example')}. Krippendorff's alpha is {alpha}"
+        ),
+        Grid(headers, rows, numeric=(1, 2, 3)),
+    ]
+
+
+def _ranking(board: Leaderboard) -> list[Block]:
+    notes: list[Block] = [Paragraph(note, "quiet") for note in board.notes]
+    if not board.models:
+        return notes or [Paragraph("No model has been evaluated yet.")]
+    rows = [
+        (
+            one.name,
+            _NONE if one.dynascore is None else f"{one.dynascore:.1f}",
+            percent(one.accuracy),
+            number(one.throughput),
+        )
+        for one in board.models
+    ]
+    by_round = [
+        (one.name, str(score.round), f"{score.n:,}", _shown(score.accuracy))
+        for one in board.models
+        for score in one.rounds
+    ]
+    meaning = (
+        "Accuracy is the mean over the rounds' test splits. Dynascore weighs it 4 to 1 against "
+        "speed; it changes with the models listed and the machine's load, so read only its order."
+    )
+    return [
+        Grid(("Model", "Dynascore", "Accuracy", "Examples a second"), rows, numeric=(1, 2, 3)),
+        Paragraph(meaning, "quiet"),
+        Grid(("Model", "Round", "Test examples", "Accuracy"), by_round, numeric=(1, 2, 3)),
+        *notes,
+    ]
+
+
+def _task(task: Task) -> list[Block]:
+    label = task.label
+    if label.type == "class":
+        answer = f"The label is {joined(label.classes, 'or')}. Any other prediction is wrong."
+    else:
+        source = f"copied from {label.span_of}" if label.span_of else "in free words"
+        answer = (
+            f"The label is an answer {source}. A prediction is wrong if its token F1 is under "
+            f"{label.fooled_below:g}."
+        )
+    rows = [(field.name, field.type, _limits_of(field)) for field in task.input]
+    return [
+        Paragraph(task.instructions),
+        Grid(("Input", "Type", "Limits"), rows),
+        Paragraph(answer),
+    ]
+
+
+def _limits_of(field: Input) -> str:
+    parts = (
+        f"up to {field.max_length:,} characters" if field.type == "text" else "",
+        joined(field.choices, "or"),
+        "" if field.min is None else f"at least {field.min:g}",
+        "" if field.max is None else f"at most {field.max:g}",
+        "optional" * field.optional,
+        "given as context" * field.context,
+    )
+    return "; ".join(filter(None, parts))
+
+
+def _size(task: Task) -> str:
+    size = task.size
+    purpose = ""
+    if size.margin is not None:
+        purpose = (
+            f", which gives any accuracy to within about {100 * size.margin:g} points with "
+            f"{100 * size.confidence:g}% confidence"
+        )
+    return (
+        f"Each round aims at {counted(size.wanted, 'test example')}{purpose}. The test split takes "
+        f"up to about {size.test_share:.0%} of the settled examples, and shares no writer with the "
+        "train split where numbers allow."
+    )
+
+
+def _labelling(task: Task) -> list[Block]:
+    labelling = task.labelling
+    rule = (
+        "Others vote a writer's label correct or incorrect, or flag the example. It is settled by "
+        f"{counted(labelling.votes, 'vote')} of one kind, or by an owner's. Owners review flags. "
+        "Nobody votes twice or on their own example, and all votes are kept."
+    )
+    asked = [f"Optional question: {q} ({joined(a, 'or')})" for q, a in labelling.background.items()]
+    return [Paragraph(labelling.who), Paragraph(rule), Bullets(asked)]
+
+
+def _inclusion(task: Task) -> list[Block]:
+    inclusion = task.inclusion
+    may = "may" if inclusion.test_on_machine_made else "never"
+    terms: list[Line] = [
+        f"Machine-made examples are marked, and {may} join a test split.",
+        "People's unsettled examples join the train split, with the writer's label."
+        if inclusion.train_on_unsettled
+        else "Only examples with a settled label join a split.",
+    ]
+    if inclusion.where:
+        terms.append(("Every example meets", Code(str(inclusion.where))))
+    return [Paragraph(inclusion.what), Bullets(terms)]
+
+
+def _makers(one: Standing) -> Paragraph:
+    states = (
+        joined(f"{count:,} {status}" for status, count in one.statuses.items()) or "no examples"
+    )
+    return Paragraph(
+        f"{counted(one.writers, 'writer')} and {counted(one.voters, 'voter')}, "
+        f"{'with' if one.has_model else 'without'} a model in the loop. "
+        f"{counted(one.machine_made, 'machine-made example')}. By status: {states}."
+    )

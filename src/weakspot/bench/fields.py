@@ -1,0 +1,203 @@
+"""A task's typed inputs and its label, and what each accepts."""
+
+import math
+import re
+import string
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+import polars as pl
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from weakspot.bench.refusals import InvalidError
+from weakspot.results.base import Record
+from weakspot.wording import listed, shortened, suggestion
+
+Value: TypeAlias = str | int | float | bool | None
+Inputs: TypeAlias = dict[str, Value]
+Words: TypeAlias = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LONGEST_ANSWER = 2000
+_DTYPES = {
+    "text": pl.String,
+    "category": pl.String,
+    "number": pl.Float64,
+    "integer": pl.Int64,
+    "boolean": pl.Boolean,
+}
+
+
+def checked_text(value: object, name: str, longest: int) -> str:
+    if not isinstance(value, str):
+        raise InvalidError(f"`{name}` is {shortened(repr(value))}. It must be text.")
+    if not value.strip():
+        raise InvalidError(f"`{name}` is empty. Write something there.")
+    if len(value) > longest:
+        raise InvalidError(f"`{name}` has {len(value):,} characters. Shorten it to {longest:,}.")
+    if found := _UNSTORABLE.search(value):
+        raise InvalidError(f"`{name}` holds U+{ord(found[0]):04X}, which is not text. Remove it.")
+    return value
+
+
+def class_name(value: object) -> str:
+    """Classes are text, but models and files often give them as numbers or flags."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+class Input(Record):
+    name: Annotated[str, StringConstraints(pattern=r"^[^\W\d][\w -]{0,59}$")]
+    type: Literal["text", "category", "number", "integer", "boolean"] = "text"
+    help: str = ""
+    context: bool = False
+    """Given to the writer, where the round has contexts."""
+    optional: bool = False
+    max_length: int = Field(2000, ge=1)
+    choices: tuple[Words, ...] = ()
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.type == "category") != bool(self.choices):
+            raise ValueError('`choices` and type = "category" go together; give both or neither')
+        if self.type not in ("number", "integer") and (self.min, self.max) != (None, None):
+            raise ValueError("`min` and `max` are for numbers; text has `max_length`")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`; swap them")
+        return self
+
+    @property
+    def dtype(self) -> Any:
+        return _DTYPES[self.type]
+
+    def checked(self, value: object) -> Value:
+        if value is None:
+            if self.optional:
+                return None
+            raise InvalidError(f"`{self.name}` is missing. Fill it in.")
+        if self.type == "text":
+            return checked_text(value, self.name, self.max_length)
+        if self.type == "category":
+            return _chosen(value, self.name, self.choices)
+        if self.type != "boolean":
+            return self._number(value)
+        if not isinstance(value, bool):
+            raise InvalidError(f"`{self.name}` is {shortened(repr(value))}. Give true or false.")
+        return value
+
+    def typed(self, text: str) -> object:
+        """The value that a form or a CSV file spells. What does not parse is left to `checked`."""
+        if not text.strip():
+            return None
+        if self.type == "boolean":
+            return {"true": True, "false": False}.get(text.strip().lower(), text)
+        if self.type in ("number", "integer"):
+            for parse in (int, float):
+                try:
+                    return parse(text)
+                except ValueError:
+                    continue
+        return text
+
+    def _number(self, value: object) -> int | float:
+        shown, whole = shortened(repr(value)), self.type == "integer"
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | float)
+            or not abs(value) < (2**63 if whole else 1e308)
+            or (whole and value != math.floor(value))
+        ):
+            kind = "a whole number" if whole else "a number"
+            raise InvalidError(f"`{self.name}` is {shown}. It must be {kind}.")
+        if self.min is not None and value < self.min:
+            raise InvalidError(f"`{self.name}` is {shown}. It must be at least {self.min:g}.")
+        if self.max is not None and value > self.max:
+            raise InvalidError(f"`{self.name}` is {shown}. It must be at most {self.max:g}.")
+        return int(value) if whole else float(value)
+
+
+class Label(Record):
+    """One of `classes`, or else a free answer."""
+
+    type: Literal["class", "answer"] = "class"
+    classes: tuple[Words, ...] = ()
+    span_of: str | None = None
+    """The input that an answer must be copied from."""
+    fooled_below: float = Field(0.4, gt=0, le=1)
+    """An answer whose token F1 is under this is wrong."""
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _as_text(cls, classes: object) -> object:
+        return [class_name(one) for one in classes] if isinstance(classes, list) else classes
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.type == "answer":
+            if self.classes:
+                raise ValueError("a free answer has no `classes`; remove them")
+        elif len(self.classes) < 2 or len({c.casefold() for c in self.classes}) < len(self.classes):
+            raise ValueError("give two or more different `classes`, each once")
+        elif self.span_of:
+            raise ValueError('`span_of` needs type = "answer"')
+        return self
+
+    def checked(self, value: object, inputs: Mapping[str, Value]) -> str:
+        if value is None:
+            raise InvalidError("`label` is missing. Give the right answer to the example.")
+        if self.type == "class":
+            return _chosen(value, "label", self.classes)
+        answer = checked_text(value, "label", _LONGEST_ANSWER).strip()
+        if self.span_of and answer not in str(inputs[self.span_of] or ""):
+            raise InvalidError(f"The answer is not in `{self.span_of}`. Copy it from there.")
+        return answer
+
+    def predicted(self, value: object) -> str:
+        """A model's output, which may be any answer but must be a known class."""
+        if self.type == "class":
+            return _chosen(value, "prediction", self.classes)
+        if value is None:
+            raise InvalidError("`prediction` is missing. For no answer, give empty text.")
+        return _UNSTORABLE.sub("\ufffd", class_name(value))[:_LONGEST_ANSWER]
+
+    def is_wrong(self, label: str, prediction: str) -> bool:
+        if self.type == "class":
+            return label != prediction
+        return token_f1(label, prediction) < self.fooled_below
+
+
+def _chosen(value: object, name: str, choices: tuple[str, ...]) -> str:
+    text = class_name(value)
+    if text in choices:
+        return text
+    near = [one for one in choices if one.casefold() == text.strip().casefold()]
+    if len(near) == 1 and value is not None:
+        return near[0]
+    raise InvalidError(f"`{name}` is {shortened(repr(value))}. Choose from {listed(choices, 20)}.")
+
+
+def checked_inputs(fields: tuple[Input, ...], given: Mapping[str, object]) -> Inputs:
+    names = [field.name for field in fields]
+    for name in given:
+        if name not in names:
+            raise InvalidError(
+                f"The task has no input {shortened(name)!r}. {suggestion(name, names, 'inputs')}"
+            )
+    return {field.name: field.checked(given.get(field.name)) for field in fields}
+
+
+def token_f1(first: str, second: str) -> float:
+    """As in SQuAD: the overlap of words, without case, punctuation and English articles."""
+    one, other = _tokens(first), _tokens(second)
+    if not one or not other:
+        return float(first.strip().casefold() == second.strip().casefold())
+    return 2 * (one & other).total() / (one.total() + other.total())
+
+
+def _tokens(text: str) -> Counter[str]:
+    words = text.casefold().translate(str.maketrans("", "", string.punctuation)).split()
+    return Counter(word for word in words if word not in ("a", "an", "the"))

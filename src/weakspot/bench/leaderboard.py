@@ -1,0 +1,127 @@
+"""Score models on the frozen test splits, and rank them."""
+
+import time
+from collections.abc import Mapping
+from statistics import fmean
+
+import sqlalchemy as sql
+
+from weakspot.bench.fields import checked_text
+from weakspot.bench.frozen import frozen_split
+from weakspot.bench.home import Bench, all_rounds
+from weakspot.bench.models import Model
+from weakspot.bench.records import Example
+from weakspot.bench.refusals import ConflictError
+from weakspot.bench.scores import dynascores, rate
+from weakspot.bench.store.database import now
+from weakspot.bench.store.schema import evaluations
+from weakspot.errors import ModelError
+from weakspot.results.base import Estimate, Record
+from weakspot.wording import listed
+
+
+class RoundScore(Record):
+    round: int
+    n: int
+    accuracy: Estimate
+
+
+class Entry(Record):
+    name: str
+    accuracy: float
+    """The mean over rounds, each with the same weight."""
+    rounds: tuple[RoundScore, ...]
+    throughput: float
+    """Examples a second."""
+    dynascore: float | None
+    """In the unit of accuracy in percent."""
+
+
+class Leaderboard(Record):
+    models: tuple[Entry, ...]
+    notes: tuple[str, ...]
+
+
+def evaluate(bench: Bench, model: str | None = None, name: str | None = None) -> list[str]:
+    """Score one model, or else each round's model and each listed one that lacks a round.
+
+    Returns a sentence for each model that failed while others were scored.
+    """
+    with bench.database.reading() as connection:
+        rounds = all_rounds(connection)
+        known = connection.execute(sql.select(evaluations).order_by("name")).all()
+    tests = {one.number: frozen_split(bench, one, "test") for one in rounds if one.test_size}
+    if not tests:
+        raise ConflictError("No round has a test split yet. Settle examples, and close the round.")
+    if model is not None:
+        name = name or ("HTTP endpoint" if "://" in model else model.partition("#")[0])
+        if any(row.name == name and row.model != model for row in known):
+            raise ConflictError(f"Another model is listed as {name!r}. Give this one a --name.")
+        _score(bench, checked_text(name, "name", 200), model, tests)
+        return []
+    waiting = {row.name: row.model for row in known if len(row.results) < len(tests)}
+    references = {row.model for row in known}
+    for round in rounds:
+        if round.model and round.model not in references:
+            waiting[f"Model of round {round.number}"] = round.model
+            references.add(round.model)
+    if not references:
+        raise ConflictError("No round has a model. Name one: weakspot bench evaluate --model")
+    failures = []
+    for title, reference in waiting.items():
+        try:
+            _score(bench, title, reference, tests)
+        except ModelError as error:
+            failures.append(f"{title} was not scored. {error}")
+    if failures and len(failures) == len(waiting):
+        raise ModelError(" ".join(failures))
+    return failures
+
+
+def _score(bench: Bench, name: str, reference: str, tests: Mapping[int, list[Example]]) -> None:
+    model = Model(reference, bench.task, bench.folder)
+    # A first call may load weights, which is not throughput.
+    model.predict([next(iter(tests.values()))[0]["inputs"]])
+    results, started = [], time.perf_counter()
+    for number, test in tests.items():
+        predictions = model.predict([one["inputs"] for one in test])
+        wrong = sum(map(bench.task.label.is_wrong, (one["gold"] for one in test), predictions))
+        results.append({"round": number, "n": len(test), "right": len(test) - wrong})
+    throughput = sum(map(len, tests.values())) / (time.perf_counter() - started)
+    row = {"name": name, "model": reference, "results": results, "throughput": throughput}
+    with bench.database.writing() as connection:
+        connection.execute(evaluations.delete().filter_by(name=name))
+        connection.execute(evaluations.insert(), row | {"created": now()})
+
+
+def leaderboard(bench: Bench) -> Leaderboard:
+    """Only models that were scored on every round can be compared, so only they are ranked."""
+    with bench.database.reading() as connection:
+        tested = sum(bool(one.test_size) for one in all_rounds(connection))
+        known = connection.execute(sql.select(evaluations).order_by("name")).all()
+    rows = [row for row in known if len(row.results) == tested]
+    notes = []
+    if stale := [row.name for row in known if len(row.results) < tested]:
+        notes.append(f"Not yet scored on the latest round, and so not ranked: {listed(stale)}.")
+    accuracies = [fmean(one["right"] / one["n"] for one in row.results) for row in rows]
+    scores = dynascores([100 * a for a in accuracies], {"throughput": [r.throughput for r in rows]})
+    if rows and scores is None:
+        notes.append("Dynascore is undefined until two models differ in accuracy.")
+    entries = [
+        Entry(
+            name=row.name,
+            accuracy=accuracies[i],
+            rounds=tuple(_round_score(bench, one) for one in row.results),
+            throughput=row.throughput,
+            dynascore=scores[i] if scores else None,
+        )
+        for i, row in enumerate(rows)
+    ]
+    entries.sort(key=lambda one: (-(one.dynascore or 0), -one.accuracy))
+    return Leaderboard(models=tuple(entries), notes=tuple(notes))
+
+
+def _round_score(bench: Bench, result: Mapping[str, int]) -> RoundScore:
+    accuracy = rate(result["right"], result["n"], bench.task.size.confidence)
+    assert accuracy is not None
+    return RoundScore(round=result["round"], n=result["n"], accuracy=accuracy)

@@ -1,0 +1,52 @@
+"""What the dashboard, the datasheet and `/api/stats` are made from."""
+
+from pathlib import Path
+from typing import Any
+
+from weakspot.bench import documents
+from weakspot.bench.frozen import manifest_of
+from weakspot.bench.home import Bench, all_rounds, find_round
+from weakspot.bench.records import check_outside_rounds
+from weakspot.bench.standing import Standing, standing_of
+from weakspot.errors import OptionError
+from weakspot.render.document import Document
+from weakspot.render.files import write_all
+from weakspot.render.html import page
+from weakspot.render.markdown import markdown
+
+
+def standings(bench: Bench, last: int | None = None, *, for_owner: bool = False) -> list[Standing]:
+    with bench.database.reading() as connection:
+        if last is not None:
+            find_round(connection, last)
+        return [
+            standing_of(connection, bench.task, round, for_owner=for_owner)
+            for round in all_rounds(connection)[:last]
+        ]
+
+
+def stats(found: list[Standing]) -> dict[str, Any]:
+    """The last round's headline numbers, then every round in full."""
+    latest = found[-1]
+    rates = {"error_rate": latest.error_rate, "validated_error_rate": latest.validated_error_rate}
+    return {
+        **latest.model_dump(include={"round", "collected", "fooled", "validated"}),
+        **{name: rate.value if rate else None for name, rate in rates.items()},
+        "notes": list(latest.notes),
+        "rounds": [one.model_dump(mode="json") for one in found],
+    }
+
+
+def datasheet(bench: Bench) -> Document:
+    with bench.database.reading() as connection:
+        closed = [round for round in all_rounds(connection) if round.closed]
+    notes = [f"Round {r.number}: {note}" for r in closed for note in manifest_of(bench, r)["notes"]]
+    return documents.datasheet(bench.task, standings(bench), notes)
+
+
+def save_datasheet(bench: Bench, path: str) -> None:
+    form = {".md": markdown, ".html": page}.get(Path(path).suffix.lower())
+    if form is None:
+        raise OptionError(f"Cannot tell what to write to {path}. End it in .md or .html.")
+    check_outside_rounds(bench, path)
+    write_all({path: form(datasheet(bench))})

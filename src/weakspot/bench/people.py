@@ -1,0 +1,116 @@
+"""Invitations. A token is shown once, and only its hash is stored."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
+
+from weakspot.bench.fields import checked_text
+from weakspot.bench.home import Bench, Row
+from weakspot.bench.refusals import ConflictError, InvalidError, NotFoundError
+from weakspot.bench.store.schema import people
+from weakspot.wording import listed, shortened, suggestion
+
+ROLES = ("owner", "contributor")
+_LONGEST_NAME = 100
+_BY_TOKEN = sql.select(people).where(people.c.token_hash == sql.bindparam("hash"))
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    name: str
+    role: str
+    background: Mapping[str, str]
+
+    @property
+    def is_owner(self) -> bool:
+        return self.role == "owner"
+
+
+def invite(bench: Bench, name: str, role: str | None = None, *, renew: bool = False) -> str:
+    """A new token. Someone invited again stays the same person, and so cannot vote twice."""
+    name = checked_text(name, "name", _LONGEST_NAME).strip()
+    if ":" in name:
+        raise InvalidError("A name cannot hold a colon, which marks imported sources. Remove it.")
+    if role not in (None, *ROLES):
+        raise InvalidError(f"`role` is {shortened(repr(role))}. Choose owner or contributor.")
+    token = secrets.token_hex(24)
+    taken = ConflictError(
+        f"{name!r} is already invited. Choose another name, or renew that invitation (--renew)."
+    )
+    try:
+        with bench.database.writing() as connection:
+            known = connection.execute(sql.select(people).where(people.c.name == name)).first()
+            if known is None:
+                change: sql.Insert | sql.Update = people.insert().values(name=name, background={})
+            elif known.token_hash and not renew:
+                raise taken
+            else:
+                change = people.update().where(people.c.id == known.id)
+            role = role or (known.role if known and known.token_hash else "contributor")
+            connection.execute(change.values(role=role, token_hash=_hashed(token)))
+    except IntegrityError as error:
+        raise taken from error
+    return token
+
+
+def link(address: str, token: str) -> str:
+    return f"{address.rstrip('/')}/join?token={token}"
+
+
+def revoke(bench: Bench, name: str) -> None:
+    """Their examples and votes stay."""
+    names = [person.name for person in invited(bench)]
+    if name not in names:
+        hint = suggestion(name, names, "names") if names else "Nobody is."
+        raise NotFoundError(f"{shortened(name)!r} is not invited. {hint}")
+    with bench.database.writing() as connection:
+        connection.execute(people.update().where(people.c.name == name).values(token_hash=None))
+
+
+def invited(bench: Bench) -> list[Row]:
+    active = people.c.token_hash.is_not(None).label("active")
+    query = sql.select(people.c.name, people.c.role, active).where(people.c.role.in_(ROLES))
+    with bench.database.reading() as connection:
+        return list(connection.execute(query.order_by(people.c.id)))
+
+
+def person_with(bench: Bench, token: str) -> Person | None:
+    with bench.database.reading() as connection:
+        row = connection.execute(_BY_TOKEN, {"hash": _hashed(token)}).first()
+    return None if row is None else Person(row.id, row.name, row.role, row.background)
+
+
+def describe_self(bench: Bench, person: Person, answers: Mapping[str, str]) -> None:
+    questions = bench.task.labelling.background
+    for question, answer in answers.items():
+        if question not in questions:
+            raise InvalidError(f"The task does not ask {shortened(question)!r}. Leave it out.")
+        if answer not in questions[question]:
+            raise InvalidError(f"For {question!r}, choose from {listed(questions[question], 20)}.")
+    with bench.database.writing() as connection:
+        change = people.update().where(people.c.id == person.id)
+        connection.execute(change.values(background=dict(answers)))
+
+
+def sources(connection: Connection, role: str, names: set[str]) -> dict[str, int]:
+    """The ids of imported writers and voters, or of machines, adding those that are new."""
+
+    def known() -> dict[str, int]:
+        rows = connection.execute(sql.select(people).where(people.c.role == role))
+        return {row.name.partition(":")[2]: row.id for row in rows}
+
+    if new := sorted(names - known().keys()):
+        rows = [{"name": f"{role}:{name}", "role": role, "background": {}} for name in new]
+        connection.execute(people.insert(), rows)
+    return known()
+
+
+def _hashed(token: str) -> str:
+    # A token has 192 random bits, so a fast hash without salt is enough.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,59 @@
+"""Why a request is refused. Each kind has its HTTP status."""
+
+from pydantic import ValidationError
+
+from weakspot.errors import WeakspotError
+from weakspot.wording import shortened
+
+
+class RefusalError(WeakspotError):
+    status = 400
+
+    def __init__(self, message: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.headers = headers
+
+
+class UnknownPersonError(RefusalError):
+    status = 401
+
+
+class ForbiddenError(RefusalError):
+    status = 403
+
+
+class NotFoundError(RefusalError):
+    status = 404
+
+
+class ConflictError(RefusalError):
+    status = 409
+
+
+class TooLargeError(RefusalError):
+    status = 413
+
+
+class InvalidError(RefusalError):
+    status = 422
+
+
+class TooFastError(RefusalError):
+    status = 429
+
+
+class StoreError(WeakspotError):
+    """The database cannot be reached or used."""
+
+
+def problems_in(error: ValidationError) -> str:
+    """The first few problems, each with its place."""
+    sentences = []
+    for problem in error.errors()[:3]:
+        place = shortened(".".join(map(str, problem["loc"])))
+        reason = {
+            "extra_forbidden": "there is no such key; check its spelling",
+            "missing": "it is missing; add it",
+        }.get(problem["type"], problem["msg"].removeprefix("Value error, ").rstrip("."))
+        sentences.append(f"`{place}`: {reason}." if place else f"{reason}.")
+    return " ".join(sentences)

@@ -1,0 +1,159 @@
+"""Close a round, retrain, and open the next."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy.exc import IntegrityError
+
+from weakspot.bench import documents
+from weakspot.bench.frozen import freeze, frozen_split
+from weakspot.bench.home import (
+    Bench,
+    Row,
+    active_round,
+    all_rounds,
+    find_round,
+    has_predictions,
+    latest_round,
+    open_round,
+)
+from weakspot.bench.models import HOME, Model, find_object
+from weakspot.bench.records import json_lines, labelled, records_of
+from weakspot.bench.refusals import ConflictError
+from weakspot.bench.splits import divide
+from weakspot.bench.standing import standing_of
+from weakspot.bench.store.database import now
+from weakspot.bench.store.schema import examples, rounds
+from weakspot.errors import ModelError, WeakspotError
+from weakspot.render.markdown import markdown
+
+
+def close_and_open(
+    bench: Bench, number: int | None = None, model: str | None = None
+) -> dict[str, Any]:
+    """If the next round cannot open, this one stays frozen, and `problem` says why."""
+    if model:
+        Model(model, bench.task, bench.folder)
+    closed = close_round(bench, number)
+    try:
+        return closed | {"opened": open_next(bench, model).number, "problem": None}
+    except WeakspotError as error:
+        problem = f"Round {closed['round']} is frozen, but the next did not open. {error}"
+        return closed | {"opened": None, "problem": problem}
+
+
+def close_round(bench: Bench, number: int | None = None) -> dict[str, Any]:
+    """Freeze the open round. With `number`, a request sent twice cannot close the next one too."""
+    with bench.database.writing() as connection:
+        number = active_round(connection).number if number is None else number
+        find_round(connection, number)
+        this = rounds.update().where(rounds.c.number == number)
+        # This waits for examples and votes under way, and makes later ones wait.
+        if not connection.execute(
+            this.where(rounds.c.closed.is_(None)), {"closed": now()}
+        ).rowcount:
+            raise ConflictError(f"Round {number} is already closed.")
+        records = records_of(connection, number)
+        if not records:
+            raise ConflictError(f"Round {number} has no examples. Collect or import some first.")
+        earlier = sql.select(examples.c.inputs).where(examples.c.split.is_not(None))
+        division = divide(bench.task, records, connection.scalars(earlier))
+        for one in records:
+            one["split"] = division.splits.get(one["id"])
+        if division.splits:
+            assign = examples.update().where(examples.c.id == sql.bindparam("example"))
+            connection.execute(
+                assign, [{"example": id, "split": split} for id, split in division.splits.items()]
+            )
+        sizes = Counter(division.splits.values())
+        connection.execute(this, {"train_size": sizes["train"], "test_size": sizes["test"]})
+
+        standing = standing_of(connection, bench.task, find_round(connection, number))
+        notes = division.notes + documents.shortfalls(standing)
+        files = {
+            f"{split or 'unused'}.jsonl": json_lines(
+                one for one in records if one["split"] == split
+            )
+            for split in ("train", "test", None)
+        }
+        files["datasheet.md"] = markdown(
+            documents.datasheet(bench.task, [standing], notes)
+        ).encode()
+        facts = {
+            "name": bench.task.name,
+            "train": sizes["train"],
+            "test": sizes["test"],
+            "unused": len(records) - sizes.total(),
+            "writers_apart": division.writers_apart,
+            "notes": notes,
+        }
+        stated = bench.task.model_dump(mode="json", exclude={"model", "limits"})
+        about = {"task": stated, "standing": standing.model_dump(mode="json")}
+        checksum = freeze(bench, number, files, facts | about)
+        connection.execute(this, {"checksum": checksum})
+    return {"round": number, "checksum": checksum, **facts}
+
+
+def open_next(bench: Bench, model: str | None = None, *, retrain: bool = True) -> Row:
+    """Against `model` if one is named, else against the hook's, else against the last one.
+
+    Empty text is no model.
+    """
+    with bench.database.reading() as connection:
+        last = latest_round(connection)
+    target = bench.task.model.target
+    if not last.closed:
+        if model is None:
+            raise ConflictError(f"Round {last.number} is already open.")
+        return _replace_model(bench, model)
+    if model is None:
+        if last.stated_model != target:
+            model = target
+        elif retrain and bench.task.model.retrain:
+            model = _retrained(bench, bench.task.model.retrain, last.number + 1) or last.model
+        else:
+            model = last.model
+    if model:
+        Model(model, bench.task, bench.folder)
+    try:
+        with bench.database.writing() as connection:
+            open_round(connection, last.number + 1, model or None, target)
+            return latest_round(connection)
+    except IntegrityError as error:
+        raise ConflictError(f"Round {last.number + 1} was opened meanwhile.") from error
+
+
+def _replace_model(bench: Bench, model: str) -> Row:
+    """Change the open round's model before it has answered anything."""
+    if model:
+        Model(model, bench.task, bench.folder)
+    with bench.database.writing() as connection:
+        number = active_round(connection).number
+        connection.execute(rounds.update().filter_by(number=number), {"model": model or None})
+        if has_predictions(connection, number):
+            raise ConflictError(f"Round {number} is under way with its model. Close it first.")
+        return latest_round(connection)
+
+
+def _retrained(bench: Bench, hook: str, number: int) -> str | None:
+    """The hook gets the train splits of all closed rounds, and never a test split."""
+    with bench.database.reading() as connection:
+        closed = all_rounds(connection)
+    train = [one for round in closed for one in frozen_split(bench, round, "train")]
+    folder: Path = bench.folder / "models" / f"round-{number}"
+    retrain = find_object(hook, "retrain", bench.folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        reference = retrain(labelled(bench.task, train), folder)
+    except (Exception, SystemExit) as error:
+        raise ModelError(f"The hook {hook!r} raised {error!r}.") from error
+    if reference is None:
+        return None
+    if not isinstance(reference, str):
+        raise ModelError(
+            f"The hook {hook!r} returned a {type(reference).__name__}, which would not outlive "
+            "this process. Save the model in the folder, and return 'module:loader#path'."
+        )
+    return reference.replace(f"#{bench.folder}", f"#{HOME}")

@@ -1,0 +1,1 @@
+"""The database: its tables, its migrations, and transactions on SQLite and PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Alembic runs `env.py`, which applies the files in `versions`."""

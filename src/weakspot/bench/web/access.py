@@ -1,0 +1,133 @@
+"""Who is asking, whether they may, and what they sent."""
+
+import hmac
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Hashable
+from typing import Annotated, TypeAlias
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, Request
+
+from weakspot.bench.home import Bench
+from weakspot.bench.people import Person, person_with
+from weakspot.bench.refusals import (
+    ForbiddenError,
+    InvalidError,
+    TooFastError,
+    TooLargeError,
+    UnknownPersonError,
+)
+
+_MINUTE = 60.0
+_MOST_TRACKED = 10_000
+
+
+class RateLimit:
+    """At most so many requests in any minute, for each key."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._times: dict[Hashable, deque[float]] = {}
+        self._lock = threading.Lock()
+
+    def count(self, key: Hashable, moment: float) -> None:
+        with self._lock:
+            if len(self._times) > _MOST_TRACKED:
+                self._times = {k: t for k, t in self._times.items() if t[-1] > moment - _MINUTE}
+            times = self._times.setdefault(key, deque())
+            while times and times[0] <= moment - _MINUTE:
+                times.popleft()
+            if len(times) >= self._per_minute:
+                wait = math.ceil(times[0] + _MINUTE - moment)
+                message = f"That is over {self._per_minute:,} requests a minute. Wait {wait} s."
+                raise TooFastError(message, {"Retry-After": str(wait)})
+            times.append(moment)
+
+
+def bench_of(request: Request) -> Bench:
+    bench: Bench = request.app.state.bench
+    return bench
+
+
+def is_api(request: Request) -> bool:
+    return str(request.scope["path"]).startswith("/api/")
+
+
+def cookie_name(bench: Bench) -> str:
+    # Browsers share cookies among the ports of one host, and so among benchmarks.
+    return f"weakspot_{bench.key}"
+
+
+def identify(request: Request, token: str) -> Person:
+    person = person_with(bench_of(request), token) if token else None
+    stranger = request.client.host if request.client else ""
+    request.app.state.rate_limit.count(person.id if person else stranger, time.monotonic())
+    if person is None:
+        if token:
+            cause = "This invitation is unknown or was revoked. Ask the owner for a new one."
+        elif is_api(request):
+            cause = "Send the token of your invitation in the header `Authorization: Bearer TOKEN`."
+        else:
+            cause = "This benchmark is by invitation. Open the link that its owner sent you."
+        raise UnknownPersonError(cause, {"WWW-Authenticate": "Bearer"})
+    request.state.person = person
+    request.state.csrf = hmac.digest(token.encode(), b"form", "sha256").hex()
+    return person
+
+
+def _member(request: Request) -> Person:
+    """The API never reads cookies, so another site cannot call it in someone's name."""
+    if not is_api(request):
+        return identify(request, request.cookies.get(cookie_name(bench_of(request)), ""))
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return identify(request, token.strip() if scheme.lower() == "bearer" else "")
+
+
+Member: TypeAlias = Annotated[Person, Depends(_member)]
+
+
+async def _owner(person: Member) -> Person:
+    if not person.is_owner:
+        raise ForbiddenError("Only an owner can do this. Ask one.")
+    return person
+
+
+Owner: TypeAlias = Annotated[Person, Depends(_owner)]
+
+
+async def _body(request: Request, _person: Member) -> bytes:
+    """Read only once the sender is known, and never past the limit."""
+    limit = bench_of(request).task.limits.request_bytes
+    content = bytearray()
+    async for chunk in request.stream():
+        content += chunk
+        if len(content) > limit:
+            raise TooLargeError(f"The request is over {limit:,} bytes. Go back and shorten it.")
+    return bytes(content)
+
+
+Body: TypeAlias = Annotated[bytes, Depends(_body)]
+
+
+async def _form(request: Request, content: Body) -> dict[str, str]:
+    try:
+        pairs = parse_qsl(content.decode(), keep_blank_values=True, errors="strict")
+    except ValueError as error:
+        raise InvalidError("The form cannot be read. Send it from its page.") from error
+    form = {name: value.replace("\r\n", "\n") for name, value in pairs}
+    if not hmac.compare_digest(form.pop("csrf", "").encode(), request.state.csrf.encode()):
+        raise ForbiddenError("The form did not come from this site, or is old. Reload its page.")
+    return form
+
+
+Form: TypeAlias = Annotated[dict[str, str], Depends(_form)]
+
+
+async def _bench(request: Request) -> Bench:
+    return bench_of(request)
+
+
+Served: TypeAlias = Annotated[Bench, Depends(_bench)]

@@ -1,0 +1,141 @@
+"""The JSON API. Every route needs `Authorization: Bearer TOKEN`."""
+
+from typing import Any, TypeAlias
+
+from fastapi import APIRouter, Request, Response
+
+from weakspot.bench import overview, people, validating, writing
+from weakspot.bench.home import latest_round
+from weakspot.bench.leaderboard import leaderboard
+from weakspot.bench.quotas import quotas_of
+from weakspot.bench.refusals import NotFoundError
+from weakspot.bench.web import actions
+from weakspot.bench.web.access import Body, Member, Owner, Served
+from weakspot.bench.web.messages import (
+    Background,
+    Decision,
+    Invitation,
+    Name,
+    Opening,
+    Submission,
+    Vote,
+    listed_ids,
+)
+
+Json: TypeAlias = dict[str, Any]
+
+router = APIRouter(prefix="/api")
+
+
+@router.get("/task")
+def task(_person: Member, bench: Served) -> Json:
+    with bench.database.reading() as connection:
+        number = latest_round(connection).number
+        quotas = [one.model_dump(mode="json") for one in quotas_of(connection, bench.task, number)]
+    stated = bench.task.model_dump(mode="json", exclude={"model"})
+    return stated | {"round": number, "quotas": quotas}
+
+
+@router.get("/contexts/next")
+def context(_person: Member, bench: Served) -> Json:
+    found = writing.next_context(bench)
+    if found is None:
+        raise NotFoundError("This round has no contexts. Write every input yourself.")
+    return {"id": found.id, "inputs": found.inputs}
+
+
+@router.post("/examples", status_code=201)
+def submit(person: Member, bench: Served, body: Body) -> Json:
+    sent = Submission.read(body)
+    return writing.submit(
+        bench, person, sent.inputs, sent.label, context_id=sent.context_id, quota=sent.quota
+    )
+
+
+@router.get("/examples/next", response_model=None)
+def next_example(person: Member, bench: Served, skip: str = "") -> Json | Response:
+    found = validating.next_to_validate(bench, person, listed_ids(skip))
+    return found or Response(status_code=204)
+
+
+@router.get("/examples/{id}")
+def example(person: Member, bench: Served, id: int) -> Json:
+    return writing.own_example(bench, person, id)
+
+
+@router.post("/examples/{id}/retract")
+def retract(person: Member, bench: Served, id: int, _body: Body) -> Json:
+    return writing.retract(bench, person, id)
+
+
+@router.post("/examples/{id}/retry")
+def retry(person: Member, bench: Served, id: int, _body: Body) -> Json:
+    return writing.ask_again(bench, person, id)
+
+
+@router.post("/examples/{id}/votes", status_code=201)
+def vote(person: Member, bench: Served, id: int, body: Body) -> Json:
+    sent = Vote.read(body)
+    return validating.vote(bench, person, id, sent.vote, sent.label, sent.note)
+
+
+@router.post("/background")
+def background(person: Member, bench: Served, body: Body) -> Json:
+    sent = Background.read(body)
+    people.describe_self(bench, person, sent.background)
+    return sent.model_dump()
+
+
+@router.get("/stats")
+def stats(person: Member, bench: Served, round: int | None = None) -> Json:
+    return overview.stats(overview.standings(bench, round, for_owner=person.is_owner))
+
+
+@router.get("/leaderboard")
+def ranking(_person: Member, bench: Served) -> Json:
+    return leaderboard(bench).model_dump(mode="json")
+
+
+@router.get("/rounds/{number}/{split}.jsonl")
+def download(person: Member, bench: Served, number: int, split: actions.Split) -> Response:
+    return actions.download(bench, person, number, split)
+
+
+@router.get("/review")
+def flagged(_owner: Owner, bench: Served) -> Json:
+    return {"examples": validating.to_review(bench)}
+
+
+@router.post("/examples/{id}/review")
+def review(owner: Owner, bench: Served, id: int, body: Body) -> Json:
+    sent = Decision.read(body)
+    return validating.review(bench, owner, id, sent.decision, sent.label)
+
+
+@router.post("/rounds/{number}/close")
+def close(_owner: Owner, bench: Served, number: int, _body: Body) -> Json:
+    return actions.close(bench, number)
+
+
+@router.post("/rounds", status_code=201)
+def open_next(_owner: Owner, bench: Served, body: Body) -> Json:
+    return {"round": actions.open_next(bench, Opening.read(body).retrain)}
+
+
+@router.post("/evaluations")
+def evaluate(_owner: Owner, bench: Served, _body: Body) -> Json:
+    failures = actions.evaluate(bench)
+    board = leaderboard(bench)
+    return board.model_dump(mode="json") | {"notes": [*failures, *board.notes]}
+
+
+@router.post("/invitations", status_code=201)
+def invite(owner: Owner, bench: Served, request: Request, body: Body) -> Json:
+    return actions.invite(request, bench, owner, Invitation.read(body))
+
+
+@router.post("/invitations/revoke")
+def revoke(owner: Owner, bench: Served, body: Body) -> Json:
+    name = Name.read(body).name
+    actions.revoke(bench, owner, name)
+    return {"name": name}
