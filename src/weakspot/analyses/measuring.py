@@ -5,8 +5,9 @@ older = measurer.on(mask)
 older.value, older.low(0.05), older.estimate(0.025), older.reason
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from weakspot.analyses.evidence import cluster_codes, measure_of
 from weakspot.analyses.readings import (
+    F1Reader,
     FunctionReader,
     LossReader,
     PearsonReader,
@@ -65,6 +67,24 @@ class Measurement:
         if self.value is None:
             return None
         return Estimate(value=self.value, low=self.low(level), high=self.high(level))
+
+
+def averaged(parts: Sequence[Measurement]) -> Measurement:
+    """The mean over several models, bounded as if their errors fell on the same rows."""
+    present = [part for part in parts if part.n] or parts[:1]
+    defined = [part for part in present if part.value is not None]
+    if len(present) == 1 or not defined:
+        return present[0]
+
+    def bound(level: float, upper: bool) -> float:
+        return fmean(part.high(level) if upper else part.low(level) for part in defined)
+
+    n, units = (
+        round(fmean(sizes)) for sizes in zip(*((p.n, p.units) for p in defined), strict=True)
+    )
+    return Measurement(
+        n, units, fmean(p.value for p in defined if p.value is not None), None, bound
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +205,7 @@ def _of_whole_set(dataset: Dataset, roles: Roles, name: str) -> Measurer:
     losses = _lined_up(dataset, roles, stand_in, name)
     outcomes, notes = losses.outcomes, list(losses.notes)
     assert outcomes is not None
-    known, counts = outcomes.known, "rows"
+    known = outcomes.known
     reader: Reader
     if not isinstance(outcomes, ClassOutcomes):
         reader = PearsonReader(outcomes.truth, outcomes.predicted)
@@ -193,11 +213,8 @@ def _of_whole_set(dataset: Dataset, roles: Roles, name: str) -> Measurer:
         reader = SetReader(SET_METRICS[name], outcomes.truth, outcomes.predicted)
         notes.append("Macro F1 is the mean over the classes that are among the rows' labels.")
     elif name == "f1":
-        # F1 rises with the share of hits among these rows, which has exact bounds.
         truth, flagged = (v == outcomes.positive for v in (outcomes.truth, outcomes.predicted))
-        known, counts = known & (truth | flagged), "rows labelled or predicted positive"
-        misses = np.where(known, truth != flagged, np.nan)
-        reader = LossReader.of(misses, True, lambda miss: 2 * (1 - miss) / (2 - miss), (0, 1))
+        reader = F1Reader.of(truth, flagged)
     else:
         if len(dataset.scores) == 1:
             score = as_numbers(dataset.scores[0], "score")
@@ -212,7 +229,7 @@ def _of_whole_set(dataset: Dataset, roles: Roles, name: str) -> Measurer:
         reader = SetReader(SET_METRICS[name], truth, score)
     return Measurer(
         name=name,
-        measure=Measure(is_rate=False, higher_is_better=True, counts=counts),
+        measure=Measure(is_rate=False, higher_is_better=True),
         counted=known,
         clusters=None,
         losses=None,
@@ -231,8 +248,9 @@ def _of_function(
     """It is given labels and predictions; or scores, if nothing turns those into predictions."""
     name = str(getattr(getattr(function, "func", function), "__name__", "metric")).strip("<>")
     name = "metric" if name == "lambda" else name
-    label, notes = dataset.label, []
-    if label is None or roles.threshold is not None or not (dataset.scores or _predicts(dataset)):
+    label, notes = dataset.label, list(dataset.recognised.notes)
+    has_output = dataset.scores or dataset.prediction is not None
+    if label is None or roles.threshold is not None or not has_output:
         losses = row_losses(dataset, roles, "error_rate")
         assert label is not None
         assert isinstance(losses.outcomes, ClassOutcomes)
@@ -267,10 +285,6 @@ def _of_function(
         notes=tuple(notes),
         reader=reader,
     )
-
-
-def _predicts(dataset: Dataset) -> bool:
-    return dataset.prediction is not None
 
 
 def _as_labels(outcomes: ClassOutcomes, label: Any) -> Any:

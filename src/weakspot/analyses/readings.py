@@ -89,6 +89,25 @@ class LossReader:
         return float(self.from_loss(mean)), lambda level, upper: interval(level)[upper]
 
 
+@dataclass(frozen=True)
+class F1Reader:
+    """F1 falls with the share of misses among the rows labelled or predicted positive."""
+
+    misses: LossReader
+    is_exact = True
+
+    @classmethod
+    def of(cls, truth: NDArray[np.bool_], flagged: NDArray[np.bool_]) -> "F1Reader":
+        misses = np.where(truth | flagged, truth != flagged, np.nan)
+        return cls(LossReader.of(misses, True, lambda miss: 2 * (1 - miss) / (2 - miss), (0, 1)))
+
+    def read(self, rows: Positions, units: Positions | None) -> Reading:
+        matter = ~np.isnan(self.misses.values[rows])
+        if not matter.any():
+            raise Undefined("There are no rows labelled or predicted positive.")
+        return self.misses.read(rows[matter], None if units is None else units[matter])
+
+
 def _in_order(
     rows: Positions, units: Positions | None, *columns: Array
 ) -> tuple[Positions, Positions]:
