@@ -3,6 +3,7 @@
 python3 dev.py test [PYTEST OPTIONS]   the tests
 python3 dev.py lint                    ruff, mypy and import-linter
 python3 dev.py pin                     rewrite requirements-dev.txt from pyproject.toml
+python3 dev.py schema                  rewrite docs/result.schema.json from the result types
 """
 
 import hashlib
@@ -53,8 +54,16 @@ def pin():
     run("uv", "pip", "compile", *sources, *form, "--output-file", PINS)
 
 
+def schema():
+    code = (
+        "import json, weakspot.results.storage as s; print(json.dumps(s.json_schema(), indent=1))"
+    )
+    text = subprocess.check_output([BIN / "python", "-c", code], cwd=ROOT)
+    (ROOT / "docs" / "result.schema.json").write_bytes(text)
+
+
 if __name__ == "__main__":
-    task = {"test": test, "lint": lint, "pin": pin}.get("".join(sys.argv[1:2]))
+    task = {"test": test, "lint": lint, "pin": pin, "schema": schema}.get("".join(sys.argv[1:2]))
     if task is None:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036

@@ -20,7 +20,14 @@ class Code:
     text: str
 
 
-Inline: TypeAlias = str | Code | Badge
+@dataclass(frozen=True)
+class Remark:
+    """Quieter text, on a line of its own where there is room."""
+
+    text: str
+
+
+Inline: TypeAlias = str | Code | Badge | Remark
 Line: TypeAlias = Inline | tuple[Inline, ...]
 """The parts of a tuple are joined by spaces."""
 

@@ -11,6 +11,7 @@ from weakspot.render.document import (
     Inline,
     Line,
     Paragraph,
+    Remark,
     Section,
     Tone,
     in_brief,
@@ -94,10 +95,11 @@ def _brief(hypothesis: TestedHypothesis, units: Units) -> Line:
 
 
 def _row(hypothesis: TestedHypothesis, units: Units) -> list[Line]:
-    why = f"“{hypothesis.why}”" if hypothesis.why else ""
+    remarks = " ".join(filter(None, (hypothesis.why, *_remarks(hypothesis))))
+    subject = subject_of(hypothesis)
     return [
         _verdict(hypothesis),
-        (*subject_of(hypothesis), why, *_remarks(hypothesis)),
+        (*subject, Remark(remarks)) if subject and remarks else (*subject, remarks),
         _SOURCES[hypothesis.source] + (", after a look" if hypothesis.seen else ""),
         "" if hypothesis.n is None else f"{hypothesis.n:,}",
         _gap(hypothesis, units),

@@ -8,12 +8,15 @@ from weakspot.render.document import (
     Block,
     Bullets,
     Card,
+    Code,
     Document,
     Figures,
     Folded,
     Grid,
+    Inline,
     Line,
     Paragraph,
+    Remark,
     parts_of,
     visible,
 )
@@ -77,14 +80,18 @@ def _opening(line: Line) -> str:
 
 
 def _line(line: Line, *, in_table: bool = False) -> str:
-    return " ".join(
-        escaped(part)
-        if isinstance(part, str)
-        else f"**{escaped(part.text)}**"
-        if isinstance(part, Badge)
-        else _code(part.text.replace("|", "\\|") if in_table else part.text)
-        for part in parts_of(line)
-    )
+    return " ".join(_inline(part, in_table) for part in parts_of(line))
+
+
+def _inline(part: Inline, in_table: bool) -> str:
+    match part:
+        case Badge(text):
+            return f"**{escaped(text)}**"
+        case Remark(text):
+            return f"<br>{escaped(text)}"
+        case Code(text):
+            return _code(text.replace("|", "\\|") if in_table else text)
+    return escaped(part)
 
 
 def _code(text: str) -> str:

@@ -21,6 +21,7 @@ from weakspot.render.document import (
     Grid,
     Line,
     Paragraph,
+    Remark,
     parts_of,
     visible,
 )
@@ -102,11 +103,15 @@ def _hanging(marker: str, content: RenderableType) -> Table:
     return table
 
 
+def _style(part: Code | Badge | Remark) -> str:
+    if isinstance(part, Badge):
+        return _TONES[part.tone]
+    return "cyan" if isinstance(part, Code) else "dim"
+
+
 def _text(line: Line, style: str = "") -> Text:
     pieces = [
-        Text(printable(part))
-        if isinstance(part, str)
-        else Text(printable(part.text), _TONES[part.tone] if isinstance(part, Badge) else "cyan")
+        Text(printable(part)) if isinstance(part, str) else Text(printable(part.text), _style(part))
         for part in parts_of(line)
     ]
     return Text(" ", style, overflow="fold").join(pieces)

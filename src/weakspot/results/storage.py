@@ -7,6 +7,7 @@ import pkgutil
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic.json_schema import models_json_schema
 
 from weakspot import results
 from weakspot.errors import DataError
@@ -21,6 +22,20 @@ def result_types() -> dict[str, type[Result]]:
     for module in pkgutil.iter_modules(results.__path__):
         importlib.import_module(f"{results.__name__}.{module.name}")
     return {cls.model_fields["kind"].default: cls for cls in Result.__subclasses__()}
+
+
+def json_schema() -> dict[str, Any]:
+    """The JSON Schema of every kind of result."""
+    kinds = [kind for _, kind in sorted(result_types().items())]
+    references, definitions = models_json_schema([(kind, "validation") for kind in kinds])
+    for kind in kinds:
+        definitions["$defs"][kind.__name__]["required"] += ["format", "kind"]
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"weakspot result, format {FORMAT}",
+        "oneOf": list(references.values()),
+        **definitions,
+    }
 
 
 def load(path: Path) -> Any:

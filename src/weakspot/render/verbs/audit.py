@@ -120,7 +120,7 @@ def _lead(report: AuditReport) -> Iterator[Block]:
             f"{counted(first.n, 'row')} it is {units.value(first.inside.value)}, against "
             f"{units.value(first.outside.value)} elsewhere."
         )
-        trust = f"The chance that any finding is false is at most {_alpha(report)}."
+        trust = _trust(report)
         yield in_full(Paragraph(f"{overall} {costliest}"), Paragraph(trust))
         yield in_brief(Paragraph(overall), Paragraph(trust, "quiet"))
     elif report.overall is not None:
@@ -205,5 +205,6 @@ def _promise(report: AuditReport) -> Iterator[str]:
         yield f"Columns searched: {joined(report.searched)}."
 
 
-def _alpha(report: AuditReport) -> str:
-    return f"{100 * report.alpha:.10g}%"
+def _trust(report: AuditReport) -> str:
+    limit = "At most" if report.guarantee == "exact" else "At most about"
+    return f"{limit} {100 * report.alpha:.10g}% of audits like this one report any false finding."
