@@ -129,8 +129,8 @@ def _recovery_line(make, seeds):
 
 def _widespread_line(seeds):
     results = [compared(worse_everywhere(seed)) for seed in seeds]
-    plain = sum(one.widespread and not one.findings for one in results)
-    return f"across the board, with no rule, in {plain} of {len(seeds)}"
+    plain = sum(one.verdict == "worse" and not one.findings for one in results)
+    return f"worse overall, with no rule, in {plain} of {len(seeds)}"
 
 
 def _coverage_line(seeds):

@@ -39,7 +39,10 @@ class HandOver(Record):
     share: float
     """The share of the rows that go to people."""
     combined: Estimate
-    """The metric when each row is routed by rules that were found without it."""
+    """The metric when each row is routed by rules that were found without it.
+
+    Its interval, like those of the gaps, also covers the score of `rule` on all rows.
+    """
     gap_to_model: Estimate
     gap_to_people: Estimate
     """Like `gap_to_model`, positive where the combination is worse."""
@@ -61,7 +64,7 @@ class Comparison(Result):
     better_rows: int
     findings: tuple[Regression, ...]
     widespread: bool
-    """Whether it is worse across the board. `findings` are then only the rules that stand out."""
+    """Whether "all rows" fits the regression best. `findings` then hold only what stands out."""
     hand_over: HandOver | None
     measure: Measure
     alpha: float

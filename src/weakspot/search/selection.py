@@ -147,7 +147,7 @@ class Selector:
                 is_mild = tally.mean < self._explorer.reference
                 if not (is_mild and any(self._holds(part, earlier) for earlier in explained)):
                     best, best_score = found, score
-        if self._whole_competes and fresh_total.rows:
+        if self._whole_competes and fresh_total.rows and (best or explained):
             whole = self._contrast(fresh_total, fresh_total)
             if whole.is_confirmed(self._demands.alpha) and -whole.log_p > best_score:
                 self.is_widespread = True

@@ -1,5 +1,6 @@
 """Put a baseline in the place of the model, so that both are scored alike."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -71,6 +72,12 @@ def as_baseline(
             "classes do. Name one column, or pass the new model's columns as `score`."
         )
     return replace(bare, scores=columns), replace(own_roles, score=baseline)
+
+
+def baseline_notes(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
+    """What was inferred for the baseline alone. Its positive class is always the model's."""
+    own = (note for note in theirs if note not in ours and not note.startswith("The positive"))
+    return [f"Baseline: {note}" for note in own]
 
 
 def _columns(dataset: Dataset, baseline: Column) -> tuple[pl.Series, ...]:

@@ -12,7 +12,8 @@ FOLDS = 5
 
 
 def handed_over(regressions: Regressions, codes: Codes, rows: int) -> NDArray[np.bool_]:
-    handed = np.full(rows, regressions.is_widespread)
+    is_unplaced = regressions.is_worse_overall and not regressions.found
+    handed = np.full(rows, regressions.is_widespread or is_unplaced)
     for found in regressions.found:
         handed |= rows_in(found, codes)
     return handed

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weakspot.results.audit import Guarantee
 from weakspot.results.base import Estimate
 from weakspot.search.counting import Scope
 from weakspot.search.memory import MemoryCounter
@@ -41,6 +42,12 @@ class Differences:
         sizes = np.abs(self.values)
         is_signs = bool(((sizes == 0) | (sizes == self.scale.span / 2)).all())
         return AgainstZero("continuous", is_signs=is_signs)
+
+    @property
+    def guarantee(self) -> Guarantee:
+        if self.clusters is not None:
+            return "clustered"
+        return "exact" if self.null.is_signs else "approximate"
 
     def gap(self, level: float) -> Estimate:
         """Each bound misses with chance `level`, and excludes 0 just if the paired test does."""

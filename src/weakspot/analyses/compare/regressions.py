@@ -24,6 +24,7 @@ Codes = Sequence[NDArray[np.uint8]]
 @dataclass(frozen=True)
 class Regressions:
     found: list[Discovery]
+    is_worse_overall: bool
     is_widespread: bool
     stopped_early: bool
     notes: list[str]
@@ -54,7 +55,7 @@ def find_regressions(
         # Rules that beat the whole stay, if the stricter test finds nothing in their place.
         if rules := standing_out.select(options.top):
             found, selector = rules, standing_out
-    return Regressions(found, is_widespread, selector.stopped_early, explorer.notes)
+    return Regressions(found, is_worse, is_widespread, selector.stopped_early, explorer.notes)
 
 
 class _PairedExplorer(Explorer):

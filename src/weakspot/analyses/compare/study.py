@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from weakspot.analyses.compare.baseline import as_baseline
+from weakspot.analyses.compare.baseline import as_baseline, baseline_notes
 from weakspot.analyses.compare.paired import Differences, tally_of
 from weakspot.analyses.evidence import Gauge, cluster_codes
 from weakspot.analyses.options import SearchOptions
@@ -50,8 +50,7 @@ def paired_losses(
     # A quality is turned into a loss by its own range, which the two need not share.
     shift = (new.metric.perfect or 0.0) - (old.metric.perfect or 0.0)
     both = new.counted & old.counted
-    notes = [*new.notes]
-    notes += [f"Baseline: {note}" for note in old.notes if note not in notes and "Left" not in note]
+    notes = [*new.notes, *baseline_notes(old.notes, new.notes)]
     if unpaired := int((new.counted & ~both).sum()):
         if not both.any():
             raise DataError(

@@ -19,7 +19,7 @@ from weakspot.analyses.provenance import describe_run
 from weakspot.analyses.suspects import GiveAway, give_aways, repeated_id_warnings
 from weakspot.errors import OptionError
 from weakspot.metrics.losses import with_predictions
-from weakspot.results.audit import Guarantee
+from weakspot.results.base import Estimate
 from weakspot.results.compare import Comparison, HandOver, Regression
 from weakspot.rules.grid import cell_rule
 from weakspot.rules.rule import Rule
@@ -151,7 +151,7 @@ def compare(
         findings=tuple(map(describer.finding, regressions.found)),
         widespread=regressions.is_widespread,
         hand_over=plan,
-        guarantee=_guarantee(differences),
+        guarantee=differences.guarantee,
         searched=tuple(dict.fromkeys(axis.term.column for axis in binned.axes)),
         detectable=detectable_regressions(differences, weights, options),
         notes=tuple(notes),
@@ -196,28 +196,35 @@ class _Describer:
         handed = handed_over(regressions, self.binned.codes, len(unseen))
         is_some = bool(handed.any() and not handed.all())
         parts = [self._node(found.part) for found in regressions.found if found.parent is None]
-        combined, reach = np.where(unseen, pair.old, pair.new), pair.differences.scale.span / 2
+        routed = [np.where(to_people, pair.old, pair.new) for to_people in (unseen, handed)]
+        reach = pair.differences.scale.span / 2
+
+        def gap_to(alone: NDArray[np.float64]) -> Estimate:
+            return _spanning(
+                *(Differences(r - alone, pair.clusters, reach).gap(level) for r in routed)
+            )
+
         return HandOver(
             cases="some" if is_some else "all" if handed.any() else "none",
             rule=Rule(any_of(parts)) if is_some else None,
             share=float(handed.mean()),
-            combined=pair.mean(combined, level),
-            gap_to_model=Differences(combined - pair.new, pair.clusters, reach).gap(level),
-            gap_to_people=Differences(combined - pair.old, pair.clusters, reach).gap(level),
+            combined=_spanning(*(pair.mean(losses, level) for losses in routed)),
+            gap_to_model=gap_to(pair.new),
+            gap_to_people=gap_to(pair.old),
         )
 
     def _node(self, part: Slice) -> Node:
         return cell_rule(part, self.binned.axes) if isinstance(part, tuple) else part
 
 
+def _spanning(unseen: Estimate, seen: Estimate) -> Estimate:
+    """The folds' rules are not quite the reported one, so their interval alone is too narrow."""
+    low, high = min(unseen.low, seen.low), max(unseen.high, seen.high)
+    return Estimate(value=unseen.value, low=low, high=high)
+
+
 def _changes(differences: NDArray[np.float64]) -> dict[str, Any]:
     return {"worse_rows": int((differences > 0).sum()), "better_rows": int((differences < 0).sum())}
-
-
-def _guarantee(differences: Differences) -> Guarantee:
-    if differences.clusters is not None:
-        return "clustered"
-    return "exact" if differences.null.is_signs else "approximate"
 
 
 def _weights(table: Table, binned: Binned, options: SearchOptions) -> Weights:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from weakspot.render.changes import change_words, interval_of
 from weakspot.render.document import (
     Badge,
     Block,
@@ -22,7 +23,7 @@ from weakspot.render.document import (
 from weakspot.render.findings import in_words
 from weakspot.render.frame import framed
 from weakspot.render.numbers import Units, metric_words, p_text, sentence_case, share_of
-from weakspot.render.plots import Interval, IntervalPlot
+from weakspot.render.plots import IntervalPlot
 from weakspot.results.base import Estimate
 from weakspot.results.compare import Comparison, HandOver, Regression
 from weakspot.wording import counted, joined, shortened
@@ -63,17 +64,16 @@ def _headline(result: Comparison) -> str:
         return "Nothing could be measured"
     subgroups = counted(len(result.findings), "subgroup")
     if result.widespread:
-        return "Worse across the board" + (f", most of all in {subgroups}" * bool(result.findings))
+        standing_out = (
+            f"most of all in {subgroups}" if result.findings else "and no subgroup stands out"
+        )
+        return f"Worse overall, {standing_out}"
     overall = _OVERALL[result.verdict]
     if not result.findings:
         return overall if result.verdict == "worse" else f"{overall}, and no regression found"
     if result.verdict == "worse":
         return f"{overall}, and in {subgroups}"
     return f"{overall}{' overall' * (result.verdict == 'undecided')}, but worse in {subgroups}"
-
-
-def _interval(label: str, estimate: Estimate, marked: bool, card: int | None = None) -> Interval:
-    return Interval(label, estimate.value, estimate.low, estimate.high, marked, card)
 
 
 class _View:
@@ -96,21 +96,18 @@ class _View:
         )
         if result.widespread:
             yield Paragraph(
-                "The regression is not confined to a subgroup, so a rule is listed only if it "
-                "stands out from the other rows." + " None does." * (not result.findings)
+                "The regression seems to be spread widely, so a rule is listed only if it is also "
+                "shown to stand out from the other rows."
             )
         if result.findings:
             trust = f"The chance that any finding is false is at most {100 * result.alpha:.10g}%."
             yield Paragraph(trust, "quiet")
         elif not result.widespread:
-            yield Paragraph(f"No subgroup was shown to be worse. {self._reach()}")
+            yield Paragraph(f"No single subgroup was shown to be worse. {self._reach()}")
         yield self._overview(result.gap)
 
     def _change(self, gap: Estimate) -> str:
-        if gap.value >= 0:
-            return f"worse by {self.units.gap(gap.value)} ({self.units.gap_span(gap)})"
-        gain = Estimate(value=-gap.value, low=-gap.high, high=-gap.low)
-        return f"better by {self.units.gap(gain.value)} ({self.units.gap_span(gain)})"
+        return change_words(gap, self.units)
 
     def _reach(self) -> str:
         sizes = [
@@ -126,9 +123,9 @@ class _View:
         )
 
     def _overview(self, gap: Estimate) -> Plots:
-        intervals = [_interval("All rows", gap, self.result.verdict == "worse")]
+        intervals = [interval_of("All rows", gap, self.result.verdict == "worse")]
         intervals += [
-            _interval(f"{number}. {shortened(in_words(one.rule), 150)}", one.gap, True, number)
+            interval_of(f"{number}. {shortened(in_words(one.rule), 150)}", one.gap, True, number)
             for number, one in enumerate(self.result.findings, 1)
         ]
         plot = IntervalPlot(
@@ -185,7 +182,7 @@ class _View:
             cases = f"Hand these cases ({share_of(plan.share)} of the rows) to a person:"
             yield Paragraph((cases, Code(str(plan.rule))))
         elif plan.cases == "all":
-            yield Paragraph("Hand every case to a person: people do better across the board.")
+            yield Paragraph("Hand every case to a person: people do better overall.")
         else:
             yield Paragraph("No kind of case was found that people are shown to decide better.")
         yield Paragraph(
@@ -199,9 +196,9 @@ class _View:
             show=self.units.value,
             show_tick=self.units.tick,
             intervals=[
-                _interval("The model alone", result.overall, False),
-                _interval("People alone", result.baseline, False),
-                _interval("Together, on unseen rows", plan.combined, True),
+                interval_of("The model alone", result.overall, False),
+                interval_of("People alone", result.baseline, False),
+                interval_of("Together, on unseen rows", plan.combined, True),
             ],
         )
         yield Plots([plot])

@@ -1,0 +1,78 @@
+"""Turn an audit's findings into claims, to be checked on fresh rows."""
+
+import json
+import math
+import re
+
+from weakspot.analyses.check.claims import ClaimsFile
+from weakspot.render.numbers import Units
+from weakspot.results.audit import AuditReport, Finding
+from weakspot.wording import printable, shortened
+
+_NOT_CARRIED_OVER = ("join", "metric", "alpha", "features", "ignore", "text")
+_PLACEHOLDER = re.compile(r"\(<?[\w.]+>?\)")
+"""How the record of a run names an array, a table or a function."""
+_INFERRED_POSITIVE = re.compile(r"The positive class is '([^'\\]*)',")
+
+
+def claims_from_audit(report: AuditReport) -> str:
+    """TOML with one claim for each finding: that at least half of its gap has been closed."""
+    lines = [
+        f"# Regression tests from an audit of {printable(report.run.data)}, for fresh rows.",
+        "# Each claims that a weak spot is at least halfway back to the level of the other rows,",
+        "# so it fails until the model is repaired. Edit the limits to say what you need.",
+        "",
+    ]
+    # A positive class that was inferred could be inferred otherwise from other rows.
+    inferred = [found[1] for note in report.notes if (found := _INFERRED_POSITIVE.match(note))]
+    options = ({"positive": inferred[0]} if inferred else {}) | report.run.options
+    for key, value in options.items():
+        is_unnamed = isinstance(value, str) and _PLACEHOLDER.fullmatch(value)
+        if key in ("model", "join") or (is_unnamed and key in ClaimsFile.model_fields):
+            lines.append(f"# The audit was given `{key}`. Pass it to the check as well.")
+        elif key in ClaimsFile.model_fields and key not in _NOT_CARRIED_OVER:
+            lines.append(f"{key} = {_toml(value)}")
+    run = report.run
+    lines.append(f"metric = {_toml(report.metric)}")
+    lines.append(f"chosen_on = {{ rows = {run.rows}, fingerprint = {_toml(run.fingerprint)} }}")
+    if not report.findings and report.overall is not None:
+        is_floor = report.measure.higher_is_better
+        edge = report.overall.low if is_floor else report.overall.high
+        limit = edge + 2 * (edge - report.overall.value)
+        limit = min(max(limit, 0.0), 1.0) if report.measure.is_rate and edge >= 0 else limit
+        lines += [
+            "",
+            "# The audit found no weak spot, so this guards the overall level.",
+            "[[claim]]",
+        ]
+        lines += [
+            'name = "The overall level holds"',
+            _bound(report, limit, edge - report.overall.value),
+        ]
+    for finding in report.findings:
+        lines += _claim(report, finding)
+    return "\n".join(lines) + "\n"
+
+
+def _claim(report: AuditReport, finding: Finding) -> list[str]:
+    show, inside, outside = Units(report.measure).value, finding.inside.value, finding.outside.value
+    return [
+        "",
+        f"# It was {show(inside)} in {finding.n:,} rows, against {show(outside)} elsewhere.",
+        "[[claim]]",
+        f"name = {_toml('Repaired: ' + shortened(str(finding.rule), 120))}",
+        f"where = {_toml(str(finding.rule))}",
+        _bound(report, (inside + outside) / 2, inside - outside),
+    ]
+
+
+def _bound(report: AuditReport, limit: float, precision: float) -> str:
+    digits = 1 - math.floor(math.log10(abs(precision) or 1.0))
+    return (
+        f"{'at_least' if report.measure.higher_is_better else 'at_most'} = {round(limit, digits)}"
+    )
+
+
+def _toml(value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,61 @@
+"""What a claim can be meant to show, and the conditions of each such purpose."""
+
+from typing import NamedTuple
+
+from weakspot.analyses.check.claims import Claim
+from weakspot.results.check import Purpose, Status
+
+
+class Measured(NamedTuple):
+    """What the data says about a condition."""
+
+    status: Status
+    detail: str
+
+
+_ALWAYS = ("enough_rows", "independent_rows", "unseen_rows")
+_IN_USE = ("beats_trivial", "coverage", "label_noise")
+_CONDITIONS: dict[Purpose | None, tuple[str, ...]] = {
+    None: (),
+    "population": (*_IN_USE, "metric_fits"),
+    "deployment": (*_IN_USE, "benchmarks_agree", "metric_fits", "same_relation"),
+    "progress": ("beats_trivial", "benchmarks_agree", "metrics_agree", "label_noise", "no_tuning"),
+    "decision": ("net_benefit", "coverage", "label_noise", "costs_complete", "no_feedback"),
+    "limit": ("rivals_agree", "label_noise", "models_exhausted", "features_complete"),
+}
+_CALLED_FOR_BY = {
+    "target": "coverage",
+    "benchmarks": "benchmarks_agree",
+    "second_label": "label_noise",
+    "costs": "net_benefit",
+    "rivals": "rivals_agree",
+}
+
+WHAT_IS_UNKNOWN = {
+    "unseen_rows": "The model was not trained on these rows. To measure it, name `training`.",
+    "coverage": "The rows cover the population of interest. To measure it, name a `target` table.",
+    "label_noise": "The labels are right. To measure it, name a `second_label` column.",
+    "benchmarks_agree": "It holds on other data too. To measure it, name `benchmarks`.",
+    "rivals_agree": "Other models meet the same limit. To measure it, name `rivals`.",
+    "metric_fits": "The label and the metric capture what matters in use.",
+    "same_relation": "The label follows from the features in the deployment as it does here.",
+    "no_tuning": "Neither model was chosen or tuned by its score on these rows.",
+    "costs_complete": "The stated costs are all that matters, and are alike for every case.",
+    "no_feedback": "Acting on the predictions does not change the cases or their outcomes.",
+    "models_exhausted": "The models tried were varied and well tuned, with enough training data.",
+    "features_complete": "No feature that could be had would predict much better.",
+}
+
+PURPOSE_WORDS: dict[Purpose, str] = {
+    "population": "that the model works in the population of interest",
+    "deployment": "that the model will work in another deployment",
+    "progress": "progress on the task",
+    "decision": "that acting on the model pays",
+    "limit": "a limit of predictability",
+}
+
+
+def conditions_of(claim: Claim) -> tuple[str, ...]:
+    """Evidence that a claim names is weighed, whatever its purpose."""
+    named = [name for key, name in _CALLED_FOR_BY.items() if getattr(claim, key) is not None]
+    return tuple(dict.fromkeys([*_ALWAYS, *_CONDITIONS[claim.shows], *named]))

@@ -1,0 +1,121 @@
+"""A table on which claims are judged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakspot.analyses.compare.baseline import as_baseline, without_baseline
+from weakspot.analyses.measuring import Measurer, measurer_for
+from weakspot.metrics.losses import row_losses, with_predictions
+from weakspot.metrics.outcomes import ClassOutcomes, Outcomes
+from weakspot.rules.rule import Rule, node_of, rows_of
+from weakspot.tables.fingerprint import row_keys
+from weakspot.tables.reader import Data
+from weakspot.tables.roles import Dataset, Roles, load_dataset
+from weakspot.tables.table import Table
+
+Mask: TypeAlias = NDArray[np.bool_]
+Baseline: TypeAlias = str | tuple[str, ...]
+
+_RANKINGS = ("auc", "average_precision")
+_NEED_SCORES = ("log_loss", "brier", "overconfidence", *_RANKINGS)
+_NEED_A_POSITIVE = ("f1", *_RANKINGS)
+
+
+@dataclass(frozen=True)
+class Sample:
+    dataset: Dataset
+    roles: Roles
+    seed: int
+    _measurers: dict[str | None, Measurer] = field(default_factory=dict, init=False)
+    _baselines: dict[tuple[Baseline, str], "Sample"] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def load(cls, data: Data, roles: Roles, spoken_for: Sequence[str], seed: int) -> "Sample":
+        """`spoken_for` names the columns of other models and labels, which are no features."""
+        dataset = load_dataset(data, roles)
+        for name in spoken_for:
+            if name in dataset.table.frame.columns:
+                dataset = without_baseline(dataset, name)
+        return cls(with_predictions(dataset, roles, data), roles, seed)
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        return self.dataset.table.frame
+
+    def rows(self, rule: str | None) -> Mask:
+        if rule is None:
+            return np.ones(self.frame.height, np.bool_)
+        return rows_of(node_of(Rule.parse(rule)), self.frame)
+
+    def measurer(self, metric: str | None) -> Measurer:
+        if metric not in self._measurers:
+            self._measurers[metric] = measurer_for(self.dataset, self.roles, metric)
+        return self._measurers[metric]
+
+    def outcomes(self, metric: str | None) -> Outcomes | None:
+        """None where the user gave the losses."""
+        measurer = self.measurer(metric)
+        if measurer.losses is not None:
+            return measurer.losses.outcomes
+        stand_in = "recall" if measurer.name in _NEED_A_POSITIVE else "error_rate"
+        dataset, roles = self.dataset, self.roles
+        if measurer.name in _RANKINGS and len(dataset.scores) == 1 and roles.threshold is None:
+            dataset = replace(dataset, prediction=None)
+            roles = replace(roles, threshold=0.5, prediction=None)
+        stand_in = "absolute_error" if measurer.name == "pearson" else stand_in
+        return row_losses(dataset, roles, stand_in).outcomes
+
+    def of_baseline(self, baseline: Baseline, metric: str | None) -> "Sample":
+        """The same rows, with another model's output."""
+        name = self.measurer(metric).name
+        if (baseline, name) not in self._baselines:
+            needs_scores = name in _NEED_SCORES
+            theirs = as_baseline(
+                self.dataset, self.roles, baseline, self.outcomes(metric), needs_scores=needs_scores
+            )
+            self._baselines[baseline, name] = Sample(*theirs, self.seed)
+        return self._baselines[baseline, name]
+
+    def with_cluster(self, column: str) -> "Sample":
+        return Sample(replace(self.dataset, cluster=self.frame[column]), self.roles, self.seed)
+
+    def with_label(self, label: pl.Series, metric: str | None) -> "Sample":
+        outcomes, roles = self.outcomes(metric), self.roles
+        if isinstance(outcomes, ClassOutcomes) and outcomes.positive is not None:
+            roles = replace(roles, positive=outcomes.classes.names[outcomes.positive])
+        return Sample(replace(self.dataset, label=label), roles, self.seed)
+
+    def other_table(self, data: Data) -> Table:
+        """A table that need have none of the roles, read as this one was."""
+        reading = Roles(decimal=self.roles.decimal, day_first=self.roles.day_first)
+        return load_dataset(data, reading).table
+
+    @cached_property
+    def keys(self) -> NDArray[np.uint64]:
+        return row_keys(self.dataset.table)
+
+    @cached_property
+    def outputs(self) -> list[pl.Series]:
+        dataset = self.dataset
+        columns = (dataset.prediction, *dataset.scores, dataset.loss, dataset.quality)
+        return [column for column in columns if column is not None]
+
+    @cached_property
+    def luck(self) -> NDArray[np.float64]:
+        """A random number in 0..1 for each row, which the order of the rows has no part in."""
+        roles = [*self.outputs, self.dataset.label, self.dataset.cluster]
+        by_role = keys_of([column for column in roles if column is not None])
+        luck = np.empty(len(by_role))
+        luck[np.lexsort((by_role, self.keys))] = np.random.default_rng(self.seed).random(len(luck))
+        return luck
+
+
+def keys_of(columns: Sequence[pl.Series]) -> NDArray[np.uint64]:
+    """Equal for rows with equal values, also across tables whose columns come in this order."""
+    return row_keys(Table(pl.DataFrame({str(at): one for at, one in enumerate(columns)})))
