@@ -15,6 +15,7 @@ from weakspot.bench.web.messages import (
     Background,
     Decision,
     Invitation,
+    Message,
     Name,
     Opening,
     Submission,
@@ -64,12 +65,14 @@ def example(person: Member, bench: Served, id: int) -> Json:
 
 
 @router.post("/examples/{id}/retract")
-def retract(person: Member, bench: Served, id: int, _body: Body) -> Json:
+def retract(person: Member, bench: Served, id: int, body: Body) -> Json:
+    Message.read(body)
     return writing.retract(bench, person, id)
 
 
 @router.post("/examples/{id}/retry")
-def retry(person: Member, bench: Served, id: int, _body: Body) -> Json:
+def retry(person: Member, bench: Served, id: int, body: Body) -> Json:
+    Message.read(body)
     return writing.ask_again(bench, person, id)
 
 
@@ -113,7 +116,8 @@ def review(owner: Owner, bench: Served, id: int, body: Body) -> Json:
 
 
 @router.post("/rounds/{number}/close")
-def close(_owner: Owner, bench: Served, number: int, _body: Body) -> Json:
+def close(_owner: Owner, bench: Served, number: int, body: Body) -> Json:
+    Message.read(body)
     return actions.close(bench, number)
 
 
@@ -123,7 +127,8 @@ def open_next(_owner: Owner, bench: Served, body: Body) -> Json:
 
 
 @router.post("/evaluations")
-def evaluate(_owner: Owner, bench: Served, _body: Body) -> Json:
+def evaluate(_owner: Owner, bench: Served, body: Body) -> Json:
+    Message.read(body)
     failures = actions.evaluate(bench)
     board = leaderboard(bench)
     return board.model_dump(mode="json") | {"notes": [*failures, *board.notes]}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -35,25 +35,30 @@ _HEADERS = [
 ]
 
 
+_public = APIRouter()
+ROUTERS = (_public, api.router, pages.router, owner_pages.router)
+
+
+@_public.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@_public.get("/style.css")
+async def style() -> Response:
+    return Response(style_sheet(), media_type="text/css")
+
+
 def create_app(bench: Bench) -> FastAPI:
     # FastAPI's own documentation pages load scripts from elsewhere.
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.bench = bench
     app.state.rate_limit = RateLimit(bench.task.limits.requests_per_minute)
-    for router in (api.router, pages.router, owner_pages.router):
+    for router in ROUTERS:
         app.include_router(router)
     for kind in (WeakspotError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _refusal)
     app.add_middleware(_WithHeaders)
-
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
-
-    @app.get("/style.css")
-    async def style() -> Response:
-        return Response(style_sheet(), media_type="text/css")
-
     return app
 
 

@@ -1,0 +1,119 @@
+"""The whole loop in Chromium, on the demo. WEAKSPOT_SCREENSHOTS names a folder for pictures."""
+
+import os
+import shutil
+
+import pytest
+
+from benchmarks.bench_server import served
+
+pytestmark = pytest.mark.heavy
+
+SARCASM = "Five stars, delicious and perfect, if you like eating soap. <script>alert(1)</script>"
+
+
+@pytest.fixture
+def browser(need):
+    from playwright.sync_api import sync_playwright
+
+    need(shutil.which("chromium"), "Chromium is not installed.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+def test_the_whole_loop(browser, tmp_path):
+    page = browser.new_page(viewport={"width": 1100, "height": 800})
+    complaints = []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("dialog", lambda dialog: complaints.append(dialog.message))
+
+    def look(name):
+        """Every page must fit a phone."""
+        for width in (360, 1100):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+            if folder := os.environ.get("WEAKSPOT_SCREENSHOTS"):
+                page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
+
+    def go(name, role="link"):
+        with page.expect_navigation():
+            page.get_by_role(role, name=name, exact=True).click()
+
+    def text():
+        return page.inner_text("main")
+
+    with served("demo", "--dir", tmp_path / "demo", lines=6) as (_, links):
+        owner, writer, *voters = links
+        page.goto(writer)
+        look("write")
+        # By keyboard alone: the text, the second label, and Enter.
+        page.get_by_label("text").focus()
+        page.keyboard.insert_text(SARCASM)
+        for key in ("Tab", "ArrowDown"):
+            page.keyboard.press(key)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        assert "You fooled the model" in text()
+        assert SARCASM in text()
+        look("fooled")
+        page.get_by_label("text").fill("Great value and lovely staff.")
+        page.get_by_label("negative").check()
+        go("Ask the model", "button")
+        go("Retract", "button")
+        assert "Retracted" in text()
+
+        for number, voter in enumerate(voters, 2):
+            page.goto(voter)
+            go(f"Contributor {number}")
+            page.get_by_label("First language").select_option("English")
+            go("Save", "button")
+            page.goto(
+                f"{voter.partition('/join')[0]}/validate?skip={','.join(map(str, range(17)))}"
+            )
+            assert SARCASM in text()
+            assert "machine-made" not in text()
+            go("Correct", "button")
+        assert "Nothing to validate" in text()
+        go("Validate")
+        assert "machine-made" in text()
+        look("validate")
+        page.get_by_label("A note").fill("Is this a review?")
+        go("Flag", "button")
+        go("Contributor 4")
+        look("me")
+
+        page.goto(owner)
+        go("Review")
+        assert "Is this a review?" in text()
+        look("review")
+        go("Accept", "button")
+        go("Validate")
+        for _ in range(15):
+            go("Correct", "button")
+        go("Dashboard")
+        assert "No model has been evaluated" in text()
+        assert "Validated error rate\n50.0%" in text()
+        look("dashboard")
+
+        go("Manage")
+        page.get_by_label("Invite someone").fill("Contributor 5")
+        go("Invite", "button")
+        look("manage")
+        page.get_by_label("No more examples").check()
+        go("Close round 1", "button")
+        assert "Round 1 is frozen" in text()
+        assert "Round 2 is open" in text()
+        look("closed")
+        go("Evaluate the models", "button")
+        board = page.inner_text("#leaderboard")
+        assert "Model of round 1" in board
+        assert "Model of round 2" in board
+        look("leaderboard")
+        go("Datasheet")
+        look("datasheet")
+        assert complaints == []
+
+        go("Owner")
+        go("Sign out", "button")
+        assert page.goto(owner.partition("/join")[0]).status == 401
+        look("stranger")
