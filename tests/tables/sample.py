@@ -50,6 +50,12 @@ def spelt(separator=",", *, number=str, day="%Y-%m-%d", clock=" %H:%M:%S", gap="
     return text.getvalue()
 
 
+def written(write, **options):
+    buffer = io.BytesIO()
+    write(buffer, **options)
+    return buffer.getvalue()
+
+
 def grouped(thousands, decimal):
     return lambda value: f"{value:,}".translate({ord(","): thousands, ord("."): decimal})
 

@@ -177,6 +177,7 @@ def test_types_convert_the_columns_of_a_typed_table():
         ("a,b\nx,2\nx,1,5\ny,3\n", {}, "Row 2 .* more cells"),
         ("a,b\n" + "x,2\n" * 300 + "x,1,5\n", {}, "Row 301 .* more cells"),
         ('a,b\n1,2\n"x,y,3\n4,5\n', {}, "Line 3 .* quote"),
+        ("^a$,b\n1,2\n", {}, "Rename that column"),
         ("a,b\n", {}, "no rows"),
         (" \n\n", {}, "is empty"),
         ('{"a": 1}\n{"a": \n', {}, "not valid JSON at line 3"),

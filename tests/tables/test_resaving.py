@@ -16,16 +16,10 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 import weakspot
-from tests.tables.sample import SAMPLE, each_line, grouped, spelt
+from tests.tables.sample import SAMPLE, each_line, grouped, spelt, written
 from weakspot.tables.reader import read_table
 
 CLEAN = spelt()
-
-
-def written(write, **options):
-    buffer = io.BytesIO()
-    write(buffer, **options)
-    return buffer.getvalue()
 
 
 def zipped(buffer):

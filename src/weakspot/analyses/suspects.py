@@ -15,6 +15,7 @@ from weakspot.wording import counted, name_words
 
 _SAMPLE_ROWS = 4000
 _FEWEST_ROWS = 50
+_FEWEST_ROWS_OF_A_SIDE = 10
 _BINS = 25
 _GIVES_AWAY = 0.9
 _GIVES_AWAY_IF_SO_NAMED = 0.75
@@ -71,6 +72,8 @@ def give_aways(dataset: Dataset, losses: Losses, keys: NDArray[np.uint64]) -> li
         bins = _bins(column)
         is_so_named = not hints.isdisjoint(name_words(name))
         shares = [(_explained(bins, v), t) for t, v in targets if t != "score" or is_so_named]
+        if is_so_named:
+            shares += [(1.0, t) for t, v in targets if t != "score" and _is_cut_of(bins, v)]
         share, target = max(shares, key=lambda pair: pair[0])
         if share >= (_GIVES_AWAY_IF_SO_NAMED if is_so_named else _GIVES_AWAY):
             found.append(GiveAway(name, target, is_so_named and not dataset.features_were_named))
@@ -121,6 +124,14 @@ def _explained(bins: NDArray[np.uint32], centred: NDArray[np.float64]) -> float:
     sums = np.array([np.bincount(bins, row) for row in centred])
     between = float((np.square(sums) / np.maximum(sizes, 1)).sum())
     return 1 - (1 - between / total) * (len(bins) - 1) / (len(bins) - groups)
+
+
+def _is_cut_of(bins: NDArray[np.uint32], centred: NDArray[np.float64]) -> bool:
+    """A flag such as "off by more than 5" explains little variance, yet is a cut of the error."""
+    sides = [centred[0, bins == one] for one in np.unique(bins)[:3]]
+    if len(centred) > 1 or len(sides) != 2 or min(map(len, sides)) < _FEWEST_ROWS_OF_A_SIDE:
+        return False
+    return bool(sides[0].max() < sides[1].min() or sides[1].max() < sides[0].min())
 
 
 def repeated_id_warnings(dataset: Dataset) -> list[str]:

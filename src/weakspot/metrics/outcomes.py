@@ -54,14 +54,16 @@ def as_numbers(column: pl.Series, role: str) -> NDArray[np.float64]:
         raise DataError(
             f"`{role}` must hold numbers here, but {column.name!r} has "
             f"{listed(odd.drop_nulls().unique().sort().head(3).to_list())}. "
-            "Correct those values, or name another column."
+            "Correct those values, or give it the type number in `types` to leave them out."
         )
     return numbers.fill_null(np.nan).to_numpy()
 
 
 def infer_task(label: pl.Series, prediction: pl.Series | None, notes: list[str]) -> Task:
-    if prediction is None or not (label.dtype.is_numeric() and prediction.dtype.is_numeric()):
+    if prediction is None:
         return "classes"
+    if not (label.dtype.is_numeric() and prediction.dtype.is_numeric()):
+        return "numbers" if _is_measured(label) and _is_measured(prediction) else "classes"
     if not has_fractions(label) and label.drop_nulls().n_unique() <= 2:
         return "classes"
     if has_fractions(label) or has_fractions(prediction):
@@ -72,6 +74,15 @@ def infer_task(label: pl.Series, prediction: pl.Series | None, notes: list[str])
     other = "absolute_error" if task == "classes" else "error_rate"
     notes.append(f"Read the whole numbers in {label.name!r} as {task}; else set `metric` {other}.")
     return task
+
+
+def _is_measured(column: pl.Series) -> bool:
+    """Whether it holds many numbers with fractions, if perhaps as text or beside some text."""
+    if column.dtype.is_nested():
+        return False
+    numbers = column.drop_nulls().unique().cast(pl.Float64, strict=False)
+    fractions = (numbers != numbers.round()).sum()
+    return bool(fractions > max(len(numbers) / 2, _MOST_CLASSES_BY_DEFAULT))
 
 
 def has_fractions(column: pl.Series) -> bool:

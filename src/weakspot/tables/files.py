@@ -11,7 +11,7 @@ from weakspot.errors import DataError
 from weakspot.progress import stage
 from weakspot.tables import workbooks
 from weakspot.tables.delimited import read_delimited
-from weakspot.tables.frames import distinct_columns, is_index_name, plain
+from weakspot.tables.frames import check_names, distinct_columns, is_index_name, plain
 from weakspot.tables.inference import with_types
 from weakspot.tables.layout import columns_among
 from weakspot.tables.limits import MAX_NESTING, check_columns, refuse_nesting
@@ -91,6 +91,7 @@ def _read_file(path: str, reading: Reading, notes: list[str]) -> _Part:
 
 
 def _fields(column: pl.Series, name: str, depth: int = 0) -> Iterator[pl.Series]:
+    check_names([column.name])
     if column.dtype != pl.Struct:
         yield column
         return
@@ -103,12 +104,10 @@ def _fields(column: pl.Series, name: str, depth: int = 0) -> Iterator[pl.Series]
 def _named(columns: list[pl.Series], name: str, notes: list[str]) -> list[pl.Series]:
     """Without a saved index or nameless empty columns, and with a name for the rest."""
     check_columns(len(columns), name)
+    check_names(column.name for column in columns)
     kept: list[pl.Series] = []
     for position, column in enumerate(columns, 1):
-        if (
-            not column.name
-            and not column.cast(pl.String, strict=False).str.strip_chars().ne("").any()
-        ):
+        if not column.name and _is_blank(column):
             continue
         is_index = is_index_name(column.name) or (not column.name and not kept)
         if is_index and _numbers_rows(column):
@@ -116,6 +115,11 @@ def _named(columns: list[pl.Series], name: str, notes: list[str]) -> list[pl.Ser
         else:
             kept.append(column.alias(column.name or f"column_{position}"))
     return kept
+
+
+def _is_blank(column: pl.Series) -> bool:
+    is_text = column.dtype == pl.String
+    return not (column.str.strip_chars().ne("").any() if is_text else column.count())
 
 
 def _numbers_rows(column: pl.Series) -> bool:

@@ -48,6 +48,15 @@ def distinct_columns(columns: Iterable[pl.Series], name: str, notes: list[str]) 
     return list(by_name.values())
 
 
+def check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if name.startswith("^") and name.endswith("$"):
+            raise DataError(
+                f"The column name {name!r} starts with ^ and ends in $, which Polars takes for a "
+                "pattern. Rename that column."
+            )
+
+
 def is_index_name(name: str) -> bool:
     """What pandas and R call an index that was saved without a name."""
     return bool(re.fullmatch(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1", name))
@@ -82,7 +91,8 @@ def plain(column: pl.Series) -> pl.Series:
     if dtype.is_decimal() or dtype == pl.Float16:
         return plain(column.cast(pl.Float64))
     if dtype.is_float():
-        return column.fill_nan(None) if column.is_nan().any() else column
+        nameless = column.alias("")  # See check_names.
+        return nameless.fill_nan(None).alias(column.name) if nameless.is_nan().any() else column
     if isinstance(dtype, pl.Datetime):
         return column.dt.replace_time_zone(None).dt.cast_time_unit("us")
     return column

@@ -1,5 +1,6 @@
 """Give columns of text their types, and say what was inferred."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -23,6 +24,8 @@ _FORCED_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dic
     ("false", "f", "no", "n", "0", "0.0"), False
 )
 _EXACT_WORDS = "answer baseline class gold id label loss pred predicted prediction target truth y"
+_USUAL_MARKS: dict[str | None, str] = {",": "."}
+_ONLY_A_DECIMAL_POINT = re.compile(r"\.(?:[0-9]{1,2}|[0-9]{4,}|[0-9]*[eE].*)$|^-?0\.")
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -59,7 +62,7 @@ def with_types(
     def examine(text: pl.Series) -> _Column:
         if (text.str.len_bytes() > MAX_CELL_BYTES).any():
             refuse_cell(name)
-        return _examined(_Column(text, reading.types.get(text.name)), reading)
+        return _examined(_Column(text, reading.types.get(text.name)), separator, reading)
 
     threads = thread_count(sum(map(len, columns)))
     drafts = in_threads(examine, columns, threads)
@@ -81,10 +84,12 @@ def with_types(
     return [(one.text if one.typed is None else one.typed).alias(one.name) for one in drafts]
 
 
-def _examined(column: _Column, reading: Reading) -> _Column:
+def _examined(column: _Column, separator: str | None, reading: Reading) -> _Column:
     sample = _sample(column.text)
     if column.forced in (None, "number") and _share(looks_like_number, sample) > 0.5:
-        if _read_plain_numbers(column, sample):
+        if _read_plain_numbers(
+            column, sample, (reading.decimal or _USUAL_MARKS.get(separator)) == "."
+        ):
             return column
     values = _tidy(column)
     if column.forced == "text":
@@ -119,15 +124,16 @@ def _share(test: Callable[[str], bool], sample: list[str]) -> float:
     return sum(passed[value] for value in sample) / len(sample) if sample else 1.0
 
 
-def _read_plain_numbers(column: _Column, sample: list[str]) -> bool:
+def _read_plain_numbers(column: _Column, sample: list[str], expects_point: bool) -> bool:
     """The quick way, for numbers as programs write them."""
     text = column.text
     if text.head(_SAMPLE).str.starts_with(" ").any():
         text = text.str.strip_chars()
     is_whole = all(value.lstrip("-").isdigit() for value in sample)
     numbers = text.cast(pl.Int64 if is_whole else pl.Float64, strict=False)
+    proves_point = any(map(_ONLY_A_DECIMAL_POINT.search, sample))
     if not is_whole:
-        if not text.head(_SAMPLE).str.contains(r"\.(?:[0-9]{1,2}|[0-9]{4,})$|^-?0\.").any():
+        if not (proves_point or expects_point):
             return False  # It may be 1.234 for a thousand and more.
         numbers = numbers.fill_nan(None)
     odd = set(text.filter(numbers.is_null()).drop_nulls().unique().head(100))
@@ -136,7 +142,7 @@ def _read_plain_numbers(column: _Column, sample: list[str]) -> bool:
     if not column.forced and are_codes(text.filter(_may_be_code(text, numbers))):
         return False
     column.typed, column.markers = whole_if_possible(numbers), odd - {""}
-    column.text, column.marks = column.text.clear(), set() if is_whole else {"."}
+    column.text, column.marks = column.text.clear(), {"."} if proves_point else set()
     return True
 
 

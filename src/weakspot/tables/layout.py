@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import polars as pl
 
@@ -174,6 +174,7 @@ class _Sheet:
         return {at for at, values in enumerate(self._values) if len(set(values)) < len(values) / 4}
 
 
+@lru_cache(maxsize=4096)
 def _is_typed(cell: str) -> bool:
     return looks_like_number(cell) or cell.lower() in ("true", "false") or looks_like_date(cell)
 

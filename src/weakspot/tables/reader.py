@@ -63,9 +63,9 @@ def _retyped(column: pl.Series, name: str, reading: Reading, notes: list[str]) -
 def _disguised_types(columns: list[pl.Series], is_typed: bool) -> list[str]:
     """Point out columns that `types` would make better use of."""
     found: dict[tuple[str, str], list[str]] = {}
-    for column in columns:
+    for name, column in ((one.name, one.alias("")) for one in columns):
         disguise = None
-        if column.dtype.is_numeric() and name_words(column.name)[-1:] != ["id"]:
+        if column.dtype.is_numeric() and name_words(name)[-1:] != ["id"]:
             if may_be_counted_dates(column):
                 disguise = (
                     f"dates written as {counted_dates(column.drop_nulls().head(1))[1]}",
@@ -78,7 +78,7 @@ def _disguised_types(columns: list[pl.Series], is_typed: bool) -> list[str]:
             elif len(some) == 30 and all(looks_like_number(text) and "." in text for text in some):
                 disguise = "numbers stored as text", "number"
         if disguise:
-            found.setdefault(disguise, []).append(column.name)
+            found.setdefault(disguise, []).append(name)
     return [
         f"There may be {what} in {listed(names)}. To slice them as {kind}s, set `types` "
         f"(--types COLUMN={kind})."

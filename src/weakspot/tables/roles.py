@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from weakspot.errors import DataError, OptionError
-from weakspot.tables.frames import columns_of, plain, to_series
+from weakspot.tables.frames import check_names, columns_of, plain, to_series
 from weakspot.tables.join import join_tables
 from weakspot.tables.reader import Data, read_table
 from weakspot.tables.reading import Reading
@@ -159,6 +159,7 @@ def _joined_table(data: Data, roles: Roles) -> Table:
     table = read_table(data, reading)
     if roles.join is not None:
         table = join_tables(table, read_table(roles.join, reading), roles.id)
+    check_names(table.frame.columns)
     for name in reading.types:
         if name not in reading.exact:  # A role may be absent, as a label is from new data.
             table.column(name, "types")
