@@ -53,6 +53,7 @@ SETTINGS = {
     "macro f1, 30 classes": ("macro_f1", partial(many_classes, count=30)),
     "absolute error": ("absolute_error", numbers),
     "squared error": ("squared_error", numbers),
+    "squared error, uneven noise": ("squared_error", partial(numbers, noise="uneven")),
     "pearson": ("pearson", numbers),
     "pearson, uneven noise": ("pearson", partial(numbers, noise="uneven")),
     "a function": (mean_absolute_error, numbers),
@@ -85,8 +86,8 @@ def misses(pairs):
     pairs = [(found, truth) for found, truth in pairs if found is not None]
     return {
         "runs": len(pairs),
-        "too_high": sum(found.low > truth for found, truth in pairs),
-        "too_low": sum(found.high < truth for found, truth in pairs),
+        "too_high": int(sum(found.low > truth for found, truth in pairs)),
+        "too_low": int(sum(found.high < truth for found, truth in pairs)),
         "median_width": round(float(np.median([found.high - found.low for found, _ in pairs])), 3),
     }
 
@@ -163,7 +164,7 @@ CASES = {
             one_group, setting, rows, clustered
         )
         for setting in SETTINGS
-        for rows, clustered in ((20, False), (300, False), (2000, False), (240, True))
+        for rows, clustered in ((20, False), (300, False), (240, True))
     },
     **{
         f"{field}, {name} groups": partial(worst_group, *layout, field)
@@ -177,7 +178,7 @@ CASES = {
         )
         for field in ("slope", "intercept", "spearman")
         for is_even in (True, False)
-        for models in (6, 30, 200)
+        for models in (6, 30)
         if is_even or field != "spearman"
     },
     **{

@@ -25,6 +25,8 @@ Reading: TypeAlias = tuple[float, Callable[[float, bool], float]]
 
 _RESAMPLES = 100
 _PROBED_CLASSES = 4
+_TAIL_ROWS = 5
+_TAIL_REACH = 4
 
 
 class Undefined(Exception):  # noqa: N818
@@ -44,8 +46,12 @@ class LossReader:
     """A metric that rises or falls with a mean loss."""
 
     values: Floats
-    scale: LossScale
     from_loss: Callable[[float], float]
+    limits: tuple[float, float]
+    """The least and the greatest loss that is possible."""
+    seen: tuple[float, float]
+    """And those of the whole data set."""
+    is_exact: bool
 
     @classmethod
     def of(
@@ -57,25 +63,15 @@ class LossReader:
     ) -> "LossReader":
         known = values[~np.isnan(values)]
         if not len(known) or (is_rate and ((known == 0) | (known == 1)).all()):
-            return cls(values, LossScale(0.0, 1.0, 0.0, True), from_loss)
-        seen = LossScale.of(known, is_rate=False)
-        least, most = float(known.min()), float(known.max())
-        # Few rows show little of the range that losses have.
-        margin = (most - least or abs(most) or 1.0) * 4 / math.sqrt(len(known))
-        least, most = (
-            min(max(least - margin, limits[0]), least),
-            max(min(most + margin, limits[1]), most),
-        )
-        return cls(values, LossScale(least, most - least, seen.median, False), from_loss)
-
-    @property
-    def is_exact(self) -> bool:
-        return self.scale.is_binary
+            return cls(values, from_loss, limits, (0.0, 1.0), True)
+        return cls(values, from_loss, limits, (float(known.min()), float(known.max())), False)
 
     def read(self, rows: Positions, units: Positions | None) -> Reading:
         values = self.values[rows]
-        steps = self.scale.steps(values)
-        strata = self.scale.strata(steps) if units is None else units
+        ordered = values if self.is_exact else np.sort(values)
+        scale = LossScale(0.0, 1.0, 0.0, True) if self.is_exact else self._scale(ordered)
+        steps = scale.steps(values)
+        strata = scale.strata(steps) if units is None else units
         limbs = (None, steps >> LIMB_BITS, steps & (1 << LIMB_BITS) - 1)
         tally = Tally(np.column_stack([np.bincount(strata, w) for w in limbs]).astype(np.int64))
         design: Design = "binary" if self.is_exact else "continuous"
@@ -83,10 +79,21 @@ class LossReader:
         @cache
         def interval(level: float) -> list[float]:
             ends = mean_interval(tally, design if units is None else "clustered", level)
-            return sorted(float(self.from_loss(self.scale.loss(end))) for end in ends)
+            return sorted(float(self.from_loss(scale.loss(end))) for end in ends)
 
-        mean = tally.mean if self.is_exact else float(np.sort(values).mean())
-        return float(self.from_loss(mean)), lambda level, upper: interval(level)[upper]
+        value = float(self.from_loss(float(ordered.mean())))
+        return value, lambda level, upper: interval(level)[upper]
+
+    def _scale(self, ordered: Floats) -> LossScale:
+        """Its ends are where an unseen row may lie: far out for few rows, and for a long tail."""
+        first, last, count = float(ordered[0]), float(ordered[-1]), len(ordered)
+        inner = min(_TAIL_ROWS, count // 2)
+        margin = (last - first or abs(last) or 1.0) * 4 / math.sqrt(count)
+        below = max(margin, _TAIL_REACH * (float(ordered[inner]) - first))
+        above = max(margin, _TAIL_REACH * (last - float(ordered[-1 - inner])))
+        least = min(max(first - below, self.limits[0]), self.seen[0])
+        most = max(min(last + above, self.limits[1]), self.seen[1])
+        return LossScale(least, most - least, float(ordered[count // 2]), False)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ def correlation_bound(
 ) -> float:
     """Fisher's transformation, with the wider of the normal and the jackknife spread.
 
-    `left_out` is the correlation without each unit in turn.
+    `left_out` is the correlation without each unit in turn. The unit gained is half of the one
+    that already pulls hardest towards the bound.
     """
     sign, units = 1 if upper else -1, len(left_out)
     if units < 4 or np.isnan(left_out).any():
@@ -38,7 +39,8 @@ def correlation_bound(
     variance = max(float(squares.sum()) * (units - 1) / units, 1 / (rows - 3))
     # Where a few units make most of the spread, the spread itself is little known.
     freedom = float(squares.sum() ** 2 / max(np.square(squares).sum(), 1e-300)) * 2
-    reach = t_of(level, min(max(freedom, 2), units - 1)) * math.sqrt(variance)
+    jump = max(float((sign * (centre - z[1:])).max()), 0.0) / 2
+    reach = resampled_reach(math.sqrt(variance), jump, min(max(freedom, 2), units - 1), level)
     unseen = (1 - level ** (1 / units)) * (1 - sign * value) / 2
     return sign * max(math.tanh(sign * centre + reach), sign * value + unseen)
 

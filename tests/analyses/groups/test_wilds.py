@@ -121,7 +121,7 @@ def test_the_command_matches_files_to_interleaved_splits(table, write, cli, tmp_
         write(1 - table.filter(split="test")["y"], "test", f"seed:{seed}")
     write([0], ending="last_pred.csv")
     result = cli("groups", "metadata.csv", "--wilds", ".", "--label", "y", "--by", "domain")
-    assert "test is worse than id_test by 100.0 points" in result.stdout
+    assert "Against id_test, test scores worse by 100.0 points" in result.stdout
     assert "Read 4 WILDS files" in result.stdout
     assert "Over replicates" in result.stdout
 

@@ -77,7 +77,8 @@ class _Writer:
         if report.overall is None:
             yield Paragraph(f"The {self.metric} is undefined on this data.")
             return
-        each = ", averaged over replicates" if report.replicates else ""
+        each = " of all splits" * (len(report.splits) > 1)
+        each += ", averaged over replicates" * bool(report.replicates)
         yield Paragraph(
             f"The {self.metric} is {units.estimate(report.overall)} on {report.n:,} "
             f"{report.measure.counts}{each}. Intervals are at {self.level}."
@@ -98,8 +99,7 @@ class _Writer:
             yield Paragraph(
                 "Each group was predicted by a model trained without it. With rows held out at "
                 f"random instead, the {self.metric} is {units.estimate(at_random.overall)}. So an "
-                f"unseen group is worse by {units.gap(at_random.gap.value)} "
-                f"({units.gap_span(at_random.gap)})."
+                f"unseen group {self._difference(at_random.gap)}."
             )
 
     def groups(self) -> Iterator[Block]:
@@ -116,7 +116,7 @@ class _Writer:
             yield Folded(more, blocks)
 
     def splits(self) -> Iterator[Block]:
-        splits, units = self.report.splits, self.units
+        splits = self.report.splits
         intervals = [
             _interval(one.name, one.overall, not one.in_distribution)
             for one in splits
@@ -143,8 +143,7 @@ class _Writer:
         )
         yield Bullets(
             [
-                f"Out of distribution, {one.name} is worse than {one.against} by "
-                f"{units.gap(one.gap.value)} ({units.gap_span(one.gap)})."
+                f"Against {one.against}, {one.name} {self._difference(one.gap)}."
                 for one in splits
                 if one.gap
             ]
@@ -257,6 +256,13 @@ class _Writer:
             y_label=sentence_case(self.metric),
             caption="Chance alone spreads small groups more widely than large ones.",
         )
+
+    def _difference(self, gap: Estimate) -> str:
+        way = "worse" if gap.value >= 0 else "better"
+        if gap.value < 0:
+            gap = Estimate(value=-gap.value, low=-gap.high, high=-gap.low)
+        doubt = ", which chance could explain" if gap.low <= 0 else ""
+        return f"scores {way} by {self.units.gap(gap.value)} ({self.units.gap_span(gap)}){doubt}"
 
     def _value(self, value: float | None) -> str:
         return "none" if value is None else self.units.value(value)
