@@ -17,7 +17,7 @@ import weakspot
 from benchmarks import peers
 from benchmarks.real import DATA, boosted, encoded
 
-peers.REQUIREMENTS["nannyml"] = ["nannyml==0.13.*"]
+peers.REQUIREMENTS["nannyml"] = ["nannyml==0.13.*", "statsmodels"]
 
 ROLES = {"label": "label", "score": "score"}
 HOSPITALS = ("cleveland", "hungarian", "switzerland", "va")

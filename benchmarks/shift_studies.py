@@ -86,10 +86,7 @@ def known_parts(seeds, case, rows=4000, cluster_size=1):
         )
         counts["findings"] += bool(report.findings)
         for name, estimate in report.parts:
-            # No sample shows a part that a few rows in a million make up.
-            counts[name] += (
-                covers(estimate, truths[name]) or abs(estimate.value - truths[name]) < 1e-4
-            )
+            counts[name] += covers(estimate, truths[name])
     return counts | {"of": len(seeds)}
 
 

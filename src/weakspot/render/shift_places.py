@@ -138,9 +138,9 @@ def drift_blocks(report: ShiftReport) -> Iterator[Block]:
     units, drifted = Units(report.measure), report.drifted
     if report.searched:
         harmless = sum(one.verdict == "harmless" for one in drifted)
-        moved = f"{len(drifted)} of {counted(len(report.searched), 'column')} moved"
+        moved = f"{len(drifted)} of {counted(len(report.searched), 'feature')} moved"
         yield Paragraph(
-            f"{moved}, {harmless} harmlessly." if drifted else "No column was shown to move."
+            f"{moved}, {harmless} harmlessly." if drifted else "No feature was shown to move."
         )
     costs = [
         Interval(

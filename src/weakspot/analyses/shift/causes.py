@@ -12,11 +12,14 @@ from weakspot.wording import counted, listed
 
 _MOST_CITED = 2
 _NARROW_SHARE = 0.5
+_NOTABLE_SHARE = 0.05
 _ONE_WAY_SHARE = 0.85
 
 
 def likely_causes(report: ShiftReport, pair: Pair) -> tuple[Cause, ...]:
     """The one that could account for more of the gap comes first."""
+    if not _needs_a_cause(report):
+        return ()
     causes = [
         Cause(
             kind="sample_selection",
@@ -45,9 +48,20 @@ def likely_causes(report: ShiftReport, pair: Pair) -> tuple[Cause, ...]:
         ),
     ]
     parts = report.parts
-    if parts and parts.concept.value > parts.mix.value + parts.unseen.value:
+    is_mostly_concept = parts and parts.concept.value > parts.mix.value + parts.unseen.value
+    if is_mostly_concept or (report.timeline and report.timeline.change_point):
         causes = [*causes[1:], causes[0]]
     return tuple(cause for cause in causes if cause.evidence)
+
+
+def _needs_a_cause(report: ShiftReport) -> bool:
+    if report.findings or (report.timeline and report.timeline.change_point):
+        return True
+    if sum(one.share for one in report.uncovered) >= _NOTABLE_SHARE:
+        return True
+    if report.gap is None:
+        return any(one.verdict != "harmless" for one in report.drifted)
+    return report.gap.low > 0
 
 
 def _selection(report: ShiftReport) -> Iterator[str]:

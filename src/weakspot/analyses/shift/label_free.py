@@ -32,8 +32,15 @@ class _Guess:
     mean: Linearised
 
 
+def _ratio(means: list[Linearised]) -> Linearised | None:
+    """The mean loss of the counted rows; None if no row is expected to count."""
+    if len(means) == 1:
+        return means[0]
+    return means[0] / means[1] if means[1].value > 1e-9 else None
+
+
 class Estimator:
-    """A metric is the mean loss over the chance of being counted, and each is estimated alike."""
+    """Lists here hold the loss and, if the metric counts only some rows, the chance of that."""
 
     def __init__(self, pair: Pair) -> None:
         self._pair, self._scored = pair, pair.scored
@@ -46,34 +53,36 @@ class Estimator:
                 outcomes.predicted >= 0 if self._classes else np.isfinite(outcomes.predicted)
             )
             self._goal = self._goal & has_output
-        self._truths = pair.scored.values, pair.scored.counted.astype(np.float64)
+        self._truths = [pair.scored.values]
+        if pair.scored.losses.metric.needs == "positive":
+            self._truths.append(pair.scored.counted.astype(np.float64))
 
     def estimates(self) -> list[TargetEstimate]:
         """The headline comes first."""
         if not self._goal.any():
             return []
-        found = [
-            self._estimate(method, self._corrected(guesses))
-            for method, guesses in self._guesses.items()
-        ]
+        found = [self._estimate(method, mean) for method, mean in self._means.items()]
         found += [self._by_label_shift(), self._with_some_labels()]
         return [one for one in found if one is not None]
 
     def expected(self, rows: Mask) -> float | None:
         """The metric on some rows of the target, by the headline's method."""
         rows = rows & self._goal
-        if not rows.any() or not self._guesses:
+        if not rows.any() or not self._means:
             return None
-        guesses = next(iter(self._guesses.values()))
-        loss, share = (
-            guess.rows[rows].mean() + corrected.value - guess.rows[self._goal].mean()
-            for guess, corrected in zip(guesses, self._headline, strict=True)
+        method, mean = next(iter(self._means.items()))
+        here, everywhere = (
+            _ratio([Linearised.mean(guess.rows, among) for guess in self._guesses[method]])
+            for among in (rows, self._goal)
         )
-        return self._in_unit(loss / share) if share > 0 else None
+        if here is None or everywhere is None:
+            return None
+        return self._in_unit(mean.value + here.value - everywhere.value)
 
     @cached_property
-    def _headline(self) -> list[Linearised]:
-        return self._corrected(next(iter(self._guesses.values())))
+    def _means(self) -> dict[Method, Linearised]:
+        means = {method: self._corrected(guesses) for method, guesses in self._guesses.items()}
+        return {method: mean for method, mean in means.items() if mean is not None}
 
     @cached_property
     def _guesses(self) -> dict[Method, list[_Guess]]:
@@ -99,7 +108,7 @@ class Estimator:
             strata = quantile_strata(probabilities[:, positive], source, ranges)
             strata = 2 * strata + (outcomes.predicted == positive)
         guesses = []
-        for truth, expected in zip(self._truths, own, strict=True):
+        for truth, expected in zip(self._truths, own, strict=False):
             expected = np.where(np.isnan(expected), truth[source].mean(), expected)
             rows = expected + stratum_means(truth - expected, strata, source)
             mean = carried_over(truth - expected, strata, source, self._goal)
@@ -108,34 +117,40 @@ class Estimator:
 
     def _by_features(self) -> list[_Guess]:
         pair, source = self._pair, self._source
-        share = np.ones(len(source))
-        if not self._scored.counted[source].all():
+        expected = [pair.reference_loss]
+        if len(self._truths) > 1:
             share = pair.expected(self._truths[1], source)
+            expected = [pair.reference_loss * share, share]
         return [
-            _Guess(rows, Linearised.mean(rows, self._goal) + self._residual(truth, rows, source))
-            for truth, rows in zip(self._truths, (pair.reference_loss * share, share), strict=True)
+            _Guess(rows, self._checked(truth, rows, source))
+            for truth, rows in zip(self._truths, expected, strict=True)
         ]
 
-    def _corrected(self, guesses: list[_Guess]) -> list[Linearised]:
-        """Add what the guesses miss on the reference's rows that resemble the target's."""
-        if not self._pair.axes:
-            return [guess.mean for guess in guesses]
-        ratios = np.exp(np.clip(self._pair.log_ratio, -30, np.log(2 * UNSEEN_RATIO))) * self._source
-        corrected = []
-        for truth, guess in zip(self._truths, guesses, strict=True):
-            missed = self._residual(truth, guess.rows, ratios)
-            whole = Linearised.mean(guess.rows, self._goal) + missed
-            step = whole - guess.mean
-            # The step is noisy where few rows resemble the target, so it counts as far as it is
-            # sure; the interval takes the doubt about it in full.
-            noise = step.spread(self._scored.clusters)[0]
-            trust = max(1 - (noise / step.value) ** 2, 0.0) if abs(step.value) > 1e-12 else 0.0
-            pulls = max(whole, guess.mean, key=lambda one: one.spread(self._scored.clusters)).pulls
-            corrected.append(Linearised(guess.mean.value + trust * step.value, pulls))
-        return corrected
+    def _checked(self, truth: Floats, guess: Floats, labelled: Mask) -> Linearised:
+        """The guesses' mean in the target, and what they miss on rows whose truth is known."""
+        return Linearised.mean(guess, self._goal) + Linearised.mean(truth - guess, labelled)
 
-    def _residual(self, truth: Floats, guess: Floats, weights: Floats | Mask) -> Linearised:
-        return Linearised.mean(truth - guess, weights)
+    def _corrected(self, guesses: list[_Guess]) -> Linearised | None:
+        """Add what the guesses miss on the reference's rows that resemble the target's."""
+        plain, clusters = _ratio([guess.mean for guess in guesses]), self._scored.clusters
+        if plain is None or not self._pair.axes:
+            return plain
+        ratios = np.exp(np.clip(self._pair.log_ratio, -30, np.log(2 * UNSEEN_RATIO))) * self._source
+        # They add up to less if part of the target has no like there; that part stays as it is.
+        reach = min(float(ratios[self._source].mean()), 1.0)
+        whole = _ratio(
+            [
+                Linearised.mean(guess.rows, self._goal)
+                + Linearised.mean(reach * (truth - guess.rows), ratios)
+                for truth, guess in zip(self._truths, guesses, strict=True)
+            ]
+        )
+        if whole is None or abs((step := whole - plain).value) < 1e-12:
+            return plain
+        # The step is noisy where few rows resemble the target, so it counts as far as it is sure.
+        trust = max(1 - (step.spread(clusters)[0] / step.value) ** 2, 0.0)
+        wider = max(whole, plain, key=lambda one: one.spread(clusters))
+        return Linearised(plain.value + trust * step.value, wider.pulls)
 
     def _by_label_shift(self) -> TargetEstimate | None:
         """Solve for the class shares that would give the target's predictions."""
@@ -161,23 +176,22 @@ class Estimator:
             pulls = Linearised.mean(stand_in, self._goal).pulls
             pulls += weights[truth] * source * (values - stand_in)
             means.append(Linearised(float(weights[truth] @ (values * source)), pulls))
-        return self._estimate("label_shift", means)
+        return self._estimate("label_shift", _ratio(means))
 
     def _with_some_labels(self) -> TargetEstimate | None:
         labelled = self._scored.labelled & self._goal
         if not self._guesses or not _LEAST_LABELS <= labelled.sum() < 0.99 * self._goal.sum():
             return None
         means = [
-            Linearised.mean(guess.rows, self._goal) + self._residual(truth, guess.rows, labelled)
+            self._checked(truth, guess.rows, labelled)
             for truth, guess in zip(self._truths, next(iter(self._guesses.values())), strict=True)
         ]
-        return self._estimate("some_labels", means)
+        return self._estimate("some_labels", _ratio(means))
 
-    def _estimate(self, method: Method, means: list[Linearised]) -> TargetEstimate | None:
-        loss, share = means
-        if share.value <= 0:
+    def _estimate(self, method: Method, mean: Linearised | None) -> TargetEstimate | None:
+        if mean is None:
             return None
-        found = self._scored.estimate(loss / share, 0.0 if method == "some_labels" else self._luck)
+        found = self._scored.estimate(mean, 0.0 if method == "some_labels" else self._luck)
         low, high = sorted((self._in_unit(found.low), self._in_unit(found.high)))
         value = self._in_unit(found.value)
         return TargetEstimate(
@@ -190,11 +204,13 @@ class Estimator:
         mean = self._scored.mean_loss(self._source)
         if self._guesses:
             guesses = next(iter(self._guesses.values()))
-            loss, share = (t - g.rows for t, g in zip(self._truths, guesses, strict=True))
-            pulls = (loss - mean.value * share) * self._source / self._pair.measured[0].sum()
+            loss, *share = (t - g.rows for t, g in zip(self._truths, guesses, strict=True))
+            pulls = (loss - mean.value * sum(share)) * self._source / self._pair.measured[0].sum()
             mean = replace(mean, pulls=pulls)
         margin = mean.margin(self._scored.clusters, self._scored.alpha)
-        return margin * float(np.sqrt(self._source.sum() / self._goal.sum()))
+        # Even a reference without a single error leaves room for a few.
+        least = -np.log(self._scored.alpha) * self._scored.gauge.scale.span / self._source.sum()
+        return float(max(margin * np.sqrt(self._source.sum() / self._goal.sum()), least))
 
     def _in_unit(self, loss: float) -> float:
         metric, scale = self._scored.losses.metric, self._scored.gauge.scale

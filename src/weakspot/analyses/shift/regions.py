@@ -26,6 +26,7 @@ from weakspot.tables.table import kind_of
 
 _PROVEN_RATIO = 3.0
 """An uncovered rule must be shown to be this many times as common in the target."""
+_ABSENT_RATIO = 100.0
 _DEPTH = 2
 _EDGE_SHARE = 0.5
 _MOST_GROWN = 3
@@ -34,7 +35,7 @@ _MOST_NEW_LEVELS = 12
 
 
 def find_uncovered(pair: Pair) -> tuple[list[Region], Mask]:
-    """The rules by their share of the target, and the rows of all of them."""
+    """The rules by their share of the target, and the rows of those that it alone has."""
     odds = pair.is_target.sum() / (~pair.is_target).sum()
     proven, seen = (float(r * odds / (1 + r * odds)) for r in (_PROVEN_RATIO, UNSEEN_RATIO))
     counter = _counter(pair, range(len(pair.axes)))
@@ -48,7 +49,9 @@ def find_uncovered(pair: Pair) -> tuple[list[Region], Mask]:
             inside = counter.mask(found.part)
             cost = _cost_of_unseen(pair, inside)
             regions.append(_region(pair, Rule(selector.node(found.part)), inside, found, cost))
-            rows |= inside
+            # Any other rule also takes in rows that, one by one, are not quite so rare.
+            if regions[-1].share >= _ABSENT_RATIO * regions[-1].reference_share:
+                rows |= inside
     return sorted(regions, key=lambda region: -region.share), rows
 
 

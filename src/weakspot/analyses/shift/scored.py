@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from weakspot.analyses.evidence import Gauge, cluster_codes
 from weakspot.analyses.shift.stacking import SIDES, Stack
 from weakspot.errors import DataError
+from weakspot.metrics.classes import Classes, match_classes
 from weakspot.metrics.losses import Losses, row_losses
 from weakspot.metrics.outcomes import ClassOutcomes
 from weakspot.results.base import Estimate
@@ -90,14 +91,20 @@ def score_rows(
     stack: Stack, roles: Roles, metric: str | None, alpha: float, notes: list[str]
 ) -> Scored:
     dataset = stack.dataset
-    losses = row_losses(dataset, roles, metric)
+    first, label = stack.heights[0], dataset.label
+    try:
+        losses = row_losses(dataset, roles, metric)
+    except DataError:
+        if label is not None and label.dtype == pl.String and len(stack.heights) == 2:
+            classes = match_classes(label, None, [])
+            _check_classes(classes, {"labels": classes.codes(label)}, first, notes)
+        raise
     # Rows without a label still count here, so each table gets a note of its own.
     notes += [note for note in losses.notes if not note.startswith("Left out ")]
     clusters = None if dataset.cluster is None else cluster_codes(dataset.cluster, notes)
     if clusters is not None and clusters.max() + 1 == len(clusters):
         clusters = None
     scored = Scored(replace(losses, notes=()), clusters, alpha)
-    first = stack.heights[0]
     if not scored.counted[:first].any():
         lacks = "labels" if not scored.labelled[:first].any() else losses.metric.counts
         raise DataError(
@@ -105,7 +112,8 @@ def score_rows(
             "Pass the labelled table first, or choose another `metric`."
         )
     if isinstance(losses.outcomes, ClassOutcomes) and len(stack.heights) == 2:
-        _check_classes(losses.outcomes, first, notes)
+        codes = {"labels": losses.outcomes.truth, "predictions": losses.outcomes.predicted}
+        _check_classes(losses.outcomes.classes, codes, first, notes)
     return scored
 
 
@@ -127,15 +135,18 @@ def label_notes(scored: Scored, is_target: Mask) -> list[str]:
     return notes
 
 
-def _check_classes(outcomes: ClassOutcomes, first: int, notes: list[str]) -> None:
-    def held(*parts: NDArray[np.int32]) -> set[str]:
-        codes = pl.Series(np.concatenate(parts)).unique()
-        return {outcomes.classes.names[code] for code in codes if code >= 0}
+def _check_classes(
+    classes: Classes, columns: dict[str, NDArray[np.int32]], first: int, notes: list[str]
+) -> None:
+    """The reference is the `first` rows."""
 
-    known = held(outcomes.truth[:first], outcomes.predicted[:first])
-    for role, codes in (("labels", outcomes.truth), ("predictions", outcomes.predicted)):
+    def held(codes: NDArray[np.int32]) -> set[str]:
+        return {classes.names[code] for code in pl.Series(codes).unique() if code >= 0}
+
+    known = {name for codes in columns.values() for name in held(codes[:first])}
+    for role, codes in columns.items():
         own = held(codes[first:])
-        if own and not own & known and len(outcomes.classes.names) > 2:
+        if own and not own & known and len(classes.names) > 2:
             raise DataError(
                 f"The target's {role} ({listed(sorted(own))}) have no class in common with the "
                 f"reference ({listed(sorted(known))}). Spell the classes alike in both tables."

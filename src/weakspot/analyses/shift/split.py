@@ -51,8 +51,11 @@ class Adjusted:
         near = int((self.pair.measured[0] & (np.abs(log_ratio - _EDGE) < 0.5)).sum())
         slack = min(z_of(scored.alpha / 2) / math.sqrt(near + 1), 1.0)
         lower, upper = ([p.value for p in self._parts(_EDGE + s)] for s in (-slack, slack))
+        # A few unseen rows can always go unnoticed.
+        spread = float(scored.values[scored.counted].std())
+        unnoticed = -math.log(scored.alpha) * 3 * spread / int(self.pair.measured[1].sum())
         mix, concept, unseen = (
-            scored.estimate(part, max(abs(low - part.value), abs(high - part.value)))
+            scored.estimate(part, max(abs(low - part.value), abs(high - part.value), unnoticed))
             for part, low, high in zip(self._parts(_EDGE), lower, upper, strict=True)
         )
         return Parts(mix=mix, concept=concept, unseen=unseen)

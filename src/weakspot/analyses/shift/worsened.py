@@ -41,6 +41,8 @@ class RiseSearch:
         reference, target = self._pair.measured
         side, loss = adjusted.residuals(target.sum() / reference.sum())
         self._products, self._squares = side * loss * self._alike, side * side * self._alike
+        # A few rows whose value is 0 cost the search less than a copy of the table without them.
+        self._searched = self._alike | (self._alike.mean() >= _NEARLY_ALL)
 
     def run(
         self, inquiry: Inquiry, notes: list[str]
@@ -57,16 +59,17 @@ class RiseSearch:
                 kept.append((finding, rows, study.options.alpha * discovery.weight))
         rules = [finding.rule for finding, _, _ in kept]
         findings = [self._finding(*one, rules) for one in kept]
+        findings.sort(key=lambda one: one.is_widespread)
         named = [one.part is not None for one in found.placed]
         return findings, list(map(self._verdict, found.tested, named))
 
     def _study(self) -> Study:
-        pair, alike = self._pair, self._alike
-        table, values = pair.dataset.table.where(alike), self._products[alike]
+        pair, rows = self._pair, self._searched
+        table, values = pair.dataset.table.where(rows), self._products[rows]
         clusters, scale = pair.scored.clusters, LossScale.symmetric(values)
         if clusters is not None:
-            clusters = np.unique(clusters[alike], return_inverse=True)[1].astype(np.int32)
-        codes = pair.codes if alike.all() else [codes[alike] for codes in pair.codes]
+            clusters = np.unique(clusters[rows], return_inverse=True)[1].astype(np.int32)
+        codes = pair.codes if rows.all() else [codes[rows] for codes in pair.codes]
         counter = MemoryCounter(table.frame, codes, values, scale, clusters)
         design: Design = "continuous" if clusters is None else "clustered"
         return Study(
@@ -97,7 +100,7 @@ class RiseSearch:
 
     def _as_rise(self, mean: Estimate, rows: Mask) -> Estimate:
         gauge = self._pair.scored.gauge
-        unit = 1 / float(self._squares[rows & self._alike].mean())
+        unit = 1 / float(self._squares[rows & self._searched].mean())
         most = gauge.scale.span if gauge.metric.is_rate else np.inf
         return Estimate(**{part: min(max(value * unit, -most), most) for part, value in mean})
 

@@ -61,12 +61,14 @@ def _headline(report: ShiftReport) -> tuple[str, Tone]:
         return f"Estimated {metric_words(report.metric)} in the target: {value}", "warning"
     if gap is None:
         return "The target could not be measured", "warning"
+    is_rate, metric = report.measure.is_rate, metric_words(report.metric)
+    subject = "The target" if is_rate else f"The target's {metric}"
     if gap.low > 0:
-        return f"The target is {units.gap(gap.value)} worse", "bad"
+        return f"{subject} is {units.gap(gap.value)} worse", "bad"
     if report.findings:
         return f"No drop overall, but {counted(len(report.findings), 'subgroup')} got worse", "bad"
     if gap.high < 0:
-        return f"The target is {units.gap(-gap.value)} better", "neutral"
+        return f"{subject} is {units.gap(-gap.value)} better", "neutral"
     return "No drop was shown", "neutral"
 
 
