@@ -41,7 +41,9 @@ def load(folder, database=None, examples=2000, kill_after=None):
                     statuses.append(status)
                     if status == 200:
                         vote = {"vote": "correct", "note": text}
-                        statuses.append(code := client.call(f"/api/examples/{shown['id']}/votes", vote)[0])
+                        statuses.append(
+                            code := client.call(f"/api/examples/{shown['id']}/votes", vote)[0]
+                        )
                         if code == 201:
                             voted.append((shown["id"], text))
 
@@ -66,8 +68,11 @@ def load(folder, database=None, examples=2000, kill_after=None):
         "votes": len(voted),
         "statuses": dict(Counter(statuses)),
         "clients cut off": len(errors),
-        "lost": sum(texts.get(id) != text for id, text in written.items()) + len(set(voted) - votes),
-        "wrongly settled": sum((len(o["votes"]) == 3) != (o["status"] == "correct") for o in stored),
+        "lost": sum(texts.get(id) != text for id, text in written.items())
+        + len(set(voted) - votes),
+        "wrongly settled": sum(
+            (len(o["votes"]) == 3) != (o["status"] == "correct") for o in stored
+        ),
         "seconds": round(seconds, 1),
     }
 

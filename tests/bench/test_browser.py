@@ -44,6 +44,7 @@ def test_the_whole_loop(browser, tmp_path):
 
     with served("demo", "--dir", tmp_path / "demo", lines=6) as (_, links):
         owner, writer, *voters = links
+        site = owner.partition("/join")[0]
         page.goto(writer)
         look("write")
         # By keyboard alone: the text, the second label, and Enter.
@@ -67,16 +68,13 @@ def test_the_whole_loop(browser, tmp_path):
             go(f"Contributor {number}")
             page.get_by_label("First language").select_option("English")
             go("Save", "button")
-            page.goto(
-                f"{voter.partition('/join')[0]}/validate?skip={','.join(map(str, range(17)))}"
-            )
+            go("Validate")
             assert SARCASM in text()
             assert "machine-made" not in text()
             go("Correct", "button")
-        assert "Nothing to validate" in text()
-        go("Validate")
         assert "machine-made" in text()
         look("validate")
+        page.get_by_text("or a note").click()
         page.get_by_label("A note").fill("Is this a review?")
         go("Flag", "button")
         go("Contributor 4")
@@ -87,9 +85,11 @@ def test_the_whole_loop(browser, tmp_path):
         assert "Is this a review?" in text()
         look("review")
         go("Accept", "button")
-        go("Validate")
-        for _ in range(15):
-            go("Correct", "button")
+        as_owner = {"Authorization": f"Bearer {owner.partition('=')[2]}"}
+        for id in range(1, 17):
+            page.request.post(
+                f"{site}/api/examples/{id}/votes", data={"vote": "correct"}, headers=as_owner
+            )
         go("Dashboard")
         assert "No model has been evaluated" in text()
         assert "Validated error rate\n50.0%" in text()
@@ -115,5 +115,5 @@ def test_the_whole_loop(browser, tmp_path):
 
         go("Owner")
         go("Sign out", "button")
-        assert page.goto(owner.partition("/join")[0]).status == 401
+        assert page.goto(site).status == 401
         look("stranger")

@@ -23,6 +23,7 @@ from weakspot.render.document import (
 from weakspot.render.numbers import Units, number, percent
 from weakspot.render.plots import Interval, IntervalPlot
 from weakspot.results.base import Estimate, Measure
+from weakspot.results.corroborate import Score
 from weakspot.wording import counted, joined
 
 _RATES = Units(Measure(is_rate=True, higher_is_better=False))
@@ -74,7 +75,7 @@ def datasheet(task: Task, standings: Sequence[Standing], notes: Sequence[str] = 
 _LIMITS = (
     "Examples written against a model are not a sample of real use. Error rates here say how "
     "often these writers fooled it, not how often it errs in production.",
-    "A round is hardest for the model that it was written against.",
+    "A round tends to be hardest for the model that it was written against.",
     "Nothing is known of contexts in which nobody wrote an example.",
 )
 
@@ -188,9 +189,19 @@ def _ranking(board: Leaderboard) -> list[Block]:
         for one in board.models
     ]
     by_round = [
-        (one.name, str(score.round), f"{score.n:,}", _shown(score.accuracy))
+        (one.name, score.benchmark, f"{score.n:,}", _shown(_estimate(score)))
         for one in board.models
-        for score in one.rounds
+        for score in one.corroborated.scores
+    ]
+    across = [
+        (
+            found.name,
+            f"{percent(found.worst.value)} in {found.worst.benchmark}",
+            _RATES.gap(found.spread),
+            _RATES.span(found.next_benchmark) if found.next_benchmark else "needs three rounds",
+        )
+        for found in (one.corroborated for one in board.models)
+        if found.spread is not None
     ]
     meaning = (
         "Accuracy is the mean over the rounds' test splits. Dynascore weighs it 4 to 1 against "
@@ -200,8 +211,15 @@ def _ranking(board: Leaderboard) -> list[Block]:
         Grid(("Model", "Dynascore", "Accuracy", "Examples a second"), rows, numeric=(1, 2, 3)),
         Paragraph(meaning, "quiet"),
         Grid(("Model", "Round", "Test examples", "Accuracy"), by_round, numeric=(1, 2, 3)),
+        Grid(("Corroborated accuracy", "Worst", "Spread", "Next round"), across, numeric=(1, 2, 3)),
         *notes,
     ]
+
+
+def _estimate(score: Score) -> Estimate | None:
+    if score.low is None or score.high is None:
+        return None
+    return Estimate(value=score.value, low=score.low, high=score.high)
 
 
 def _task(task: Task) -> list[Block]:

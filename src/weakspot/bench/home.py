@@ -14,7 +14,7 @@ from weakspot.bench.models import Model
 from weakspot.bench.refusals import ConflictError, NotFoundError, StoreError
 from weakspot.bench.store.database import Database, now, put_setting, setting
 from weakspot.bench.store.schema import LARGEST_ID, examples, rounds
-from weakspot.bench.task import parse_task, read_task_text
+from weakspot.bench.task import parse_task, read_text
 from weakspot.errors import DataError, OptionError
 from weakspot.progress import notice
 
@@ -35,7 +35,7 @@ class Bench:
                 "Check the path, or make one with `weakspot bench init`."
             )
         path = self.folder / TASK_FILE
-        self.task = parse_task(read_task_text(path), path)
+        self.task = parse_task(read_text(path), path)
         self.database = Database(location)
         if self.database.revision() is None:
             raise StoreError(f"The database of {folder} is empty. Restore it from a backup.")
@@ -54,7 +54,7 @@ class Bench:
         task = parse_task(task_text, source)
         home = Path(folder).expanduser().resolve()
         path = home / TASK_FILE
-        if _location(home) or (path.exists() and read_task_text(path) != task_text):
+        if _location(home) or (path.exists() and read_text(path) != task_text):
             raise OptionError(f"{folder} already holds a benchmark or a task. Name a new folder.")
         database = Database(url or home / _SQLITE_FILE)
         try:

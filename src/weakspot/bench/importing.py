@@ -12,7 +12,7 @@ from weakspot.bench.fields import Inputs, checked_inputs, checked_text, class_na
 from weakspot.bench.home import Bench, active_round
 from weakspot.bench.people import sources
 from weakspot.bench.refusals import ConflictError, InvalidError
-from weakspot.bench.rows import Placed, at, inputs_in, read_rows
+from weakspot.bench.rows import Placed, at, inputs_in
 from weakspot.bench.splits import digest
 from weakspot.bench.store.database import now
 from weakspot.bench.store.schema import contexts, examples, people, votes
@@ -21,6 +21,7 @@ from weakspot.bench.validating import standing_after
 from weakspot.bench.votes import Ballot, Kind
 from weakspot.bench.writing import new_example
 from weakspot.errors import OptionError
+from weakspot.progress import notice
 from weakspot.wording import shortened
 
 _DYNASENT_KEYS = {
@@ -45,10 +46,6 @@ class _Incoming:
     notes: dict[str, str | None]
 
 
-def rows_in(bench: Bench, path: str, renames: Sequence[str]) -> list[Placed]:
-    return read_rows(path, renames)
-
-
 def add_examples(
     bench: Bench, rows: Sequence[Placed], *, machine: bool = False, made_by: str | None = None
 ) -> dict[str, Any]:
@@ -65,11 +62,10 @@ def add_examples(
             for row in connection.execute(stored.where(people.c.role.in_(("imported", "machine"))))
         }
     new = [one for one in incoming if (one.source_id, digest(one.inputs), one.label) not in known]
-    unanswered = [one for one in new if one.prediction is None]
-    if unanswered and (model := bench.model_of(round)):
-        for one, answer in zip(
-            unanswered, model.predict([o.inputs for o in unanswered]), strict=True
-        ):
+    if new and (model := bench.model_of(round)):
+        if any(one.prediction is not None for one in new):
+            notice(f"Round {round.number} has a model, whose predictions replace the file's.")
+        for one, answer in zip(new, model.predict([one.inputs for one in new]), strict=True):
             one.prediction = answer
     statuses = _store(bench, round.number, new) if new else Counter()
     return {
@@ -108,8 +104,10 @@ def _store(bench: Bench, number: int, new: Sequence[_Incoming]) -> Counter[str]:
         machines = sources(connection, "machine", {one.writer for one in new if one.machine_made})
         rows = []
         for one in new:
-            row = new_example(bench.task, one.inputs, one.label, one.prediction)
-            row |= standing_after(bench, one.label, row["fooled"], list(one.ballots.values()))
+            row = new_example(
+                bench.task, one.inputs, one.label, one.prediction, machine_made=one.machine_made
+            )
+            row |= standing_after(bench, one.label, row["place"], list(one.ballots.values()))
             if one.retracted:
                 row |= {"status": "retracted", "gold": None, "place": None, "needs_review": False}
             writer = (machines if one.machine_made else humans)[one.writer]

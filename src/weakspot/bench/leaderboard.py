@@ -1,9 +1,12 @@
 """Score models on the frozen test splits, and rank them."""
 
+import json
 import time
 from collections.abc import Mapping
+from functools import lru_cache
 from statistics import fmean
 
+import polars as pl
 import sqlalchemy as sql
 
 from weakspot.bench.fields import checked_text
@@ -12,25 +15,21 @@ from weakspot.bench.home import Bench, all_rounds
 from weakspot.bench.models import Model
 from weakspot.bench.records import Example
 from weakspot.bench.refusals import ConflictError
-from weakspot.bench.scores import dynascores, rate
+from weakspot.bench.scores import dynascores
 from weakspot.bench.store.database import now
 from weakspot.bench.store.schema import evaluations
 from weakspot.errors import ModelError
-from weakspot.results.base import Estimate, Record
+from weakspot.results.base import Record
+from weakspot.results.corroborate import ModelScores, Score
 from weakspot.wording import listed
-
-
-class RoundScore(Record):
-    round: int
-    n: int
-    accuracy: Estimate
 
 
 class Entry(Record):
     name: str
     accuracy: float
     """The mean over rounds, each with the same weight."""
-    rounds: tuple[RoundScore, ...]
+    corroborated: ModelScores
+    """The accuracy in each round, and its spread over rounds."""
     throughput: float
     """Examples a second."""
     dynascore: float | None
@@ -107,13 +106,16 @@ def leaderboard(bench: Bench) -> Leaderboard:
     scores = dynascores([100 * a for a in accuracies], {"throughput": [r.throughput for r in rows]})
     if rows and scores is None:
         notes.append("Dynascore is undefined until two models differ in accuracy.")
+    across = _corroborated(
+        json.dumps({row.name: row.results for row in rows}), bench.task.size.confidence
+    )
     entries = [
         Entry(
             name=row.name,
             accuracy=accuracies[i],
-            rounds=tuple(_round_score(bench, one) for one in row.results),
             throughput=row.throughput,
             dynascore=scores[i] if scores else None,
+            corroborated=across[i].model_copy(update={"name": row.name}),
         )
         for i, row in enumerate(rows)
     ]
@@ -121,7 +123,32 @@ def leaderboard(bench: Bench) -> Leaderboard:
     return Leaderboard(models=tuple(entries), notes=tuple(notes))
 
 
-def _round_score(bench: Bench, result: Mapping[str, int]) -> RoundScore:
-    accuracy = rate(result["right"], result["n"], bench.task.size.confidence)
-    assert accuracy is not None
-    return RoundScore(round=result["round"], n=result["n"], accuracy=accuracy)
+@lru_cache(maxsize=4)
+def _corroborated(results: str, confidence: float) -> list[ModelScores]:
+    """Each round is a benchmark. It is cached, on JSON, because every dashboard shows it."""
+    cells = [
+        {"model": f"m{i}", "benchmark": f"round {one['round']}"}
+        | {"accuracy": one["right"] / one["n"], "n": one["n"]}
+        for i, scored in enumerate(json.loads(results).values())
+        for one in scored
+    ]
+    if not cells:
+        return []
+    from weakspot.analyses.corroborate import corroborate
+
+    report = corroborate(
+        pl.DataFrame(cells),
+        value_column="accuracy",
+        size_column="n",
+        unit="fraction",
+        higher_is_better=True,
+        alpha=1 - confidence,
+    )
+    return [
+        one.model_copy(update={"scores": tuple(sorted(one.scores, key=_round_of))})
+        for one in sorted(report.models, key=lambda one: int(one.name.removeprefix("m")))
+    ]
+
+
+def _round_of(score: Score) -> int:
+    return int(score.benchmark.removeprefix("round "))

@@ -1,26 +1,39 @@
 """Read a file of examples or contexts, keeping each row's place for messages."""
 
-import gzip
 import json
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from weakspot.bench.fields import Input
 from weakspot.bench.refusals import InvalidError
-from weakspot.bench.task import decoded
+from weakspot.bench.task import Task, read_text
 from weakspot.errors import DataError, OptionError
+from weakspot.progress import notice
 from weakspot.tables.reader import read_table
+from weakspot.tables.reading import Reading
 
 Placed: TypeAlias = tuple[str, dict[str, Any]]
 
 
-def read_rows(path: str, renames: Sequence[str] = ()) -> list[Placed]:
-    """Each of `renames` is NAME=COLUMN: the file's COLUMN is read as NAME."""
-    is_json = path.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
-    rows = _json_rows(path) if is_json else _table_rows(path)
+def read_rows(path: str, task: Task, given: Mapping[str, Any]) -> list[Placed]:
+    """`given` may hold `header`, `decimal`, `sheet`, and in `column` items NAME=COLUMN."""
+    renames: Sequence[str] = given.get("column", ())
+    if path.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
+        # Not as a table: votes are nested, and each value must keep its own type.
+        rows = _json_rows(path)
+    else:
+        texts = {"label", "prediction", "writer", "id", "made_by", "quota"}
+        texts |= {field.name for field in task.input if field.type in ("text", "category")}
+        texts |= {r.partition("=")[2] for r in renames if r.partition("=")[0] in texts}
+        asked = {key: given.get(key) for key in ("header", "decimal", "sheet", "day_first")}
+        reading = Reading.checked(**asked, types=dict.fromkeys(texts, "text"))
+        table = read_table(path, replace(reading, exact=frozenset(texts), is_shared=True))
+        for note in table.notes:
+            notice(note)
+        rows = [(f"{path}, row {i}", row) for i, row in enumerate(table.frame.to_dicts(), 1)]
     if not rows:
         raise DataError(f"{path} has no rows. Check that it is the right file.")
     for rename in renames:
@@ -55,23 +68,13 @@ def _as(field: Input, value: object) -> object:
     return field.typed(value) if isinstance(value, str) else value
 
 
-def _table_rows(path: str) -> list[Placed]:
-    rows = read_table(path).frame.to_dicts()
-    return [(f"{path}, row {i}", row) for i, row in enumerate(rows, 1)]
-
-
 def _json_rows(path: str) -> list[Placed]:
-    try:
-        content = Path(path).expanduser().read_bytes()
-        text = decoded(gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content, path)
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise DataError(f"Cannot read {path}: {reason}. Check the file.") from error
+    text = read_text(Path(path))
     if text.lstrip().startswith("["):
         found = [(f"{path}, item {i}", row) for i, row in enumerate(_parsed(text, path), 1)]
     else:
         # Not `splitlines`, which also breaks at characters that JSON leaves inside strings.
-        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        lines = text.split("\n")
         places = ((f"{path}, line {i}", line) for i, line in enumerate(lines, 1) if line.strip())
         found = [(place, _parsed(line, place)) for place, line in places]
     for place, row in found:

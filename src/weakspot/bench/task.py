@@ -1,6 +1,5 @@
 """The task file: the task, the test size, who labels, and what is included."""
 
-import codecs
 import json
 import math
 import tomllib
@@ -14,12 +13,13 @@ from pydantic import Field, ValidationError, model_validator
 from weakspot.bench.fields import Input, Inputs, Label, Words, checked_inputs
 from weakspot.bench.refusals import InvalidError, problems_in
 from weakspot.errors import DataError, RuleError
+from weakspot.progress import notice
 from weakspot.results.base import Record
 from weakspot.rules.rule import Rule, node_of, rows_of
 from weakspot.stats.contrast import z_of
+from weakspot.tables.sources import as_utf8, content_of
 from weakspot.wording import listed
 
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 BOOKKEEPING = (
     "id",
     "round",
@@ -151,18 +151,13 @@ class Task(Record):
         return inputs, answer
 
 
-def read_task_text(path: Path) -> str:
-    try:
-        return decoded(path.read_bytes(), path)
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-
-
-def decoded(content: bytes, source: object) -> str:
-    try:
-        return content.decode("utf-16" if content[:2] in _UTF16_MARKS else "utf-8-sig")
-    except UnicodeError as error:
-        raise DataError(f"{source} is not UTF-8 text. Save it as UTF-8.") from error
+def read_text(path: Path) -> str:
+    """In whichever encoding it was saved."""
+    notes: list[str] = []
+    text = as_utf8(content_of(str(path.expanduser()), str(path)), str(path), notes).decode()
+    for note in notes:
+        notice(note)
+    return text
 
 
 def parse_task(text: str, source: object) -> Task:

@@ -13,7 +13,7 @@ from weakspot.bench.refusals import ConflictError, ForbiddenError, InvalidError
 from weakspot.bench.store.database import now
 from weakspot.bench.store.schema import examples, people, votes
 from weakspot.bench.votes import Ballot, Kind, settle
-from weakspot.bench.writing import change, find_example, place_in_line
+from weakspot.bench.writing import change, find_example
 
 _LONGEST_NOTE = 500
 _IN_ROUND = examples.c.round == sql.bindparam("round")
@@ -76,13 +76,13 @@ def vote(
         cast = {"example": id, "voter": voter.id, "vote": kind, "label": other, "note": note}
         connection.execute(votes.insert(), cast | {"created": now()})
         ballots = [*(Ballot(v.vote, v.label) for v in earlier), Ballot(kind, other, voter.is_owner)]
-        standing = standing_after(bench, example.label, example.fooled, ballots)
+        standing = standing_after(bench, example.label, example.place - len(earlier), ballots)
         change(connection, id, **standing)
     return {"id": id, "status": standing["status"], "votes": len(ballots)}
 
 
 def standing_after(
-    bench: Bench, label: str, fooled: bool | None, ballots: Sequence[Ballot]
+    bench: Bench, label: str, first_place: int, ballots: Sequence[Ballot]
 ) -> dict[str, Any]:
     """The columns of an example that its votes decide."""
     status, gold = settle(label, ballots, bench.task.labelling.votes)
@@ -91,7 +91,7 @@ def standing_after(
     return {
         "status": status,
         "gold": gold,
-        "place": place_in_line(fooled, len(ballots)) if status == "open" else None,
+        "place": first_place + len(ballots) if status == "open" else None,
         "needs_review": (flagged or status == "disputed") and not decided,
         "settled": None if status == "open" else now(),
     }

@@ -19,17 +19,19 @@ from weakspot.errors import ModelError
 from weakspot.progress import notice
 
 MODEL_FAILED = "The model did not answer. Your example is saved, and you can ask the model again."
-_NOT_FOOLING = 1_000_000
+_TIER = 1_000_000
 _BY_ID = sql.select(examples).where(examples.c.id == sql.bindparam("id"))
 _BY_ID_HELD = _BY_ID.with_for_update()
 
 
-def place_in_line(fooled: bool | None, votes: int) -> int:
-    """Examples that fooled the model come first, and among them those with the fewest votes."""
-    return votes + (0 if fooled else _NOT_FOOLING)
+def place_in_line(fooled: bool | None, votes: int = 0, *, machine_made: bool = False) -> int:
+    """Fooling examples come first, people's before machines', and then those with fewest votes."""
+    return (2 * (not fooled) + machine_made) * _TIER + votes
 
 
-def new_example(task: Task, inputs: Inputs, label: str, prediction: str | None) -> dict[str, Any]:
+def new_example(
+    task: Task, inputs: Inputs, label: str, prediction: str | None, *, machine_made: bool = False
+) -> dict[str, Any]:
     fooled = None if prediction is None else task.label.is_wrong(label, prediction)
     return {
         "inputs": inputs,
@@ -37,7 +39,7 @@ def new_example(task: Task, inputs: Inputs, label: str, prediction: str | None) 
         "prediction": prediction,
         "fooled": fooled,
         "status": "open",
-        "place": place_in_line(fooled, 0),
+        "place": place_in_line(fooled, machine_made=machine_made),
         "needs_review": False,
         "created": now(),
     }
@@ -101,7 +103,7 @@ def ask_again(bench: Bench, writer: Person, id: int) -> dict[str, Any]:
         with bench.database.writing() as connection:
             example, _ = _own(connection, writer, id, hold=True)
             if example.prediction is None:
-                place = example.place and place_in_line(fooled, example.place % _NOT_FOOLING)
+                place = example.place and place_in_line(fooled, example.place % _TIER)
                 change(connection, id, prediction=prediction, fooled=fooled, place=place)
     return own_example(bench, writer, id)
 

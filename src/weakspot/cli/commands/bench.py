@@ -29,7 +29,10 @@ _FORMAT = {"format": Option(str, "Print text (the default) or json.", "NAME")}
 _ROUND = {"round": Option(int, "The round's number.", "N")}
 _MODEL = {"model": Option(str, "A Python model, or the URL of an endpoint.", "MODULE:NAME")}
 _NEXT_MODEL = {**_MODEL, "no_model": Option(bool, "Collect without a model in the loop.")}
-_RENAME = {"column": Option(list[str], "Read the file's COLUMN as NAME.", "NAME=COLUMN")}
+_READING = {
+    "column": Option(list[str], "Read the file's COLUMN as NAME. Repeatable.", "NAME=COLUMN"),
+    **{name: options.READING[name] for name in ("header", "decimal", "sheet")},
+}
 _ADDRESS = {
     "host": Option(str, "The address to listen on (127.0.0.1).", "ADDRESS"),
     "port": Option(int, "The port (8000); 0 takes any free one.", "N"),
@@ -106,13 +109,13 @@ def _init(given: Given) -> None:
     """
     _need_extra()
     from weakspot.bench.home import TASK_FILE, Bench
-    from weakspot.bench.task import read_task_text, starter_task
+    from weakspot.bench.task import read_text, starter_task
 
     folder, source = given["dir"], given.get("task")
     if (source is None) == ("class_" not in given) or (source and "model" in given):
         raise OptionError("Give --class twice or more, with any --model; or else give only --task.")
     if source:
-        text = read_task_text(Path(source).expanduser())
+        text = read_text(Path(source))
     else:
         text = starter_task(Path(folder).resolve().name, given["class_"], given.get("model"))
     Bench.create(folder, text, source or "The task", given.get("database")).database.close()
@@ -232,32 +235,35 @@ def _datasheet(bench: "Bench", given: Given) -> None:
         typer.echo(markdown(overview.datasheet(bench)), nl=False)
 
 
-@_on_bench("import", _FILE, _RENAME, _FORMAT)
+@_on_bench("import", _FILE, _READING, _FORMAT)
 def _import(bench: "Bench", given: Given) -> None:
     """Add existing examples and their votes, such as DynaSent's, to the open round."""
-    from weakspot.bench.importing import add_examples, rows_in
+    from weakspot.bench.importing import add_examples
+    from weakspot.bench.rows import read_rows
 
-    _say_added(given, add_examples(bench, rows_in(bench, given["file"], given.get("column", []))))
+    _say_added(given, add_examples(bench, read_rows(given["file"], bench.task, given)))
 
 
-@_on_bench("contexts", _FILE, _RENAME, _FORMAT)
+@_on_bench("contexts", _FILE, _READING, _FORMAT)
 def _contexts(bench: "Bench", given: Given) -> None:
     """Add contexts to the open round, such as premises or passages to write about."""
-    from weakspot.bench.importing import add_contexts, rows_in
+    from weakspot.bench.importing import add_contexts
+    from weakspot.bench.rows import read_rows
 
-    _say_added(given, add_contexts(bench, rows_in(bench, given["file"], given.get("column", []))))
+    _say_added(given, add_contexts(bench, read_rows(given["file"], bench.task, given)))
 
 
-@_on_bench("queue", _MACHINE, _RENAME, _FORMAT)
+@_on_bench("queue", _MACHINE, _READING, _FORMAT)
 def _queue(bench: "Bench", given: Given) -> None:
     """Queue machine-made examples for people to validate. They stay marked as such."""
-    from weakspot.bench.importing import add_examples, rows_in
+    from weakspot.bench.importing import add_examples
     from weakspot.bench.machine import written_by
+    from weakspot.bench.rows import read_rows
 
     if ("file" in given) == ("llm" in given):
         raise OptionError("Give either --file or --llm.")
     if "file" in given:
-        rows, maker = rows_in(bench, given["file"], given.get("column", [])), given.get("made_by")
+        rows, maker = read_rows(given["file"], bench.task, given), given.get("made_by")
     else:
         asked = {key: given[key] for key in ("llm", "llm_url", "count", "seed") if key in given}
         rows, maker = written_by(bench, **asked), given["llm"]
