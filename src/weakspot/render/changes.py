@@ -1,7 +1,9 @@
 """How a gap to a baseline, and an estimate in a plot, are shown."""
 
+from collections.abc import Sequence
+
 from weakspot.render.numbers import Units
-from weakspot.render.plots import Interval
+from weakspot.render.plots import Interval, IntervalPlot
 from weakspot.results.base import Estimate
 
 
@@ -11,6 +13,19 @@ def change_words(gap: Estimate, units: Units) -> str:
         return f"worse by {units.gap(gap.value)} ({units.gap_span(gap)})"
     gain = Estimate(value=-gap.value, low=-gap.high, high=-gap.low)
     return f"better by {units.gap(gain.value)} ({units.gap_span(gain)})"
+
+
+def gap_plot(
+    title: str, intervals: Sequence[Interval], units: Units, limit: float | None, caption: str
+) -> IntervalPlot:
+    return IntervalPlot(
+        title=title + ", in points" * units.measure.is_rate,
+        show=units.bare_gap,
+        show_tick=lambda value: units.tick(value).removesuffix("%"),
+        intervals=intervals,
+        reference=limit,
+        caption=caption,
+    )
 
 
 def interval_of(label: str, estimate: Estimate, marked: bool, card: int | None = None) -> Interval:

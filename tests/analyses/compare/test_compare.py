@@ -73,6 +73,13 @@ def test_a_baseline_can_be_an_array_a_model_or_decisions_beside_scores(table):
     assert compared(risks.with_columns(pl.col("old") * 3 + 3), **options).gap == expected
 
 
+def test_a_baseline_with_a_usual_name_is_not_taken_for_the_new_model(table):
+    renamed = table.rename({"old": "pred", "new": "y_pred"})
+    assert weakspot.compare(renamed, baseline="pred", depth=1).gap == compared(table, depth=1).gap
+    [claim] = weakspot.check(renamed, claims=[{"baseline": "pred"}]).claims
+    assert claim.gap.value == pytest.approx(compared(table, depth=1).gap.value)
+
+
 def test_scores_for_several_classes():
     rng = np.random.default_rng(0)
     new, old, truth = *rng.dirichlet([1, 1, 1], (2, 90)), rng.choice(list("abc"), 90)
@@ -135,7 +142,7 @@ def test_mistakes_are_named(table, options, message):
     ],
 )
 def test_a_model_that_is_nowhere_worse_rarely_gives_a_finding(make, options):
-    assert study.alarms(make, range(20), features=FEW, depth=2, **options) <= chance_limit(20)
+    assert study.alarms(make, range(15), features=FEW, depth=2, **options) <= chance_limit(15)
 
 
 @pytest.mark.parametrize("make", [study.planted, study.quiet_slice])

@@ -26,7 +26,7 @@ def benchmarks_agree(trial: Trial) -> Measured | None:
         roles = replace(roles, positive=outcomes.classes.names[outcomes.positive])
     results = {}
     for position, data in enumerate(trial.claim.benchmarks, 1):
-        other = Sample.load(data, roles, trial.spoken_for, trial.sample.seed)
+        other = Sample.load(data, roles, trial.sample.seed)
         name = f"benchmark {position} ({other.dataset.table.name})"
         results[name] = judge(claim, other, other.rows(claim.where), trial.level)
     return _all_support(trial, results)
@@ -57,7 +57,7 @@ def metrics_agree(trial: Trial) -> Measured:
     claim, sample = trial.claim, trial.sample
     outcomes = sample.outcomes(claim.metric)
     if outcomes is None:
-        return Measured("open", "Other metrics agree. To measure it, name the `label`.")
+        return Measured("open", "Do other metrics agree? To measure it, name the `label`.")
     metrics = ["absolute_error", "squared_error"]
     if isinstance(outcomes, ClassOutcomes):
         theirs = sample.of_baseline(claim.baseline_column, claim.metric).outcomes(claim.metric)

@@ -3,8 +3,7 @@
 import math
 from bisect import bisect_left
 
-from scipy.special import ndtri
-from scipy.stats import binom
+from scipy.special import bdtrik, betaincc, ndtri
 
 from weakspot.analyses.check.judging import FEWEST_UNITS
 from weakspot.analyses.check.trial import Trial
@@ -56,9 +55,13 @@ def _exactly(rate: float, limit: float, level: float) -> float:
     """The rows at which an exact test shows, in 80% of samples, that a rate is under the limit."""
 
     def is_enough(rows: int) -> bool:
-        return bool(binom.cdf(binom.ppf(POWER, rows, rate) if rate else 0, rows, limit) < level)
+        errors = math.ceil(bdtrik(POWER, rows, rate)) if (1 - rate) ** rows < POWER else 0
+        return errors < rows and bool(betaincc(errors + 1, rows - errors, limit) < level)
 
-    return bisect_left(range(1, _MOST_ROWS), True, key=is_enough) + 1
+    enough = 1
+    while enough < _MOST_ROWS and not is_enough(enough):
+        enough *= 2
+    return bisect_left(range(enough), True, enough // 2, key=is_enough)
 
 
 def _rounded_up(rows: float) -> int:

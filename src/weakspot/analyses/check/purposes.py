@@ -32,18 +32,18 @@ _CALLED_FOR_BY = {
 }
 
 WHAT_IS_UNKNOWN = {
-    "unseen_rows": "The model was not trained on these rows. To measure it, name `training`.",
-    "coverage": "The rows cover the population of interest. To measure it, name a `target` table.",
-    "label_noise": "The labels are right. To measure it, name a `second_label` column.",
-    "benchmarks_agree": "It holds on other data too. To measure it, name `benchmarks`.",
-    "rivals_agree": "Other models meet the same limit. To measure it, name `rivals`.",
-    "metric_fits": "The label and the metric capture what matters in use.",
-    "same_relation": "The label follows from the features in the deployment as it does here.",
-    "no_tuning": "Neither model was chosen or tuned by its score on these rows.",
-    "costs_complete": "The stated costs are all that matters, and are alike for every case.",
-    "no_feedback": "Acting on the predictions does not change the cases or their outcomes.",
-    "models_exhausted": "The models tried were varied and well tuned, with enough training data.",
-    "features_complete": "No feature that could be had would predict much better.",
+    "unseen_rows": "Was the model trained without these rows? To measure it, name `training`.",
+    "coverage": "Do the rows cover the population of interest? To measure it, name a `target`.",
+    "label_noise": "Are the labels right? To measure it, name a `second_label`.",
+    "benchmarks_agree": "Does it hold on other data too? To measure it, name `benchmarks`.",
+    "rivals_agree": "Do other models meet the same limit? To measure it, name `rivals`.",
+    "metric_fits": "Do the label and the metric capture what matters in use?",
+    "same_relation": "Does the label follow from the features in the deployment as it does here?",
+    "no_tuning": "Were both models chosen and tuned without their scores on these rows?",
+    "costs_complete": "Are the stated costs all that matters, and alike for every case?",
+    "no_feedback": "Do cases and outcomes stay the same when people act on the predictions?",
+    "models_exhausted": "Were the models tried varied and well tuned, with enough training data?",
+    "features_complete": "Does the data hold every feature that could predict much?",
 }
 
 PURPOSE_WORDS: dict[Purpose, str] = {

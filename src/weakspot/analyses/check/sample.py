@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakspot.analyses.compare.baseline import as_baseline, without_baseline
+from weakspot.analyses.compare.baseline import as_baseline
 from weakspot.analyses.measuring import Measurer, measurer_for
 from weakspot.metrics.losses import row_losses, with_predictions
 from weakspot.metrics.outcomes import ClassOutcomes, Outcomes
 from weakspot.rules.rule import Rule, node_of, rows_of
 from weakspot.tables.fingerprint import row_keys
-from weakspot.tables.reader import Data
+from weakspot.tables.reader import Data, read_table
 from weakspot.tables.roles import Dataset, Roles, load_dataset
 from weakspot.tables.table import Table
 
@@ -36,13 +36,9 @@ class Sample:
     _baselines: dict[tuple[Baseline, str], "Sample"] = field(default_factory=dict, init=False)
 
     @classmethod
-    def load(cls, data: Data, roles: Roles, spoken_for: Sequence[str], seed: int) -> "Sample":
-        """`spoken_for` names the columns of other models and labels, which are no features."""
+    def load(cls, data: Data, roles: Roles, seed: int) -> "Sample":
         dataset = load_dataset(data, roles)
-        for name in spoken_for:
-            if name in dataset.table.frame.columns:
-                dataset = without_baseline(dataset, name)
-        return cls(with_predictions(dataset, roles, data), roles, seed)
+        return cls(with_predictions(dataset, dataset.roles, data), dataset.roles, seed)
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -93,8 +89,7 @@ class Sample:
 
     def other_table(self, data: Data) -> Table:
         """A table that need have none of the roles, read as this one was."""
-        reading = Roles(decimal=self.roles.decimal, day_first=self.roles.day_first)
-        return load_dataset(data, reading).table
+        return read_table(data, replace(self.roles.reading, is_shared=True))
 
     @cached_property
     def keys(self) -> NDArray[np.uint64]:

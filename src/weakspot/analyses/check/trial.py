@@ -21,8 +21,6 @@ class Trial:
     sample: Sample
     dependence: Dependence
     level: float
-    spoken_for: tuple[str, ...]
-    """The columns of other models and labels."""
 
     @cached_property
     def rows(self) -> Mask:

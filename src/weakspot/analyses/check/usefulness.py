@@ -29,7 +29,7 @@ def beats_trivial(trial: Trial) -> Measured:
     sample, name = trial.sample, trial.measurer.name
     outcomes = sample.outcomes(trial.claim.metric)
     if outcomes is None:
-        return Measured("open", "The model beats a constant. To measure it, name the `label`.")
+        return Measured("open", "Does the model beat a constant? To measure it, name the `label`.")
     rows = trial.rows & outcomes.known
     if len(np.unique(outcomes.truth[rows])) < 2:
         return Measured("open", "These rows have no two labels that differ, so a constant wins.")

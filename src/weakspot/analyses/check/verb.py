@@ -11,7 +11,7 @@ from weakspot.analyses.check.reading import Claims, at_key, at_place, place_of, 
 from weakspot.analyses.check.sample import Sample
 from weakspot.analyses.check.trial import Trial
 from weakspot.analyses.check.verdicts import checked
-from weakspot.analyses.compare.baseline import baseline_notes
+from weakspot.analyses.compare.baseline import baseline_notes, options_of, reserving
 from weakspot.analyses.options import checked_alpha, whole_number
 from weakspot.analyses.provenance import describe_run
 from weakspot.results.check import CheckReport, Verdict
@@ -74,19 +74,14 @@ def check(
     roles = _merged(given, file)
     alpha = checked_alpha((file.alpha or _DEFAULT_ALPHA) if alpha is None else alpha)
     training = file.training if training is None else training
-    spoken_for = tuple(
-        name
-        for one in file.claim
-        for name in (*(one.baseline or ()), *(one.rivals or ()), one.second_label)
-        if name is not None
-    )
-    sample = Sample.load(data, roles, spoken_for, whole_number(seed, "seed", 0))
+    others = [name for one in file.claim for name in (one.baseline, one.rivals, one.second_label)]
+    sample = Sample.load(data, reserving(roles, others), whole_number(seed, "seed", 0))
     with at_place(source), at_key("training"):
         dependence = Dependence(sample, None if training is None else sample.other_table(training))
 
     results, notes = [], [*sample.dataset.table.notes]
     for number, claim in enumerate(file.claim, 1):
-        trial = Trial(claim, sample, dependence, alpha / len(file.claim), spoken_for)
+        trial = Trial(claim, sample, dependence, alpha / len(file.claim))
         with at_place(place_of(number, claim.name, source)):
             results.append(checked(trial))
         notes += _notes(trial)
@@ -95,7 +90,7 @@ def check(
             "Warning: these are the rows that chose the claims. Subgroups picked for looking bad "
             "here look worse than they are, so the verdicts carry no promise. Check fresh rows."
         )
-    recorded = {**vars(roles), "claims": _named(claims), "training": training}
+    recorded = {**options_of(sample.roles), "claims": _named(claims), "training": training}
     return CheckReport(
         verdict=min((one.verdict for one in results), key=_WORST_FIRST.index),
         claims=tuple(results),

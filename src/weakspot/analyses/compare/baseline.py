@@ -1,7 +1,7 @@
 """Put a baseline in the place of the model, so that both are scored alike."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
 
 import polars as pl
 
@@ -15,22 +15,34 @@ from weakspot.wording import counted
 _NO_OUTPUTS = dict.fromkeys(("prediction", "score", "loss", "quality", "model"))
 
 
-def is_model(baseline: object) -> bool:
-    return hasattr(baseline, "predict") or callable(baseline)
+@dataclass(frozen=True, kw_only=True)
+class _RolesAndOthers(Roles):
+    others: frozenset[str]
+
+    @property
+    def columns(self) -> frozenset[str]:
+        return super().columns | self.others
 
 
-def without_baseline(dataset: Dataset, baseline: Column) -> Dataset:
-    """The data set in which the baseline's columns have a role, and so are no features."""
-    if is_model(baseline):
-        return dataset
-    frame = dataset.table.frame
-    taken = {
-        column.name
-        for column in _columns(dataset, baseline)
-        if column.name in frame.columns and column.equals(frame[column.name])
-    }
-    features = tuple(n for n in dataset.features if dataset.features_were_named or n not in taken)
-    return replace(dataset, features=features, role_columns=dataset.role_columns | taken)
+def reserving(roles: Roles, baselines: Iterable[Column]) -> Roles:
+    """Roles under which the baselines' columns are neither features nor the model's output."""
+    others: set[str] = set()
+    for one in baselines:
+        names = (
+            one
+            if _are_names(one)
+            else [one if isinstance(one, str) else getattr(one, "name", None)]
+        )
+        others.update(name for name in names if isinstance(name, str))
+    return _RolesAndOthers(**vars(roles), others=frozenset(others))
+
+
+def options_of(roles: Roles) -> dict[str, object]:
+    return {one.name: getattr(roles, one.name) for one in fields(Roles)}
+
+
+def _are_names(baseline: Column) -> bool:
+    return isinstance(baseline, list | tuple) and all(isinstance(one, str) for one in baseline)
 
 
 def as_baseline(
@@ -47,7 +59,7 @@ def as_baseline(
         roles = replace(roles, positive=outcomes.classes.names[outcomes.positive])
     bare = replace(dataset, prediction=None, scores=(), loss=None, quality=None)
     own_roles = replace(roles, **_NO_OUTPUTS)
-    if is_model(baseline):
+    if hasattr(baseline, "predict") or callable(baseline):
         own_roles = replace(own_roles, model=baseline)
         called = with_predictions(bare, own_roles, original)
         return called, own_roles if called.scores else replace(own_roles, threshold=None)
@@ -81,8 +93,7 @@ def baseline_notes(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
 
 
 def _columns(dataset: Dataset, baseline: Column) -> tuple[pl.Series, ...]:
-    is_names = isinstance(baseline, list | tuple) and all(isinstance(b, str) for b in baseline)
-    if is_names and len(baseline) != dataset.table.frame.height:
+    if _are_names(baseline) and len(baseline) != dataset.table.frame.height:
         parts = list(baseline)
     elif len(getattr(baseline, "shape", ())) == 2:
         return load_dataset(dataset.table, Roles(score=baseline)).scores

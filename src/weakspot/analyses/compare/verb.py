@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weakspot.analyses.compare.baseline import without_baseline
+from weakspot.analyses.compare.baseline import options_of, reserving
 from weakspot.analyses.compare.hand_over import handed_over, handed_over_unseen
 from weakspot.analyses.compare.paired import Differences
 from weakspot.analyses.compare.regressions import Regressions, find_regressions, rows_in
@@ -101,12 +101,13 @@ def compare(
         engine=None,
     )
     seed = whole_number(seed, "seed", 0)
-    dataset = without_baseline(load_dataset(data, roles), baseline)
+    dataset = load_dataset(data, reserving(roles, [baseline]))
+    roles = dataset.roles
     dataset = with_predictions(dataset, roles, data)
     new, old = paired_losses(dataset, roles, baseline, metric, data)
     keys = row_keys(dataset.table)
-    recorded = {"baseline": baseline, **vars(roles), "metric": new.metric.name, **asdict(options)}
-    recorded |= {"hand_over": bool(hand_over) or None, "seed": seed}
+    recorded = {"baseline": baseline, **options_of(roles), "metric": new.metric.name}
+    recorded |= {**asdict(options), "hand_over": bool(hand_over) or None, "seed": seed}
     common: dict[str, Any] = {
         "metric": new.metric.name,
         "measure": measure_of(new.metric),

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from weakspot.render.changes import interval_of
+from weakspot.render.changes import gap_plot, interval_of
 from weakspot.render.document import (
     Badge,
     Block,
@@ -113,7 +113,7 @@ def _body(claim: CheckedClaim) -> Iterator[Block]:
     for status in ("assumed", "open"):
         if names := [c.name for c in claim.conditions if c.status == status]:
             yield in_brief(Paragraph(f"{sentence_case(status)}: {', '.join(names)}", "quiet"))
-    yield Plots(list(_plots(claim)))
+    yield from (Plots([plot]) for plot in _plots(claim))
     units = Units(claim.measure)
     parts: list[list[Line]] = [
         [Code(str(p.rule)), f"{p.n:,}", units.estimate(p.inside) if p.inside else "undefined"]
@@ -130,7 +130,7 @@ def _body(claim: CheckedClaim) -> Iterator[Block]:
 
 def _condition_row(condition: Condition) -> list[Line]:
     grounds = f"Stated grounds: {condition.grounds}" if condition.grounds else ""
-    return [Code(condition.name), _badge(condition.status), (condition.detail, grounds)]
+    return [Badge(condition.name), _badge(condition.status), (condition.detail, grounds)]
 
 
 def _plots(claim: CheckedClaim) -> Iterator[IntervalPlot]:
@@ -140,16 +140,8 @@ def _plots(claim: CheckedClaim) -> Iterator[IntervalPlot]:
     caption = f"To support the claim, an interval must lie wholly {side} of the dashed line."
     is_marked = claim.verdict != "supported"
     if claim.gap is not None:
-        yield IntervalPlot(
-            title=f"Gap in {metric}",
-            show=units.gap,
-            show_tick=lambda value: units.tick(value).removesuffix("%"),
-            intervals=[
-                interval_of("Worse by" if claim.baseline else "Largest", claim.gap, is_marked)
-            ],
-            reference=limit,
-            caption=caption,
-        )
+        gap = interval_of("Worse by" if claim.baseline else "Largest", claim.gap, is_marked)
+        yield gap_plot(f"Gap in {metric}", [gap], units, limit, caption)
     levels = [(shortened(str(one.rule), 100), one.inside) for one in claim.parts]
     levels = levels or [("The model", claim.inside), ("The baseline", claim.baseline)]
     is_tested = claim.form in ("bound", "subgroups")

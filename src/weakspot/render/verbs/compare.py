@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from weakspot.render.changes import change_words, interval_of
+from weakspot.render.changes import change_words, gap_plot, interval_of
 from weakspot.render.document import (
     Badge,
     Block,
@@ -128,15 +128,9 @@ class _View:
             interval_of(f"{number}. {shortened(in_words(one.rule), 150)}", one.gap, True, number)
             for number, one in enumerate(self.result.findings, 1)
         ]
-        plot = IntervalPlot(
-            title=f"How much worse the {self.new} is",
-            show=self.units.gap,
-            show_tick=lambda value: self.units.tick(value).removesuffix("%"),
-            intervals=intervals,
-            reference=0.0,
-            caption=f"Right of the dashed line, the {self.new} is worse than the {self.old}.",
-        )
-        return Plots([plot])
+        title = f"How much worse the {self.new} is"
+        caption = f"Right of the dashed line, the {self.new} is worse than the {self.old}."
+        return Plots([gap_plot(title, intervals, self.units, 0.0, caption)])
 
     def cards(self) -> Iterator[Block]:
         numbers = {one.rule: number for number, one in enumerate(self.result.findings, 1)}
