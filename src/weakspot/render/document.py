@@ -73,6 +73,21 @@ class Plots:
 
 
 @dataclass(frozen=True)
+class Picture:
+    jpeg: str
+    """In base 64."""
+    name: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Thumbnails in a row. Only HTML shows them."""
+
+    pictures: Sequence[Picture]
+
+
+@dataclass(frozen=True)
 class Folded:
     """Closed until the reader opens it, and left out of the terminal."""
 
@@ -99,7 +114,7 @@ class Card:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = Paragraph | Bullets | Figures | Grid | Plots | Folded | Only | Card
+Block: TypeAlias = Paragraph | Bullets | Figures | Grid | Plots | Pictures | Folded | Only | Card
 
 
 @dataclass(frozen=True)
@@ -137,7 +152,7 @@ def visible(blocks: Sequence[Block], form: str) -> list[Block]:
         match block:
             case Only(forms, inner):
                 shown += visible(inner, form) if form in forms else []
-            case Plots(plots) if form != "html" or not plots:
+            case Plots(figures) | Pictures(figures) if form != "html" or not figures:
                 pass
             case Folded(_, inner) if form == "terminal" or not visible(inner, form):
                 pass

@@ -15,18 +15,23 @@ from weakspot.render.document import (
     Grid,
     Only,
     Paragraph,
+    Picture,
+    Pictures,
     Plots,
     in_brief,
     in_full,
 )
 from weakspot.render.numbers import Units, p_text, sentence_case, share_of
 from weakspot.render.plots import Bar, BarPlot, Interval, IntervalPlot
-from weakspot.results.audit import Finding
+from weakspot.results.audit import Examples, Finding
 from weakspot.results.base import Estimate
+from weakspot.rules.learned import is_learned
 from weakspot.rules.rule import Rule, node_of
+from weakspot.rules.tree import leaves
 from weakspot.rules.words import to_words
 from weakspot.wording import counted, shortened
 
+_QUOTES = 3
 _FORESEEN_BY = {"user": "your hypothesis", "context": "the context", "llm": "the language model"}
 _KINDS = {"hard": Badge("hard cases"), "overconfident": Badge("confidently wrong", "bad")}
 _ADVICE_BY_KIND = {
@@ -123,6 +128,8 @@ class FindingCards:
             yield Paragraph(finding.diagnosis.summary)
         if finding.why:
             yield in_full(Paragraph(f"Why it was expected: {finding.why}"))
+        if finding.examples:
+            yield from _glimpse(finding.examples, finding.rule)
         yield Only(["html"], list(self._profiles(finding)))
         yield in_full(Paragraph(f"What to do: {_advice(finding)}"))
         aliases = Bullets([Code(str(rule)) for rule in finding.also_described_as])
@@ -190,6 +197,31 @@ class FindingCards:
     def _parent(self, finding: Finding) -> int | None:
         numbered = enumerate(self.findings, 1)
         return next((number for number, one in numbered if one.rule == finding.within), None)
+
+
+def _glimpse(examples: Examples, rule: Rule) -> Iterator[Block]:
+    """Texts and images say more than a rule on them does."""
+    rows = [dict(zip(examples.columns, row, strict=False)) for row in examples.rows]
+    yield Pictures(
+        [
+            Picture(jpeg, _cells(row, examples.columns), _cells(row, examples.outcomes))
+            for jpeg, row in zip(examples.thumbnails, rows, strict=False)
+            if jpeg
+        ]
+    )
+    texts = dict.fromkeys(filter(None, (row.get(examples.text or "") for row in rows)))
+    quotes = [f"“{' '.join(text.split())}”" for text in texts][:_QUOTES]
+    if quotes and examples.text in rule.columns:
+        yield Only(["html"], [Paragraph("For example:", "quiet"), Bullets(quotes)])
+        if any(is_learned(leaf.term) for leaf in leaves(node_of(rule))):
+            brief = Paragraph(f"For example: {shortened(quotes[0], 140)}", "quiet")
+            yield Only(["terminal", "markdown"], [brief])
+
+
+def _cells(row: dict[str, str | None], columns: Sequence[str]) -> str:
+    return "; ".join(
+        f"{name}: {shortened(row[name] or '', 40)}" for name in columns if row.get(name)
+    )
 
 
 def _advice(finding: Finding) -> str:

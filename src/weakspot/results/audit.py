@@ -2,15 +2,17 @@
 
 import math
 from numbers import Real
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import Field
 
 from weakspot.errors import OptionError
 from weakspot.results.base import Estimate, Measure, Record, Result
 from weakspot.results.context import ContextReading, UntestedHypothesis
+from weakspot.rules.learned import images_beside
 from weakspot.rules.rule import Rule
 from weakspot.tables.reader import Data, read_table
 
@@ -57,6 +59,12 @@ class Profile(Record):
 class Examples(Record):
     columns: tuple[str, ...]
     rows: tuple[tuple[str | None, ...], ...]
+    outcomes: tuple[str, ...] = ()
+    """Which of the columns hold the truth, the prediction or the loss."""
+    text: str | None = None
+    """Which of the columns is free text."""
+    thumbnails: tuple[Annotated[str, Field(pattern="^[A-Za-z0-9+/=]+$")] | None, ...] = ()
+    """If there are images, a JPEG in base 64 for each row whose file could be read."""
 
 
 class Finding(Record):
@@ -150,7 +158,8 @@ class AuditReport(Result):
     def membership(self, data: Data) -> pl.DataFrame:
         """For each row of `data`, whether it is in `weak_spot_1`, `weak_spot_2`..., or in any."""
         table = read_table(data)
-        masks = {f"weak_spot_{i}": f.rule.mask(table) for i, f in enumerate(self.findings, 1)}
+        with images_beside(data):
+            masks = {f"weak_spot_{i}": f.rule.mask(table) for i, f in enumerate(self.findings, 1)}
         in_any = np.any([np.zeros(table.frame.height, np.bool_), *masks.values()], axis=0)
         return pl.DataFrame({**masks, "in_weak_spot": in_any})
 

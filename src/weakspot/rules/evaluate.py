@@ -7,7 +7,9 @@ from datetime import date, datetime
 import polars as pl
 
 from weakspot.errors import RuleError
-from weakspot.rules.functions import FUNCTIONS
+from weakspot.rules.functions import CLUSTERINGS, FUNCTIONS
+from weakspot.rules.learned import is_learned
+from weakspot.rules.patterns import is_pattern
 from weakspot.rules.sql import term_sql, to_sql
 from weakspot.rules.tree import And, Between, Compare, In, IsNull, Leaf, Node, Not, Or, Term, Value
 from weakspot.tables.table import Kind, kind_of
@@ -100,15 +102,29 @@ def term_expression(term: Term) -> pl.Expr:
     # pl.col would read a name such as "^a.*$" or "*" as a pattern.
     expression = pl.col(f"^{pl.escape_regex(term.column)}$")
     for call in term.calls:
-        expression = FUNCTIONS[call.name].apply(expression, *call.arguments)
+        if (apply := FUNCTIONS[call.name].apply) is None:
+            raise RuleError(f"{term_sql(term)} cannot be used here. Put its values in a column.")
+        expression = apply(expression, *call.arguments)
     return expression
 
 
 def _kind(term: Term, schema: pl.Schema, subject: str) -> Kind:
     kind = kind_of(schema[term.column])
+    if is_learned(term) and len(term.calls) > 1:
+        raise RuleError(f"{subject} has {term_sql(term)}. Apply only one function there.")
     for call in term.calls:
         function = FUNCTIONS[call.name]
-        if function.takes != kind:
+        if call.name == "regexp_matches" and not is_pattern(call.arguments[0]):
+            raise RuleError(
+                f"{subject} has the pattern {shortened(call.arguments[0])!r}, which is not a "
+                "regular expression in the syntax of RE2. To look for plain text, use contains."
+            )
+        if call.centres is None and any(call.name in pair for pair in CLUSTERINGS.values()):
+            raise RuleError(
+                f"{subject} uses {call.name}, but lacks the clusters that an audit learned. Take "
+                "the rule from that audit's result, or copy it whole from the saved JSON."
+            )
+        if function.takes is not None and function.takes != kind:
             raise RuleError(
                 f"{subject} applies {call.name} to {_HOLDS[kind]} in {term.column!r}. "
                 f"Apply it to a column of {_HOLDS[function.takes]}."

@@ -1,22 +1,34 @@
-"""The functions that a rule may apply to a column. Each does what DuckDB's does."""
+"""The functions that a rule may apply to a column. Where DuckDB has one, it does the same."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
 
+from weakspot.rules.patterns import matches
 from weakspot.tables.table import Kind
 
 
 @dataclass(frozen=True)
 class Function:
-    takes: Kind
+    takes: Kind | None
+    """None for embeddings, which may be lists or text."""
     gives: Kind
-    apply: Callable[..., pl.Expr]
+    apply: Callable[..., pl.Expr] | None
+    """None if it is learned: it needs an encoder, or the file that a value names."""
     in_words: str
     """A template: {0} is the column, and {1} the first further argument."""
     arguments: int = 0
 
+
+CLUSTERINGS = {
+    "text": ("topic", "subtopic"),
+    "image": ("image_cluster", "image_subcluster"),
+    "embedding": ("embedding_cluster", "embedding_subcluster"),
+}
+"""For each kind of column, the function for its broad clusters and that for its narrow ones."""
+
+IMAGE_MEASURES = ("brightness", "contrast", "sharpness", "saturation", "width", "height")
 
 FUNCTIONS = {
     "abs": Function("number", "number", pl.Expr.abs, "the size of {0}"),
@@ -29,8 +41,25 @@ FUNCTIONS = {
         "{0} contains “{1}”",
         arguments=1,
     ),
+    "regexp_matches": Function("category", "flag", matches, "{0} has {1}", arguments=1),
     "year": Function("date", "number", lambda x: x.dt.year(), "the year of {0}"),
     "month": Function("date", "number", lambda x: x.dt.month(), "the month of {0}"),
     "dayname": Function("date", "category", lambda x: x.dt.strftime("%A"), "the weekday of {0}"),
     "hour": Function("date", "number", lambda x: x.cast(pl.Datetime).dt.hour(), "the hour of {0}"),
+    "similarity": Function("category", "number", None, "the likeness of {0} to “{1}”", arguments=1),
+    "colour": Function("category", "category", None, "the main colour of {0}"),
+    **{
+        name: Function("category", "number", None, f"the {name} of {{0}}")
+        for name in IMAGE_MEASURES
+    },
+    **{
+        name: Function(
+            None if kind == "embedding" else "category",
+            "category",
+            None,
+            f"the {name.rpartition('_')[2]} of {{0}}",
+        )
+        for kind, names in CLUSTERINGS.items()
+        for name in names
+    },
 }

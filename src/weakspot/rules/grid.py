@@ -36,6 +36,9 @@ _INTERVAL_SHARE = 0.3
 _INTERVAL_EDGE_SHARES = (0.55, 0.27, 0.18)
 _MISSING_SHARE = 0.15
 _COMPLEMENT_DISCOUNT = 0.3
+_FEW_LEVELS_SHARES = (0.6, 0.25, 0.15)
+_NEXT_TO_NOTHING = 1e-200
+"""The search takes the logarithm of the weight of every set of levels."""
 
 
 def bin_range(first: int, stop: int) -> Bins:
@@ -207,6 +210,18 @@ class CategoryAxis(Axis):
         if len(levels) == 1:
             return Compare(self.term, "<>", levels[0])
         return Not(In(self.term, tuple(levels)) if levels else IsNull(self.term))
+
+
+@dataclass(frozen=True)
+class FewLevelsAxis(CategoryAxis):
+    """For narrow clusters, of which a reader can take in only a few at once."""
+
+    @cached_property
+    def set_weights(self) -> list[float]:
+        shares = [*_FEW_LEVELS_SHARES, *[_NEXT_TO_NOTHING] * self.size][: self.size - 1]
+        total = sum(shares)
+        each = [share / total / math.comb(self.size, held) for held, share in enumerate(shares, 1)]
+        return [0.0, *each, 0.0]
 
 
 def cell_rule(cell: Cell, axes: "tuple[Axis, ...]") -> Node:

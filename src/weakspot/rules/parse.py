@@ -10,6 +10,7 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from weakspot.errors import RuleError
 from weakspot.rules.functions import FUNCTIONS
+from weakspot.rules.learned import restored, split_comment
 from weakspot.rules.sql import is_test
 from weakspot.rules.tree import (
     Between,
@@ -52,13 +53,15 @@ class _UnsupportedError(Exception):
 def parse_rule(text: str) -> Node:
     if not isinstance(text, str) or not text.strip():
         raise RuleError(f"The rule {text!r} is not text, or is empty. {_GRAMMAR}")
+    text, comment = split_comment(text)
     if len(text) > MAX_LENGTH:
         raise RuleError(
             f"A rule has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. "
             "Put what it computes in a column instead."
         )
     try:
-        return _condition(_syntax_tree(text), 0)
+        node = _condition(_syntax_tree(text), 0)
+        return restored(node, comment) if comment else node
     except _UnsupportedError as error:
         raise RuleError(f"Rule {shortened(text, 200)!r} {error}. {_GRAMMAR}") from None
     except RecursionError:
@@ -128,6 +131,8 @@ def _term(node: exp.Expr) -> Term:
         raise _UnsupportedError(f"has {_shown(node)} where a column should be")
     if isinstance(node, exp.Anonymous):
         name, operands = node.name.lower(), node.expressions
+    elif isinstance(node, exp.RegexpLike) and not node.args.get("full_match"):
+        name, operands = "regexp_matches", list(node.iter_expressions())
     else:
         name, operands = node.sql_name().lower(), list(node.iter_expressions())
     if name not in FUNCTIONS:

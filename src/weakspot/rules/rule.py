@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakspot.rules.evaluate import fit_rule, to_expression
+from weakspot.rules.learned import centres_comment, computed, images_beside
 from weakspot.rules.sql import to_sql
 from weakspot.rules.tree import Node, leaves
 from weakspot.tables.reader import Data, read_table
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Rule:
-    """A set of rows. It prints as a SQL WHERE clause that selects the same rows in DuckDB."""
+    """A set of rows. It prints as a SQL WHERE clause that selects the same rows in DuckDB.
+
+    DuckDB lacks the functions of images and embeddings. In JSON, a rule on topics or other
+    clusters ends in a comment that holds their centres, and `parse` reads that back.
+    """
 
     _node: Node
 
@@ -38,7 +43,8 @@ class Rule:
 
     def mask(self, data: Data) -> NDArray[np.bool_]:
         """Whether each row is selected. Nulls follow SQL's logic, and NaN is null."""
-        return rows_of(self._node, read_table(data).frame)
+        with images_beside(data):
+            return rows_of(self._node, read_table(data).frame)
 
     def __str__(self) -> str:
         return to_sql(self._node)
@@ -58,7 +64,11 @@ class Rule:
             python_schema=core_schema.union_schema(
                 [core_schema.is_instance_schema(cls), from_text]
             ),
-            serialization=core_schema.to_string_ser_schema(),
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                lambda rule: f"{rule}{centres_comment(rule._node)}",
+                return_schema=core_schema.str_schema(),
+                when_used="json-unless-none",
+            ),
         )
 
 
@@ -67,5 +77,6 @@ def node_of(rule: Rule) -> Node:
 
 
 def rows_of(node: Node, frame: pl.DataFrame) -> NDArray[np.bool_]:
-    selected = to_expression(fit_rule(node, frame.schema)).fill_null(False)
+    node, frame = computed(fit_rule(node, frame.schema), frame)
+    selected = to_expression(node).fill_null(False)
     return frame.select(selected).to_series().to_numpy(writable=True)

@@ -36,6 +36,8 @@ def to_sql(node: Node) -> str:
             )
         case Not(In() | Between() | IsNull() as leaf):
             return _predicate(leaf, "NOT ")
+        case Not(Compare(term, "=", True)) if is_test(term):
+            return f"NOT {term_sql(term)}"
         case Not(part):
             return f"NOT ({to_sql(part)})"
         case Compare(term, "=", True) if term.calls and is_test(term):

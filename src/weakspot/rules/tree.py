@@ -1,7 +1,7 @@
 """The parts that a rule is made of. Nothing else can be expressed."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal, TypeAlias
 
@@ -10,11 +10,26 @@ Operator: TypeAlias = Literal["=", "<>", "<", "<=", ">", ">="]
 
 
 @dataclass(frozen=True)
+class Centres:
+    """The clusters of a column's embeddings. A row belongs to the nearest centre."""
+
+    names: tuple[str, ...]
+    step: int
+    points: bytes = field(repr=False)
+    """For each name, a vector of signed bytes that count steps."""
+
+    def __post_init__(self) -> None:
+        if not self.names or not self.points or len(self.points) % len(self.names):
+            raise ValueError("Each name needs one centre.")
+
+
+@dataclass(frozen=True)
 class Call:
     """A named function applied to a column, with any further literal arguments."""
 
     name: str
     arguments: tuple[str, ...] = ()
+    centres: Centres | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +98,14 @@ def any_of(parts: Iterable[Node]) -> Node:
 def _combined(kind: type[And] | type[Or], parts: Iterable[Node]) -> Node:
     flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]
     return flat[0] if len(flat) == 1 else kind(tuple(flat))
+
+
+def with_terms(node: Node, change: Callable[[Term], Term]) -> Node:
+    if isinstance(node, And | Or):
+        return type(node)(tuple(with_terms(part, change) for part in node.parts))
+    if isinstance(node, Not):
+        return Not(with_terms(node.part, change))
+    return replace(node, term=change(node.term))
 
 
 def leaves(node: Node) -> Iterator[Leaf]:

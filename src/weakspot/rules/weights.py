@@ -1,6 +1,7 @@
 """Share the error budget among all the rules that a search could report.
 
 A rule's weight is the weight of its set of axes times the weight of each of its conditions.
+A family of flags, such as a column's words, counts as one axis that a rule may use repeatedly.
 Nothing here may depend on a loss.
 """
 
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from weakspot.rules.flags import families
 from weakspot.rules.grid import Axis, Cell
 
 POCKET_SHARE = 0.1
@@ -35,16 +37,26 @@ class Weights:
         depth: int,
         focuses: Sequence[Focus],
         required: frozenset[int] = frozenset(),
+        one_of_each: Sequence[Sequence[int]] = (),
     ) -> None:
-        """`required` holds the axes that every rule must use."""
+        """Every rule must use all the `required` axes, and one of each group in `one_of_each`."""
         self.axes = tuple(axes)
         self.depth = depth
         self.required = required
+        self._one_of_each = one_of_each
+        kin = families(self.axes)
+        flags = [position for family in kin for position in family]
+        self._breadth = len(self.axes) - len(flags) + len(kin)
         self._affinities = np.ones((len(focuses), len(axes)))
         self._scales = np.zeros((len(focuses), depth + 1))
         for row, focus in enumerate(focuses):
             self._affinities[row] = focus.affinities
-            totals = _subset_totals(np.delete(self._affinities[row], list(required)), depth)
+            totals = _subset_totals(np.delete(self._affinities[row], [*required, *flags]), depth)
+            for family in kin:
+                # The weights of all sets of k members add up to at most 1 / k!.
+                affinity = self._affinities[row, family].max()
+                repeats = [affinity**k / math.factorial(k) for k in range(depth + 1)]
+                totals = np.convolve(totals, repeats)[: depth + 1]
             self._affinities[row, list(required)] = 1
             sizes = range(max(len(required), 1), depth + 1)
             possible = [size for size in sizes if totals[size - len(required)] > 0]
@@ -54,6 +66,13 @@ class Weights:
 
     def of_sets(self, sets: NDArray[np.intp]) -> NDArray[np.float64]:
         """The weight of each row of axis positions."""
+        weights = self.if_allowed(sets)
+        for group in self._one_of_each:
+            weights *= np.isin(sets, group).any(axis=1)
+        return weights
+
+    def if_allowed(self, sets: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The same, whether or not a set meets `one_of_each`."""
         if sets.shape[1] > self.depth:
             return np.zeros(len(sets))
         weights = np.zeros(len(sets))
@@ -69,7 +88,7 @@ class Weights:
 
     def of_pockets(self, parent_weight: float) -> float:
         """The weight that a rule's pockets have on each axis, before their condition's own."""
-        return parent_weight / (1 - POCKET_SHARE) * POCKET_SHARE / len(self.axes)
+        return parent_weight / (1 - POCKET_SHARE) * POCKET_SHARE / self._breadth
 
 
 def _subset_totals(affinities: NDArray[np.float64], depth: int) -> NDArray[np.float64]:

@@ -3,8 +3,9 @@
 from datetime import date
 
 from weakspot.rules.functions import FUNCTIONS
+from weakspot.rules.patterns import pattern_words
 from weakspot.rules.sql import is_test
-from weakspot.rules.tree import And, Between, Compare, In, IsNull, Node, Not, Or, Term, Value
+from weakspot.rules.tree import And, Between, Call, Compare, In, IsNull, Node, Not, Or, Term, Value
 from weakspot.wording import joined
 
 _RELATIONS = {
@@ -29,6 +30,8 @@ def to_words(node: Node) -> str:
             return f"{term_words(term)} is not {joined(map(value_words, values), 'or')}"
         case Not(IsNull(term)):
             return f"{term_words(term)} is known"
+        case Not(Compare(Term(column, (Call("regexp_matches", (pattern,)),)), "=", True)):
+            return f"{column} lacks {pattern_words(pattern)}"
         case Not(part):
             return f"it is not so that ({to_words(part)})"
         case Compare(term, "=", True) if is_test(term):
@@ -47,7 +50,8 @@ def to_words(node: Node) -> str:
 def term_words(term: Term) -> str:
     text = term.column
     for call in term.calls:
-        text = FUNCTIONS[call.name].in_words.format(text, *call.arguments)
+        say = pattern_words if call.name == "regexp_matches" else str
+        text = FUNCTIONS[call.name].in_words.format(text, *map(say, call.arguments))
     return text
 
 

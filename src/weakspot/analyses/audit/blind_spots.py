@@ -8,6 +8,7 @@ from weakspot.analyses.audit.budget import Placed
 from weakspot.analyses.audit.study import Study
 from weakspot.analyses.audit.verdicts import rows_needed
 from weakspot.results.audit import Detectable, TestedHypothesis, Unknown
+from weakspot.rules.flags import FlagAxis
 from weakspot.rules.grid import CategoryAxis
 from weakspot.rules.sql import to_sql
 from weakspot.rules.weights import Weights
@@ -27,11 +28,14 @@ def detectable_failures(study: Study, weights: Weights) -> tuple[Detectable, ...
     axes, total = study.axes, study.everything.rows
     if not axes:
         return ()
-    heaviest = [float(np.exp(-fine_view(at, axis).costs.min())) for at, axis in enumerate(axes)]
-    free = [at for at in range(len(axes)) if at not in weights.required]
+    # Which words have an axis depends on the losses, so they stand in only if nothing else can.
+    plain = [at for at, axis in enumerate(axes) if not isinstance(axis, FlagAxis)]
+    plain = plain or list(range(len(axes)))
+    heaviest = [float(np.exp(-fine_view(at, axes[at]).costs.min())) for at in plain]
+    free = [at for at in plain if at not in weights.required]
     failures = []
     for share, columns in _SIZES:
-        columns = min(max(columns, len(weights.required)), weights.depth, len(axes))
+        columns = min(max(columns, len(weights.required)), weights.depth, len(plain))
         rotations = [
             np.roll(free, -step)[: columns - len(weights.required)]
             for step in range(len(free) or 1)
@@ -39,7 +43,7 @@ def detectable_failures(study: Study, weights: Weights) -> tuple[Detectable, ...
         sets = np.array([[*weights.required, *chosen] for chosen in rotations], np.intp)
         # A level that holds a tenth of the rows is one of about ten, however few levels some have.
         condition = min(float(np.median(heaviest)), 0.03)
-        weight = float(np.median(weights.of_sets(sets))) * condition**columns
+        weight = float(np.median(weights.if_allowed(sets))) * condition**columns
         rows, gap = round(share * total), None
         if study.options.min_size <= rows <= study.demands.most_rows:
             level = study.options.alpha * weight

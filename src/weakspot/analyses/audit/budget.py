@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from weakspot.analyses.audit.descriptions import Likeness, description_in, likeness
 from weakspot.analyses.audit.study import Study
+from weakspot.backends.hub import UnavailableError
 from weakspot.context.hypotheses import Hypothesis
 from weakspot.errors import RuleError
 from weakspot.rules.evaluate import UnknownColumnError, find_column, fit_rule
+from weakspot.rules.learned import with_centres
 from weakspot.rules.rule import Rule, node_of
-from weakspot.rules.tree import Node
+from weakspot.rules.tree import Node, with_terms
 from weakspot.rules.weights import POCKET_SHARE, Focus, Weights
 from weakspot.search.counting import Scope, Slice
 from weakspot.search.selection import Named
@@ -34,6 +37,8 @@ class Placed:
     rows: int | None = None
     reason: str | None = None
     lacks_data: bool = False
+    likeness: Likeness | None = None
+    """For a hypothesis in words, the texts that were taken to fit it."""
 
     @property
     def is_testable(self) -> bool:
@@ -49,8 +54,12 @@ class Budget:
 def place(hypothesis: Hypothesis, study: Study) -> Placed:
     """A person's mistake is an error; a model's only makes that hypothesis untestable."""
     try:
+        if study.texts and (words := description_in(hypothesis, study.table.frame.columns)):
+            return _place_description(
+                replace(hypothesis, why=hypothesis.why or words), words, study
+            )
         if hypothesis.rule is not None:
-            return _place_rule(hypothesis, hypothesis.rule, study)
+            return _place_rule(hypothesis, node_of(Rule.parse(hypothesis.rule)), study)
         return _place_columns(hypothesis, study)
     except UnknownColumnError as error:
         known = [name.casefold() for name in study.table.frame.columns]
@@ -62,6 +71,8 @@ def place(hypothesis: Hypothesis, study: Study) -> Placed:
         reason = f"{lack} {listed([error.column])}."
         rule = None if hypothesis.rule is None else node_of(Rule.parse(hypothesis.rule))
         return Placed(hypothesis, rule, reason=reason, lacks_data=not is_hidden)
+    except UnavailableError as error:
+        return Placed(hypothesis, reason=str(error))
     except RuleError as error:
         if hypothesis.source == "user":
             raise
@@ -73,11 +84,25 @@ def _schema(hypothesis: Hypothesis, study: Study) -> pl.Schema:
     schema = study.table.frame.schema
     if hypothesis.source == "user":
         return schema
-    return pl.Schema({name: schema[name] for name in study.columns if name in schema})
+    told = (name for name in study.columns if name not in study.media.columns)
+    return pl.Schema({name: schema[name] for name in told if name in schema})
 
 
-def _place_rule(hypothesis: Hypothesis, text: str, study: Study) -> Placed:
-    rule = fit_rule(node_of(Rule.parse(text)), _schema(hypothesis, study))
+def _place_description(hypothesis: Hypothesis, words: str, study: Study) -> Placed:
+    if not study.media.embed:
+        return Placed(hypothesis, reason="Matching words by meaning needs `embed`, which is off.")
+    if hypothesis.seen:
+        return Placed(hypothesis, reason="Words chosen after a look at the losses need fresh rows.")
+    found = likeness(words, study.table.frame[study.texts[0]], study.options.min_size)
+    if found is None:
+        return Placed(hypothesis, reason="There is no text to match it with.", lacks_data=True)
+    return replace(_place_rule(hypothesis, found.rule, study), likeness=found)
+
+
+def _place_rule(hypothesis: Hypothesis, stated: Node, study: Study) -> Placed:
+    # A topic that comes without its centres is one of this audit's own.
+    own = {with_centres(axis.term, None): axis.term for axis in study.axes}
+    rule = fit_rule(with_terms(stated, lambda t: own.get(t, t)), _schema(hypothesis, study))
     part: Slice | None = snap(rule, study.axes, study.counter) if hypothesis.seen else rule
     rows = study.counter.tallies([Scope((part or rule,))])[0].rows
     placed = Placed(hypothesis, rule, rows=rows)
@@ -126,7 +151,7 @@ def share_out(placed: Sequence[Placed], study: Study) -> Budget:
             share -= own
         if share:
             focuses.append(Focus(share, affinities))
-    weights = Weights(study.axes, study.options.depth, focuses, study.required)
+    weights = Weights(study.axes, study.options.depth, focuses, study.required, study.one_of_each)
     return Budget(
         weights,
         tuple(

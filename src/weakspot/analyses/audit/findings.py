@@ -102,9 +102,25 @@ class Describer:
         wanted = [frame[name] for name in (*rule.columns, *dataset.texts)]
         wanted += [column for column in (*outcomes, *dataset.scores[:3]) if column is not None]
         wanted += [frame[axis.term.column] for axis in self.study.axes]
-        shown = list({column.name: column for column in wanted}.values())[:_EXAMPLE_COLUMNS]
+        media = self.study.media
+        by_name = {column.name: column for column in wanted if column.name not in media.embeddings}
+        shown = list(by_name.values())[:_EXAMPLE_COLUMNS]
         cells = [_texts(column.gather(worst)) for column in shown]
-        return Examples(columns=tuple(c.name for c in shown), rows=tuple(zip(*cells, strict=True)))
+        names = tuple(column.name for column in shown)
+        images = [name for name in (*rule.columns, *media.images) if name in media.images]
+        return Examples(
+            columns=names,
+            rows=tuple(zip(*cells, strict=True)),
+            outcomes=tuple(c.name for c in outcomes if c is not None and c.name in names),
+            text=next((name for name in names if name in self.study.texts), None),
+            thumbnails=_thumbnails(frame[images[0]].gather(worst)) if images else (),
+        )
+
+
+def _thumbnails(paths: pl.Series) -> tuple[str | None, ...]:
+    from weakspot.features.images import thumbnail
+
+    return tuple(map(thumbnail, paths))
 
 
 def _texts(column: pl.Series) -> list[str | None]:

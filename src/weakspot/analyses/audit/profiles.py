@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from weakspot.analyses.evidence import Gauge
 from weakspot.results.audit import Band, Profile
+from weakspot.rules.flags import HAS, LACKS, FlagAxis
 from weakspot.rules.grid import Axis, Bins, CategoryAxis, Cell, NumberAxis, bin_range, members
 from weakspot.rules.tree import And, Between, Compare, Node
 from weakspot.rules.words import term_words
@@ -36,12 +37,15 @@ def profiles_of(
                 loss = int(table.loss[members(group)].sum()) / 2**TABLE_BITS
                 value = gauge.value(loss / rows)
                 bands.append(Band(label=label, n=rows, value=value, in_rule=bool(group & bins)))
-        profiles.append(Profile(column=term_words(axis.term), bands=tuple(bands)))
+        subject = "whether " * isinstance(axis, FlagAxis) + term_words(axis.term)
+        profiles.append(Profile(column=subject, bands=tuple(bands)))
     return tuple(profiles)
 
 
 def _groups(axis: Axis, chosen: Bins, rows: NDArray[np.int64]) -> list[tuple[str, Bins]]:
-    if isinstance(axis, NumberAxis):
+    if isinstance(axis, FlagAxis):
+        groups = [("yes", 1 << HAS), ("no", 1 << LACKS)]
+    elif isinstance(axis, NumberAxis):
         groups = _ranges(axis, chosen, rows)
     else:
         assert isinstance(axis, CategoryAxis)

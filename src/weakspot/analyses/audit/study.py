@@ -1,16 +1,20 @@
 """The rows that a metric counts: binned, scaled and ready to be searched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from weakspot.analyses.audit.media import Media, flag_axes, learned_axes, text_hints
 from weakspot.analyses.evidence import Gauge, cluster_codes
 from weakspot.analyses.options import SearchOptions
 from weakspot.analyses.suspects import GiveAway, give_aways, repeated_id_warnings
 from weakspot.errors import OptionError
 from weakspot.metrics.losses import Losses
+from weakspot.rules.flags import FlagAxis
 from weakspot.rules.grid import Axis
+from weakspot.rules.learned import is_learned
 from weakspot.search.binning import bin_columns
 from weakspot.search.counting import Scope
 from weakspot.search.explorer import Demands
@@ -39,6 +43,7 @@ class Study:
     everything: Tally
     give_aways: tuple[GiveAway, ...]
     notes: tuple[str, ...]
+    media: Media = field(default_factory=Media)
 
     @property
     def demands(self) -> Demands:
@@ -77,13 +82,32 @@ class Study:
                     f"`must_include` names {column!r}, which is not searched: it has a role, is "
                     "ignored, or has no values to split. Name a feature."
                 )
-        return frozenset(self.positions(column)[0] for column in self.options.must_include)
+        plain = (name for name in self.options.must_include if not self._is_derived(name))
+        return frozenset(self.positions(column)[0] for column in plain)
+
+    @property
+    def one_of_each(self) -> list[list[int]]:
+        """For each text, image or embedding in `must_include`, the axes that count as using it."""
+        return [self.positions(c) for c in self.options.must_include if self._is_derived(c)]
+
+    @property
+    def texts(self) -> list[str]:
+        return _texts(self.dataset)
+
+    def _is_derived(self, column: str) -> bool:
+        axes = (self.axes[position] for position in self.positions(column))
+        return any(isinstance(axis, FlagAxis) or is_learned(axis.term) for axis in axes)
 
 
 def prepare(
-    dataset: Dataset, losses: Losses, keys: NDArray[np.uint64], options: SearchOptions
+    dataset: Dataset,
+    losses: Losses,
+    keys: NDArray[np.uint64],
+    options: SearchOptions,
+    media: Media | None = None,
 ) -> Study:
     """The metric must count at least one row."""
+    media = media or Media()
     notes = repeated_id_warnings(dataset)
     suspects = give_aways(dataset, losses, keys)
     notes += [suspect.note for suspect in suspects]
@@ -92,6 +116,8 @@ def prepare(
     features = [name for name in dataset.features if name not in dropped]
     binned = bin_columns(table, features, dataset.texts)
     notes += binned.notes
+    notes += text_hints(table, sorted(set(features) - {axis.term.column for axis in binned.axes}))
+    learned = learned_axes(table, _texts(dataset), media)
 
     scale = LossScale.of(values, is_rate=losses.metric.is_rate)
     design: Design = "binary" if scale.is_binary else "continuous"
@@ -99,23 +125,33 @@ def prepare(
     if dataset.cluster is not None:
         clusters = cluster_codes(dataset.cluster.filter(losses.counted), notes)
         design = design if clusters.max() + 1 == len(clusters) else "clustered"
-    counter = MemoryCounter(
-        table.frame, binned.codes, values, scale, clusters if design == "clustered" else None
+    clusters = clusters if design == "clustered" else None
+    flags = flag_axes(
+        table, _texts(dataset), (values - scale.least) / scale.span, clusters, options
     )
+    notes += [*learned.notes, *flags.notes]
+    axes = (*binned.axes, *learned.axes, *flags.axes)
+    codes = [*binned.codes, *learned.codes, *flags.codes]
+    counter = MemoryCounter(table.frame, codes, values, scale, clusters)
     [everything] = counter.tallies([Scope()])
-    notes += _obstacles(everything, scale, bool(binned.axes), options)
+    notes += _obstacles(everything, scale, bool(axes), options)
     return Study(
         dataset=dataset,
         losses=losses,
         options=options,
         table=table,
-        axes=binned.axes,
+        axes=axes,
         counter=counter,
         gauge=Gauge(losses.metric, scale, design),
         everything=everything,
         give_aways=tuple(suspects),
         notes=tuple(notes),
+        media=media,
     )
+
+
+def _texts(dataset: Dataset) -> list[str]:
+    return [name for name in dataset.texts if dataset.table.frame.schema[name] == pl.String]
 
 
 def _obstacles(

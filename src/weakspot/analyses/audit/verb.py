@@ -6,7 +6,9 @@ from typing import Any
 
 from weakspot.analyses.audit.blind_spots import detectable_failures, unknown_contexts
 from weakspot.analyses.audit.findings import Describer
+from weakspot.analyses.audit.intake import losses_of, take_in
 from weakspot.analyses.audit.investigation import investigate
+from weakspot.analyses.audit.media import Media
 from weakspot.analyses.audit.study import prepare
 from weakspot.analyses.audit.summary import written_summary
 from weakspot.analyses.evidence import measure_of
@@ -16,13 +18,13 @@ from weakspot.analyses.provenance import describe_run
 from weakspot.backends.llm import Llm
 from weakspot.context.hypotheses import Hypothesis
 from weakspot.context.stated import Hypotheses
-from weakspot.metrics.losses import row_losses, with_predictions
 from weakspot.progress import stage
 from weakspot.results.audit import AuditReport, Guarantee, TestedHypothesis
+from weakspot.rules.learned import images_beside
 from weakspot.stats.nulls import AgainstRest
 from weakspot.tables.fingerprint import reseeded, row_keys
 from weakspot.tables.reader import Data
-from weakspot.tables.roles import Column, Names, Roles, load_dataset
+from weakspot.tables.roles import Column, Names, Roles
 
 _GUARANTEES: dict[str, Guarantee] = {
     "binary": "exact",
@@ -48,6 +50,9 @@ def audit(
     features: Names = None,
     ignore: Names = None,
     text: Names = None,
+    image: Names = None,
+    embedding: Column = None,
+    embed: bool = True,
     header: Names = None,
     types: Mapping[str, str] | None = None,
     decimal: str | None = None,
@@ -80,7 +85,8 @@ def audit(
     model was not trained on, and hypotheses written without seeing these losses.
 
     Args:
-        data: A path, or a pandas, Polars or Arrow table.
+        data: A path, or a pandas, Polars or Arrow table; or logs of lm-evaluation-harness or
+            Inspect.
         label, prediction: The truth and the model's output, as column names or arrays.
         score: A probability or risk score; for several classes, one column for each.
         threshold, positive: A score of `threshold` or more predicts the class `positive`.
@@ -91,10 +97,15 @@ def audit(
         join, id: A second table, and the column that matches its rows to the first.
         features, ignore, text: The columns to slice on (by default all without a role), to
             leave out, and to read as free text.
+        image: A column of paths, from the table's folder or the working folder.
+        embedding: A column of your own vectors, or an array with a row for each row.
+        embed: Whether texts and images are embedded, to find topics and clusters.
         header, types, decimal, day_first, sheet: How to read a file, where it leaves a doubt.
-        metric: By default `error_rate` for classes and `absolute_error` for numbers.
+        metric: By default `error_rate` for classes and `absolute_error` for numbers. For
+            generated answers, `exact_match` or `token_f1`.
         context: What the model is for and who it will meet. It decides where to look hardest.
         hypotheses: Rules, or mappings with `rule` or `columns`; or a TOML or JSON file of them.
+            With `text`, also descriptions such as "sarcastic reviews".
         llm, llm_url: A language model that proposes hypotheses: its name at an OpenAI-compatible
             server, or a function from a prompt to the reply. It sees no rows.
         requirements: What the language model's hypotheses must meet, in your own words.
@@ -110,13 +121,14 @@ def audit(
             shown to be under it is refuted (by default, under a quarter of the overall loss).
         examples: Whether the report holds a few rows of each finding.
         engine: Where rows are counted.
-        seed: Chooses the example rows, and is passed to the language model.
+        seed: Chooses the example rows and the clusters, and is passed to the language model.
 
     Raises:
         WeakspotError: The data or an option cannot be used.
     """
     roles, options = Roles.among(locals()), SearchOptions.among(locals())
     seed = whole_number(seed, "seed", 0)
+    media = Media.among(locals())
     inquiry = Inquiry(
         context=context,
         hypotheses=hypotheses,
@@ -129,24 +141,24 @@ def audit(
         seed=seed,
     )
     with stage("Reading the data"):
-        dataset = with_predictions(load_dataset(data, roles), roles, data)
-        losses = row_losses(dataset, roles, metric)
+        dataset, roles = take_in(data, roles, media, metric)
+        losses = losses_of(dataset, roles, metric)
         keys = row_keys(dataset.table)
     recorded = {**vars(roles), "metric": losses.metric.name, **asdict(options), "seed": seed}
     common: dict[str, Any] = {
         "metric": losses.metric.name,
         "measure": measure_of(losses.metric),
         "alpha": options.alpha,
-        "run": describe_run(dataset.table, keys, recorded | inquiry.recorded),
+        "run": describe_run(dataset.table, keys, recorded | media.recorded | inquiry.recorded),
     }
     notes = [*dataset.table.notes, *losses.notes]
     if not losses.counted.any():
         reason = f"There are no {losses.metric.counts}, so {losses.metric.name} is undefined."
         return _undefined(common, inquiry.stated, notes, reason)
 
-    with stage("Searching for weak spots"):
-        study = prepare(dataset, losses, keys, options)
-        found = investigate(study, inquiry, AgainstRest(study.gauge.design))
+    with stage("Searching for weak spots"), images_beside(data):
+        study = prepare(dataset, losses, keys, options, media)
+        found = investigate(study, inquiry, AgainstRest(study.gauge.design), quotes=examples)
         order = reseeded(keys, seed) if examples else None
         describer = Describer(study, found.selector, found.placed, order)
         report = AuditReport(

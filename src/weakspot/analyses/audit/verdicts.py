@@ -1,12 +1,14 @@
 """Give each hypothesis its verdict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from weakspot.analyses.audit.budget import Placed
 from weakspot.analyses.audit.study import Study
 from weakspot.analyses.evidence import p_value
 from weakspot.results.audit import TestedHypothesis, Verdict
+from weakspot.rules.learned import CENTRES_MARK
 from weakspot.rules.rule import Rule
 from weakspot.search.counting import Scope
 from weakspot.search.selection import Discovery, Selector
@@ -14,17 +16,24 @@ from weakspot.stats.power import rows_to_settle
 
 
 class Judge:
-    def __init__(self, study: Study) -> None:
-        self._study = study
+    def __init__(self, study: Study, *, quotes: bool = False) -> None:
+        """`quotes` allows a verdict to show texts from the data."""
+        self._study, self._quotes = study, quotes
         self._best: dict[tuple[int, ...], Discovery | None] = {}
 
     def verdicts(self, placed: Sequence[Placed], selector: Selector) -> list[TestedHypothesis]:
         """The selector must not have selected yet."""
         rules = sum(one.part is not None for one in placed)
         level = self._study.options.alpha / max(rules, 1)
+        placed = [self._with_quotes(one) for one in placed]
         return [
             _verdict(p, self._evidence(p, selector), self._study, selector, level) for p in placed
         ]
+
+    def _with_quotes(self, placed: Placed) -> Placed:
+        if not self._quotes or placed.likeness is None or placed.reason:
+            return placed
+        return replace(placed, reason=placed.likeness.shown())
 
     def _evidence(self, placed: Placed, selector: Selector) -> Discovery | None:
         if placed.part is not None:
@@ -50,7 +59,7 @@ def _verdict(
         "rule": stated,
         "why": hypothesis.why,
         "source": hypothesis.source,
-        "statement": hypothesis.statement,
+        "statement": hypothesis.statement.partition(CENTRES_MARK)[0],
         "columns": hypothesis.columns if stated is None else stated.columns,
         "seen": hypothesis.seen,
         "n": placed.rows,

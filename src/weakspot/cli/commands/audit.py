@@ -1,6 +1,7 @@
 """`weakspot audit`, and `weakspot prompt`, which shows what it would send to a language model."""
 
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import weakspot
@@ -13,7 +14,16 @@ from weakspot.progress import notice
 if TYPE_CHECKING:
     from weakspot.results.audit import AuditReport
 
-_TABLE = (options.DATA, options.OUTCOMES, options.ROWS, options.READING, options.COLUMNS)
+_METRIC = options.OUTCOMES["metric"]
+_OUTCOMES = options.OUTCOMES | {
+    "metric": replace(_METRIC, help=f"{_METRIC.help} For generated text: exact_match, token_f1.")
+}
+_COLUMNS = options.COLUMNS | {
+    "image": Option(list[str], "A column of paths of images. Repeatable.", "COLUMN"),
+    "embedding": Option(list[str], "A column of your own vectors. Repeatable.", "COLUMN"),
+    "embed": Option(bool, "Find topics and image clusters (yes).", flag="--embed/--no-embed"),
+}
+_TABLE = (options.DATA, _OUTCOMES, options.ROWS, options.READING, _COLUMNS)
 _INQUIRY = {
     "requirements": Option(str, "What the language model's hypotheses must meet.", "TEXT"),
     "rounds": Option(int, "How often the language model proposes, seeing verdicts (1).", "N"),
@@ -54,6 +64,7 @@ def _audit_and_export(arguments: dict[str, Any], exports: dict[str, str]) -> "Au
 
     from weakspot.render.export import check_table_destination, table_bytes
     from weakspot.render.files import refuse_to_overwrite, write_all
+    from weakspot.rules.learned import images_beside
     from weakspot.tables.roles import Roles, load_dataset
 
     for path in exports.values():
@@ -63,10 +74,11 @@ def _audit_and_export(arguments: dict[str, Any], exports: dict[str, str]) -> "Au
         raise OptionError("A table from standard input cannot be saved again. Pass a file.")
     report = weakspot.audit(**arguments)
     table = load_dataset(arguments["data"], Roles.among(arguments)).table
-    added = {
-        "save_membership": report.membership(table),
-        "save_weights": pl.DataFrame({"weak_spot_weight": report.row_weights(table)}),
-    }
+    with images_beside(arguments["data"]):
+        added = {
+            "save_membership": report.membership(table),
+            "save_weights": pl.DataFrame({"weak_spot_weight": report.row_weights(table)}),
+        }
     write_all(
         {
             path: table_bytes(table.frame.with_columns(added[name]), path)

@@ -1,0 +1,105 @@
+"""From the user's data to a data set and its losses, for logs and generated answers too."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from weakspot.analyses.audit.media import Media
+from weakspot.errors import DataError, OptionError
+from weakspot.features.answers import ANSWER_SCORES
+from weakspot.metrics.losses import Losses, row_losses, with_predictions
+from weakspot.metrics.registry import Metric
+from weakspot.tables.eval_logs import EvalLog, log_paths, read_logs
+from weakspot.tables.files import display_name
+from weakspot.tables.reader import Data
+from weakspot.tables.roles import Dataset, Roles, load_dataset, names
+from weakspot.wording import counted, joined, listed
+
+_LONGEST_LEVEL = 60
+_MOST_TARGETS = 26
+
+
+def take_in(data: Data, roles: Roles, media: Media, metric: object) -> tuple[Dataset, Roles]:
+    """The roles come back with those that an evaluation log implies."""
+    if isinstance(data, str | os.PathLike) and (paths := log_paths(os.fsdecode(data))):
+        data = read_logs(paths, display_name(os.fsdecode(data).rstrip("/\\")))
+        data, roles = _with_log_roles(data, roles, metric)
+    return media.apart_from(with_predictions(load_dataset(data, roles), roles, data)), roles
+
+
+def losses_of(dataset: Dataset, roles: Roles, metric: object) -> Losses:
+    if not _scores_answers(metric):
+        return row_losses(dataset, roles, metric)
+    if dataset.label is None or dataset.prediction is None:
+        raise OptionError(
+            f"The metric {metric} compares answers. Name the reference with `label` and the "
+            "model's answer with `prediction` or `model`."
+        )
+    score, values = ANSWER_SCORES[str(metric)], []
+    for references, answer in zip(dataset.label, dataset.prediction, strict=True):
+        listed_references = references if isinstance(references, pl.Series) else [references]
+        scores = (score(_said(answer), _said(one)) for one in listed_references if one is not None)
+        values.append(1 - max(scores, default=np.nan))
+    losses, notes = np.array(values), list(dataset.recognised.notes)
+    if np.isnan(losses).all():
+        raise DataError(f"No row has a reference in {dataset.label.name!r}. Check `label`.")
+    if lacking := int(np.isnan(losses).sum()):
+        notes.append(f"Left out {counted(lacking, 'row')} without a reference.")
+    if silent := dataset.prediction.null_count():
+        notes.append(f"Scored {counted(silent, 'missing answer')} as empty text.")
+    measure = Metric(str(metric), None, np.asarray, is_rate=metric == "exact_match", perfect=1.0)
+    return Losses(measure, losses, None, tuple(notes))
+
+
+def _scores_answers(metric: object) -> bool:
+    return isinstance(metric, str) and metric in ANSWER_SCORES
+
+
+def _said(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def _with_log_roles(log: EvalLog, roles: Roles, metric: object) -> tuple[EvalLog, Roles]:
+    frame, implied = log.frame, dict[str, Any]()
+    outcomes = (roles.label, roles.prediction, roles.score, roles.model, roles.loss, roles.quality)
+    if _scores_answers(metric):
+        implied = {
+            "label": "target",
+            "prediction": "answer" if frame["answer"].count() else "output",
+        }
+    elif all(given is None for given in outcomes):
+        if not frame["score"].count():
+            raise DataError(
+                f"{log.name} has no score that is a number for each answer. Pass `metric` as "
+                f"{joined(ANSWER_SCORES, 'or')} to score the answers against their targets."
+            )
+        complete = [name for name in log.scores if frame[name].equals(frame["score"])]
+        implied = {"quality": complete[0] if complete else "score"}
+    if frame["sample"].is_duplicated().any():
+        implied["cluster"] = "sample"
+    if roles.features is None and frame["input"].count():
+        implied["text"] = "input"
+    implied = {role: name for role, name in implied.items() if getattr(roles, role) is None}
+    # What the model said, and how else it was scored, would only restate its score.
+    hidden = {"sample", "id", "doc_id", "output", "answer", "score", *log.scores}
+    hidden |= {column.name for column in frame if _is_prose(column)}
+    if not frame["target"].dtype.is_nested() and frame["target"].n_unique() > _MOST_TARGETS:
+        hidden.add("target")
+    wanted = {*names(roles.features, "features"), *names(roles.text, "text"), implied.get("text")}
+    ignored = [*names(roles.ignore, "ignore"), *sorted(hidden & set(frame.columns) - wanted)]
+    taken = [f"{name!r} as `{role}`" for role, name in implied.items()]
+    notes = [f"Going by the log, took {joined(taken)}."] if taken else []
+    if len(log.scores) > 1 and "quality" in implied:
+        notes.append(f"The log's scores are {listed(log.scores)}; `quality` chooses one.")
+    return replace(log, notes=(*log.notes, *notes)), replace(roles, **implied, ignore=ignored)
+
+
+def _is_prose(column: pl.Series) -> bool:
+    if column.dtype != pl.String or column.name in ("task", "model", "log"):
+        return False
+    return bool(column.str.len_chars().sum() > _LONGEST_LEVEL * column.count())

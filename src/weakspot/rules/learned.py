@@ -1,0 +1,95 @@
+"""Rules on what SQL cannot compute: the content of images, and the meaning of texts."""
+
+import base64
+import importlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from weakspot.errors import RuleError
+from weakspot.rules.functions import FUNCTIONS
+from weakspot.rules.tree import Centres, Node, Term, leaves, with_terms
+
+CENTRES_MARK = " /* centres "
+_CLOSING = " */"
+_folder: ContextVar[Path] = ContextVar("folder", default=Path())
+
+
+def is_learned(term: Term) -> bool:
+    return any(FUNCTIONS[call.name].apply is None for call in term.calls)
+
+
+def computed(node: Node, frame: pl.DataFrame) -> tuple[Node, pl.DataFrame]:
+    """The same rule on plain columns, and the table with those columns."""
+    terms = dict.fromkeys(leaf.term for leaf in leaves(node) if is_learned(leaf.term))
+    if not terms:
+        return node, frame
+    # The package that runs the encoders is built on rules, so it is found by name.
+    values_of = importlib.import_module("weakspot.features.learned").values_of
+    plain = {term: Term(f"\0{number}") for number, term in enumerate(terms)}
+    added = [values_of(term, frame[term.column]).alias(plain[term].column) for term in terms]
+    return with_terms(node, lambda term: plain.get(term, term)), frame.with_columns(added)
+
+
+@contextmanager
+def images_beside(data: object) -> Iterator[None]:
+    """Meanwhile, a relative path is looked for in the folder of `data`, if that is a file."""
+    is_file = isinstance(data, str | os.PathLike)
+    token = _folder.set(Path(data).expanduser().parent if is_file else _folder.get())  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        _folder.reset(token)
+
+
+def image_folder() -> Path:
+    return _folder.get()
+
+
+def with_centres(term: Term, centres: Centres | None) -> Term:
+    return replace(term, calls=tuple(replace(call, centres=centres) for call in term.calls))
+
+
+def centres_comment(node: Node) -> str:
+    """What to add to a rule's SQL so that it can be applied again. Empty for most rules."""
+    terms = dict.fromkeys(leaf.term for leaf in leaves(node))
+    stored = [
+        [term.column, call.name, list(centres.names), centres.step, _to_base64(centres.points)]
+        for term in terms
+        for call in term.calls
+        if (centres := call.centres)
+    ]
+    if not stored:
+        return ""
+    return CENTRES_MARK + json.dumps(stored).replace("*", r"\u002a") + _CLOSING
+
+
+def split_comment(text: str) -> tuple[str, str]:
+    """A rule's SQL, and what `centres_comment` added to it."""
+    sql, mark, comment = text.rstrip().rpartition(CENTRES_MARK)
+    return (sql, comment) if mark and comment.endswith(_CLOSING) else (text, "")
+
+
+def restored(node: Node, comment: str) -> Node:
+    try:
+        stored = {
+            Term(column).through(function): Centres(
+                tuple(map(str, names)), int(step), base64.b64decode(points, validate=True)
+            )
+            for column, function, names, step, points in json.loads(comment[: -len(_CLOSING)])
+        }
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise RuleError(
+            "The centres at the end of a rule are damaged. Copy the whole rule from the saved JSON."
+        ) from error
+    return with_terms(node, lambda term: with_centres(term, stored.get(term)))
+
+
+def _to_base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
