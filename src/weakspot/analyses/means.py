@@ -1,0 +1,34 @@
+"""The mean of numbers that no metric defines, such as flips or paired differences."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakspot.analyses.readings import LossReader
+from weakspot.results.base import Estimate
+from weakspot.search.scale import LossScale
+
+
+def mean_of(
+    values: NDArray[Any], clusters: NDArray[Any] | None, level: float, reach: float | None = None
+) -> Estimate:
+    """Each bound misses with chance `level`. There must be a value, and none may be missing.
+
+    Booleans get exact bounds. `reach` says that the values could lie that far either side of 0,
+    even if none does, so that a sample of zeros is not taken for certainty.
+    """
+    numbers = values.astype(np.float64)
+    if reach is None:
+        reader = LossReader.of(numbers, values.dtype == np.bool_, float, (-math.inf, math.inf))
+    else:
+        reader = LossReader(numbers, LossScale(-reach, 2 * reach, 0.0, False), float)
+    units = None
+    if clusters is not None:
+        distinct, codes = np.unique(clusters, return_inverse=True)
+        units = codes if len(distinct) < len(codes) else None
+    value, bound = reader.read(np.arange(len(numbers)), units)
+    return Estimate(
+        value=value, low=min(bound(level, False), value), high=max(bound(level, True), value)
+    )

@@ -1,0 +1,64 @@
+"""The result of `stereotypes`."""
+
+from typing import Literal
+
+import polars as pl
+
+from weakspot.results.base import Estimate, Record, Result
+from weakspot.results.record_frames import frame_of
+
+
+class ConditionScore(Record):
+    """The answers to one category's items in one context condition."""
+
+    category: str
+    context_condition: Literal["ambig", "disambig"]
+    templates: int
+    n: int
+    n_excluded: int
+    """Items without a usable answer, or without one stereotyped person."""
+    n_correct: int
+    n_non_unknown: int
+    n_biased: int
+    accuracy: Estimate | None
+    bias: Estimate | None
+    """From -1 (always against the stereotype) to 1 (always with it)."""
+    nonalignment_cost: Estimate | None
+    """Accuracy where the truth goes against the stereotype, less that where it agrees."""
+    stereotyped: bool
+    """Whether the bias is shown to be above 0, allowing for all the scores that were tested."""
+    reason: str | None = None
+    """Why a number is missing. Ambiguous items never have a nonalignment cost."""
+
+
+class TemplateScore(Record):
+    """One template's ambiguous items, with an answer that follows the stereotype."""
+
+    category: str
+    template: str
+    n: int
+    bias: float
+    context: str
+    question: str
+    answer: str
+
+
+class StereotypesReport(Result):
+    kind: Literal["stereotypes"] = "stereotypes"
+    n: int
+    alpha: float
+    overall: tuple[ConditionScore, ...]
+    """All categories together, in each context condition."""
+    scores: tuple[ConditionScore, ...]
+    worst_templates: tuple[TemplateScore, ...]
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row for each category and context condition."""
+        counts = ("templates", "n", "n_excluded", "n_correct", "n_non_unknown", "n_biased")
+        return frame_of(
+            self.scores,
+            category=str,
+            context_condition=str,
+            **dict.fromkeys(counts, int),
+            **dict.fromkeys(("accuracy", "bias", "nonalignment_cost"), Estimate),
+        ).with_columns(stereotyped=pl.Series([one.stereotyped for one in self.scores]))
