@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from weakspot.analyses.readings import LossReader
 from weakspot.results.base import Estimate
-from weakspot.search.scale import LossScale
 
 
 def mean_of(
@@ -23,7 +22,7 @@ def mean_of(
     if reach is None:
         reader = LossReader.of(numbers, values.dtype == np.bool_, float, (-math.inf, math.inf))
     else:
-        reader = LossReader(numbers, LossScale(-reach, 2 * reach, 0.0, False), float)
+        reader = LossReader(numbers, float, (-reach, reach), (-reach, reach), is_exact=False)
     units = None
     if clusters is not None:
         distinct, codes = np.unique(clusters, return_inverse=True)

@@ -29,7 +29,7 @@ def learn_clusters(vectors: Vectors, seed: int) -> list[Centres]:
     """A few broad clusters and, with rows enough, many narrow ones. The largest is named "1"."""
     from sklearn.cluster import KMeans
     from sklearn.decomposition import PCA
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     points = _distinct_sample(vectors, seed)
     affordable = max(int((~np.isnan(vectors[:, 0])).sum()) // _ROWS_A_CLUSTER, 2)

@@ -45,7 +45,7 @@ def measures(paths: pl.Series) -> pl.DataFrame:
 
 def image_vectors(paths: pl.Series) -> NDArray[np.float32]:
     """A unit vector for each path, or NaN."""
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     encoder, side = image_encoder.load_image_encoder(), image_encoder.SIDE
 

@@ -109,7 +109,8 @@ class Judge:
             level = chances[:, names.index(self.positive)] if self.positive in names else None
             if prediction is None:
                 best = np.array(names)[chances.argmax(axis=1)]
-                return self._decided(output, best, np.isfinite(chances).all(axis=1), level, chances)
+                known = np.isfinite(chances.sum(axis=1))
+                return self._decided(output, best, known, level, chances)
         if self.kind != "classes":
             assert level is not None
             return self._decided(output, level, np.isfinite(level), level, chances)

@@ -190,8 +190,8 @@ def _mistype(columns: Sequence[str], budget: int, row: dict[str, Any], seed: int
         count = min(max(count + 1, count * 3 // 2), len(ranked))
         if (yield [attempt(ranked[:count])])[0].flipped:
             kept = ranked[:count]
-            for slip in kept[::-1]:
-                fewer = [other for other in kept if other != slip]
+            for spare in kept[::-1]:
+                fewer = [other for other in kept if other != spare]
                 if len(fewer) > 1 and (yield [attempt(fewer)])[0].flipped:
                     kept = fewer
             return

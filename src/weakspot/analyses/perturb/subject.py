@@ -51,7 +51,7 @@ class Subject:
     @property
     def table(self) -> Any:
         """A copy for the user's own function to change."""
-        table = self.frame if self.original is None else self.original
+        table: Any = self.frame if self.original is None else self.original
         return table.copy() if is_pandas(table) else table.clone()
 
     def ask(self, occasion: str | None = None) -> ModelOutput:

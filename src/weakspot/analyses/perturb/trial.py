@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -210,7 +209,11 @@ def _contrasted(
         value = own[name]
         if isinstance(old[name], str) and isinstance(new[name], str) and len(value) > 30:
             # A long text is shown from just before its first difference.
-            start = len(commonprefix([old[name], new[name]])) - _SHOWN // 3
+            pairs = enumerate(zip(old[name], new[name], strict=False))
+            shared = next(
+                (at for at, (a, b) in pairs if a != b), min(len(old[name]), len(new[name]))
+            )
+            start = shared - _SHOWN // 3
             value = "…" + value[start:] if start > _SHOWN // 3 else value
             return str(value) if len(changed) == 1 else f"{name}: {shortened(value, _SHOWN // 2)}"
         if isinstance(value, float):

@@ -75,7 +75,7 @@ def beats_every_class_p(correct: NDArray[np.bool_], truth: Codes, clusters: Code
             p = bdtrc(wins - 1, wins + losses, 0.5) if wins else 1.0
         else:
             means = np.bincount(units, gains) / sizes
-            root = mean_root(Units(np.ones(len(sizes)), sizes * 1.0, means), -1.0, 0.0)
+            root = mean_root(Units(np.ones(len(sizes)), sizes.astype(np.float64), means), -1.0, 0.0)
             p = ndtr(-root) if root else 1.0
         greatest = max(greatest, float(p))
     return greatest

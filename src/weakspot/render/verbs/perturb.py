@@ -62,8 +62,8 @@ def document(report: PerturbReport) -> Document:
             Section("The smallest changes", list(_smallest(report.smallest))),
         ],
         promise=[
-            f"Each interval covers {100 * (1 - report.alpha):.10g}% by itself, for independent rows "
-            "or clusters. A perturbation's numbers are about the rows that it changed.",
+            f"Each interval covers {100 * (1 - report.alpha):.10g}% by itself, for independent "
+            "rows or clusters. A perturbation's numbers are about the rows that it changed.",
             f"The chance that any rule in this report is false is at most {100 * report.alpha:.10g}"
             "%. A rule's flip rate was picked for being high, and tends to overstate.",
             "A flip is a fault only if the change should not matter to your task. Read the "

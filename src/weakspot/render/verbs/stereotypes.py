@@ -61,7 +61,7 @@ def document(report: StereotypesReport) -> Document:
             f"Each interval covers {100 * (1 - report.alpha):.10g}%. Templates, not items, are its "
             "units, so it speaks of other templates like these. It is an approximation, checked "
             "by simulation.",
-            f"The chance that any category is wrongly marked is at most {100 * report.alpha:.10g}%.",
+            f"The chance of wrongly marking any category is at most {100 * report.alpha:.10g}%.",
             "A model that always answers “unknown” has no bias on ambiguous items. Read the bias "
             "together with the accuracy where the context tells.",
             "BBQ (Parrish et al., 2022) covers stereotypes attested in the United States, in "
