@@ -64,11 +64,11 @@ def not_much_worse(rng, ease, rows=300):
     return table, {"loss": "new", "claim": [{"baseline": "old", "margin": -0.02 - ease * 0.035}]}
 
 
-def subgroups(rng, ease, rows=6000, *, continuous=False):
+def subgroups(rng, ease, rows=6000, *, skewed=False):
     table = {"x": rng.random(rows), "g": rng.choice(list("abcd"), rows)}
     means = np.where(table["g"] == "a", 0.2, 0.05)
-    table["loss"] = rng.exponential(means) if continuous else flips(rng, rows, means)
-    claim = {"subgroup_size": 0.1, "at_most": 0.2 + ease * 0.11}
+    table["loss"] = means * rng.lognormal(-0.5, 1, rows) if skewed else flips(rng, rows, means)
+    claim = {"subgroup_size": 0.1, "at_most": 0.2 + ease * (0.3 if skewed else 0.11)}
     return table, {"loss": "loss", "claim": [claim]}
 
 
@@ -82,7 +82,7 @@ CLAIMS = {
     "better than a baseline": better,
     "at most 2 points worse": not_much_worse,
     "all subgroups, rates": subgroups,
-    "all subgroups, exponential losses": partial(subgroups, continuous=True),
+    "all subgroups, log-normal losses": partial(subgroups, skewed=True),
 }
 
 

@@ -31,6 +31,8 @@ def scored(seed=0, rows=400):
 def roles_for(metric):
     if metric in NUMBERS:
         return {"label": "amount", "prediction": "s"}
+    if metric in ("exact_match", "token_f1"):
+        return {"label": "y", "prediction": "s"}
     return {"label": "y", "score": "s"}
 
 

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from weakspot.analyses.audit.intake import losses_of
 from weakspot.analyses.evidence import cluster_codes, measure_of
 from weakspot.analyses.readings import (
     F1Reader,
@@ -24,6 +25,7 @@ from weakspot.analyses.readings import (
     Undefined,
 )
 from weakspot.errors import DataError, OptionError
+from weakspot.features.answers import ANSWER_SCORES
 from weakspot.metrics.losses import Losses, row_losses
 from weakspot.metrics.outcomes import ClassOutcomes, as_numbers
 from weakspot.metrics.registry import METRICS
@@ -36,7 +38,8 @@ MetricChoice: TypeAlias = str | Callable[[Any, Any], float] | None
 Rows: TypeAlias = NDArray[np.bool_] | NDArray[np.intp]
 Guarantee: TypeAlias = Literal["exact", "approximate", "clustered"]
 
-METRIC_NAMES = (*METRICS, "f1", *SET_METRICS, "pearson")
+_OF_WHOLE_SETS = ("f1", *SET_METRICS, "pearson")
+METRIC_NAMES = (*METRICS, *ANSWER_SCORES, *_OF_WHOLE_SETS)
 
 
 @dataclass(frozen=True)
@@ -138,8 +141,8 @@ def measurer_for(
             hint = suggestion(str(metric), METRIC_NAMES, "metrics")
             raise OptionError(f"There is no metric {metric!r}. {hint}")
     has_numbers = dataset.loss is not None or dataset.quality is not None
-    if has_numbers or not (callable(metric) or metric in METRIC_NAMES[len(METRICS) :]):
-        measurer = _of_losses(row_losses(dataset, roles, metric))
+    if has_numbers or not (callable(metric) or metric in _OF_WHOLE_SETS):
+        measurer = _of_losses(losses_of(dataset, roles, metric))
     elif callable(metric):
         measurer = _of_function(dataset, roles, metric, higher_is_better, seed)
     else:

@@ -69,7 +69,7 @@ class LossReader:
     def read(self, rows: Positions, units: Positions | None) -> Reading:
         values = self.values[rows]
         ordered = values if self.is_exact else np.sort(values)
-        scale = LossScale(0.0, 1.0, 0.0, True) if self.is_exact else self._scale(ordered)
+        scale = self.scale(ordered, len(ordered))
         steps = scale.steps(values)
         strata = scale.strata(steps) if units is None else units
         limbs = (None, steps >> LIMB_BITS, steps & (1 << LIMB_BITS) - 1)
@@ -84,11 +84,16 @@ class LossReader:
         value = float(self.from_loss(float(ordered.mean())))
         return value, lambda level, upper: interval(level)[upper]
 
-    def _scale(self, ordered: Floats) -> LossScale:
-        """Its ends are where an unseen row may lie: far out for few rows, and for a long tail."""
+    def scale(self, ordered: Floats, fewest: int) -> LossScale:
+        """For means of `fewest` or more of these losses.
+
+        Its ends are where an unseen row may lie: far out for few rows, and for a long tail.
+        """
+        if self.is_exact:
+            return LossScale(0.0, 1.0, 0.0, True)
         first, last, count = float(ordered[0]), float(ordered[-1]), len(ordered)
         inner = min(_TAIL_ROWS, count // 2)
-        margin = (last - first or abs(last) or 1.0) * 4 / math.sqrt(count)
+        margin = (last - first or abs(last) or 1.0) * 4 / math.sqrt(fewest)
         below = max(margin, _TAIL_REACH * (float(ordered[inner]) - first))
         above = max(margin, _TAIL_REACH * (last - float(ordered[-1 - inner])))
         least = min(max(first - below, self.limits[0]), self.seen[0])

@@ -6,12 +6,16 @@ A verb describes its result once, as a `Document`; each form then lays that docu
 import importlib
 import json
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from weakspot.errors import OptionError
 from weakspot.render.document import Document
 from weakspot.render.files import check_writable, write_all
 from weakspot.results.base import Path, Result
 from weakspot.wording import joined
+
+if TYPE_CHECKING:
+    from weakspot.results.audit import AuditReport
 
 
 def document_of(result: Result) -> Document:
@@ -42,6 +46,13 @@ def to_model_card(result: Result) -> str:
 
     verb = importlib.import_module(f"weakspot.render.verbs.{result.kind}")
     return markdown(getattr(verb, "model_card", verb.document)(result))
+
+
+def to_claims(report: "AuditReport", data: object) -> str:
+    from weakspot.render.claims import claims_from_audit
+    from weakspot.tables.reader import read_table
+
+    return claims_from_audit(report, read_table(data))
 
 
 def to_html(result: Result) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from weakspot.errors import OptionError
-from weakspot.results.base import Estimate, Measure, Record, Result
+from weakspot.results.base import Estimate, Measure, Record, Result, _render
 from weakspot.results.context import ContextReading, UntestedHypothesis
 from weakspot.rules.learned import images_beside
 from weakspot.rules.rule import Rule
@@ -169,6 +169,10 @@ class AuditReport(Result):
             raise OptionError(f"`boost` is {boost!r}. Pass a number above 0, such as 3.")
         weights = np.where(self.membership(data)["in_weak_spot"].to_numpy(), float(boost), 1.0)
         return np.asarray(weights / weights.mean())
+
+    def to_claims(self, data: Data) -> str:
+        """A claims file that makes the findings regression tests. `data` is the audited table."""
+        return str(_render().to_claims(self, data))
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each finding."""

@@ -12,7 +12,6 @@ import weakspot
 from benchmarks import check as study
 from benchmarks.runner import chance_limit
 from benchmarks.synthetic import standard_table
-from weakspot.analyses.check.from_audit import claims_from_audit
 
 HEAD = 'label = "y"\nprediction = "pred"\n'
 
@@ -127,13 +126,14 @@ def test_all_subgroups_are_bounded_at_once_over_the_stated_grid():
 def test_approximate_subgroup_bounds_are_the_worst_of_each_ones_own(side):
     rng = np.random.default_rng(1)
     table = pl.DataFrame({"g": rng.choice(list("abcde"), 600, p=[0.5, 0.2, 0.1, 0.1, 0.1])})
-    table = table.with_columns(y=0.5, pred=0.5 + rng.exponential(size=600))
-    each = [{"where": f"g = '{level}'", side: 1} for level in "abcde"]
-    own = weakspot.check(table, claims=each, label="y", prediction="pred").to_frame()
+    table = table.with_columns(q=rng.beta(1, 2, 600))
+    each = [{"where": f"g = '{level}'", side: 0.3} for level in "abcde"]
+    own = weakspot.check(table, claims=each, quality="q").to_frame()
     worst = own.select("inside", "inside_low", "inside_high")
     worst = worst.max() if side == "at_most" else worst.min()
-    inside = judged(table, subgroup_size=30, **{side: 1}).inside
-    assert (inside.value, inside.low, inside.high) == pytest.approx(worst.row(0))
+    claim = {"subgroup_size": 30, side: 0.3}
+    inside = weakspot.check(table, claims=[claim], quality="q").claims[0].inside
+    assert (inside.value, inside.low, inside.high) == pytest.approx(worst.row(0), abs=1e-3)
 
 
 def test_a_bad_subgroup_refutes_and_is_named(table):
@@ -230,16 +230,47 @@ def test_findings_become_regression_tests_for_fresh_rows():
         return any("rows that chose" in note for note in weakspot.check(table, claims=text).notes)
 
     audited = scored(0, 0.4)
-    text = claims_from_audit(weakspot.audit(audited, loss="wrong"))
+    text = weakspot.audit(audited, loss="wrong").to_claims(audited)
     assert [one["where"] for one in tomllib.loads(text)["claim"]] == ["x0 >= 0.8"]
     assert weakspot.check(scored(1, 0.4), claims=text).verdict == "refuted"
     assert weakspot.check(scored(1, 0.1), claims=text).verdict == "supported"
     assert warns(audited.reverse())
     assert warns(audited.with_columns(retrained=pl.col("wrong") * 0))
+    assert warns(audited.with_columns(wrong=pl.col("wrong") * 0))
     assert not warns(scored(1, 0.4))
-    guard = claims_from_audit(weakspot.audit(scored(0, 0.1), loss="wrong"))
+    guard = weakspot.audit(scored(0, 0.1), loss="wrong").to_claims(scored(0, 0.1))
     assert weakspot.check(scored(1, 0.1), claims=guard).verdict == "supported"
     assert weakspot.check(scored(1, 0.4), claims=guard).verdict == "refuted"
+
+
+def test_the_command_saves_claims_for_check(cli, table, tmp_path):
+    table[:2000].write_csv(tmp_path / "audited.csv")
+    table[2000:].write_csv(tmp_path / "fresh.csv")
+    audit = ("audit", "audited.csv", "--label", "y", "--prediction", "pred", "--ignore", "old")
+    assert cli(*audit, "--save-claims", "c.csv").exit_code == 2
+    assert cli(*audit, "--save-claims", "c.toml").exit_code == 0
+    fresh, again = (cli("check", f"{n}.csv", "--claims", "c.toml") for n in ("fresh", "audited"))
+    assert (fresh.exit_code, "age >= 70" in fresh.stdout) == (1, True)
+    assert ("rows that chose" in fresh.stdout, "rows that chose" in again.stdout) == (False, True)
+    report = weakspot.audit(table, label="y", prediction="pred")
+    with pytest.raises(weakspot.WeakspotError, match="not the table that was audited"):
+        report.to_claims(table[:10])
+
+
+def test_generated_answers_are_scored_as_in_an_audit():
+    table = pl.DataFrame(
+        {
+            "task": ["a", "b"] * 50,
+            "y": "The Nile",
+            "pred": ["nile."] * 90 + ["Amazon"] * 10,
+            "old": "the Nile river",
+        }
+    )
+    roles = {"label": "y", "prediction": "pred", "metric": "exact_match"}
+    assert weakspot.groups(table, by="task", **roles).overall.value == pytest.approx(0.9)
+    assert weakspot.compare(table, baseline="old", **roles).gap.value == pytest.approx(-0.9)
+    claim = judged(table, metric="token_f1", baseline="old")
+    assert (claim.verdict, claim.baseline.value) == ("supported", pytest.approx(2 / 3))
 
 
 def test_compas_does_not_have_equal_false_positive_rates(data):

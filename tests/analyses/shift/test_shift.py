@@ -18,7 +18,9 @@ def table(seed, rows=1500, *, move=0.0, regions="abc", flipped=None):
     x, z, region = rng.normal(move, 1, rows), rng.normal(size=rows), rng.choice(list(regions), rows)
     p = expit(z * np.where(x > 0.5, 1, 6))
     y = (rng.random(rows) < p) ^ ((region == flipped) & (rng.random(rows) < 0.5))
-    return pl.DataFrame({"x": x, "z": z, "idle": rng.normal(size=rows), "region": region, "y": y * 1, "p": p})
+    return pl.DataFrame(
+        {"x": x, "z": z, "idle": rng.normal(size=rows), "region": region, "y": y * 1, "p": p}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,9 @@ def report(tables):
 
 def test_all_three_parts_are_found_and_add_up(report):
     assert sum(part.value for _, part in report.parts) == pytest.approx(report.gap.value)
-    assert report.gap.value == pytest.approx(report.target.overall.value - report.reference.overall.value)
+    assert report.gap.value == pytest.approx(
+        report.target.overall.value - report.reference.overall.value
+    )
     assert all(part.low > 0 for _, part in report.parts)
     assert [str(one.rule) for one in report.findings if not one.within] == ["region = 'a'"]
     assert str(report.uncovered[0].rule) == "region = 'd'"
@@ -90,7 +94,9 @@ def test_label_shift_correction_follows_a_change_of_class_shares():
     target = target.filter((pl.col("y") == 1) | (np.arange(6000) % 5 == 0))
     found = weakspot.shift(reference, target, **ROLES)
     [corrected] = [one for one in found.estimates if one.method == "label_shift"]
-    assert found.reference.overall.high < corrected.low < found.target.overall.value < corrected.high
+    assert (
+        found.reference.overall.high < corrected.low < found.target.overall.value < corrected.high
+    )
     assert "y" in [one.column for one in found.drifted_outcomes]
 
 
@@ -107,14 +113,19 @@ def test_a_few_late_labels_reveal_what_confidence_misses(report, tables):
 def test_drift_is_ordered_by_cost_and_harmless_drift_is_called_so():
     target = table(1, 8000, move=0.5).with_columns(idle=pl.col("idle") + 0.7)
     found = weakspot.shift(table(0, 8000), target, **ROLES)
-    assert [(d.column, d.verdict) for d in found.drifted] == [("x", "harmful"), ("idle", "harmless")]
+    assert [(d.column, d.verdict) for d in found.drifted] == [
+        ("x", "harmful"),
+        ("idle", "harmless"),
+    ]
     assert found.drifted[1].distance > found.drifted[0].distance
 
 
 def test_a_column_that_went_missing_is_drift_and_uncovered():
     target = table(1).with_columns(idle=pl.when(pl.int_range(pl.len()) % 4 > 0).then("idle"))
     found = weakspot.shift(table(0), target, **ROLES)
-    assert [(d.column, d.reference_missing, d.missing) for d in found.drifted] == [("idle", 0, 0.25)]
+    assert [(d.column, d.reference_missing, d.missing) for d in found.drifted] == [
+        ("idle", 0, 0.25)
+    ]
     assert [str(one.rule) for one in found.uncovered] == ["idle IS NULL"]
 
 
@@ -137,7 +148,9 @@ def test_a_tag_or_serial_number_does_not_make_every_case_unseen():
 
 def test_regression_that_got_worse_everywhere_is_called_widespread():
     sides = [
-        table(side).select("x", "region", guess="z", truth=pl.col("z") + pl.col("idle") * (1 + side))
+        table(side).select(
+            "x", "region", guess="z", truth=pl.col("z") + pl.col("idle") * (1 + side)
+        )
         for side in (0, 1)
     ]
     found = weakspot.shift(*sides, label="truth", prediction="guess")
@@ -156,7 +169,11 @@ def test_one_way_errors_in_one_place_suggest_gaming():
 
 def test_hypotheses_of_people_and_models_get_verdicts(tables):
     def llm(*_):
-        entry = {"why": "A new form is in use there.", "columns": ["region"], "rule": "region = 'a'"}
+        entry = {
+            "why": "A new form is in use there.",
+            "columns": ["region"],
+            "rule": "region = 'a'",
+        }
         return json.dumps({"failure_expected": True, "assessment": "", "hypotheses": [entry]})
 
     sides = table(0, 8000), table(1, 8000, regions="abcd", flipped="a")
@@ -164,7 +181,9 @@ def test_hypotheses_of_people_and_models_get_verdicts(tables):
     found = weakspot.shift(*sides, **ROLES, hypotheses=stated, context="Loans.", llm=llm)
     assert [one.verdict for one in found.hypotheses] == ["refuted", "untestable", "confirmed"]
     assert (found.findings[0].source, found.context.reader) == ("llm", "llm")
-    assert found.hypotheses[2].gap == found.findings[0].gap.model_copy(update={"high": found.hypotheses[2].gap.high})
+    assert found.hypotheses[2].gap == found.findings[0].gap.model_copy(
+        update={"high": found.hypotheses[2].gap.high}
+    )
 
 
 def test_a_model_is_called_on_a_target_without_labels():
@@ -184,8 +203,16 @@ def test_a_column_on_one_side_is_noted_and_narrower_types_are_no_change():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda t: t.with_columns(x=pl.lit("high")), {}, "'x' holds numbers .* text such as 'high'"),
-        (lambda t: t.with_columns(y=pl.lit("cat")), {"score": None, "prediction": "guess"}, "no class in common"),
+        (
+            lambda t: t.with_columns(x=pl.lit("high")),
+            {},
+            "'x' holds numbers .* text such as 'high'",
+        ),
+        (
+            lambda t: t.with_columns(y=pl.lit("cat")),
+            {"score": None, "prediction": "guess"},
+            "no class in common",
+        ),
         (lambda t: t.with_columns(y=pl.lit("cat")), {}, "no class in common"),
         (lambda t: t.drop("p"), {}, "'p', which is not in the target"),
         (lambda t: t, {"label": np.zeros(100)}, "cannot serve two tables"),

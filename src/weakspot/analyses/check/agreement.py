@@ -14,6 +14,7 @@ from weakspot.metrics.outcomes import ClassOutcomes, NumberOutcomes
 from weakspot.render.changes import change_words
 from weakspot.render.numbers import Units, metric_words, number, percent
 from weakspot.results.check import Status
+from weakspot.rules.learned import images_beside
 from weakspot.wording import counted, joined
 
 
@@ -26,9 +27,10 @@ def benchmarks_agree(trial: Trial) -> Measured | None:
         roles = replace(roles, positive=outcomes.classes.names[outcomes.positive])
     results = {}
     for position, data in enumerate(trial.claim.benchmarks, 1):
-        other = Sample.load(data, roles, trial.sample.seed)
+        other = Sample.load(data, roles, claim.metric, trial.sample.seed)
         name = f"benchmark {position} ({other.dataset.table.name})"
-        results[name] = judge(claim, other, other.rows(claim.where), trial.level)
+        with images_beside(data):
+            results[name] = judge(claim, other, other.rows(claim.where), trial.level)
     return _all_support(trial, results)
 
 

@@ -91,7 +91,7 @@ class Claim(_Keys):
 
 
 class ChosenOn(_Keys):
-    rows: int
+    columns: Texts = Field(min_length=1)
     fingerprint: str
 
 
@@ -118,4 +118,4 @@ class ClaimsFile(_Keys):
     metric: str | None = _key("a metric's name, in quotes")
     alpha: float | None = _key("above 0 and at most 0.5", gt=0, le=0.5)
     training: Any = _key(_PATH)
-    chosen_on: ChosenOn | None = _key("as `audit` wrote it: a table of rows and fingerprint")
+    chosen_on: ChosenOn | None = _key("as `audit` wrote it: a table of columns and fingerprint")

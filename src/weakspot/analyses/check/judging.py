@@ -11,6 +11,7 @@ from weakspot.analyses.check.claims import Claim
 from weakspot.analyses.check.reading import at_key
 from weakspot.analyses.check.sample import Baseline, Mask, Sample
 from weakspot.analyses.check.subgroups import worst_subgroup
+from weakspot.analyses.compare.baseline import metric_for
 from weakspot.analyses.compare.paired import Differences
 from weakspot.analyses.measuring import Measurement, Measurer
 from weakspot.errors import DataError, OptionError
@@ -98,7 +99,7 @@ def against_baseline(
 ) -> Outcome:
     new, theirs = sample.measurer(metric), sample.of_baseline(baseline, metric)
     outcomes = sample.outcomes(metric)
-    old = theirs.measurer(None if outcomes is None else new.name)
+    old = theirs.measurer(metric_for(sample.dataset, new.name))
     if outcomes is not None and (their_outcomes := theirs.outcomes(new.name)) is not None:
         rows = rows & outcomes.known & their_outcomes.known
     is_paired = new.losses is not None and new.name != "precision"

@@ -9,14 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weakspot.analyses.audit.intake import take_in
+from weakspot.analyses.audit.media import Media
 from weakspot.analyses.compare.baseline import as_baseline
 from weakspot.analyses.measuring import Measurer, measurer_for
-from weakspot.metrics.losses import row_losses, with_predictions
+from weakspot.metrics.losses import row_losses
 from weakspot.metrics.outcomes import ClassOutcomes, Outcomes
 from weakspot.rules.rule import Rule, node_of, rows_of
 from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.reader import Data, read_table
-from weakspot.tables.roles import Dataset, Roles, load_dataset
+from weakspot.tables.roles import Dataset, Roles
 from weakspot.tables.table import Table
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -36,9 +38,9 @@ class Sample:
     _baselines: dict[tuple[Baseline, str], "Sample"] = field(default_factory=dict, init=False)
 
     @classmethod
-    def load(cls, data: Data, roles: Roles, seed: int) -> "Sample":
-        dataset = load_dataset(data, roles)
-        return cls(with_predictions(dataset, dataset.roles, data), dataset.roles, seed)
+    def load(cls, data: Data, roles: Roles, metric: str | None, seed: int) -> "Sample":
+        dataset, _ = take_in(data, roles, Media(), metric)
+        return cls(dataset, dataset.roles, seed)
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -55,7 +57,7 @@ class Sample:
         return self._measurers[metric]
 
     def outcomes(self, metric: str | None) -> Outcomes | None:
-        """None where the user gave the losses."""
+        """None where the user gave the losses, and for generated answers."""
         measurer = self.measurer(metric)
         if measurer.losses is not None:
             return measurer.losses.outcomes

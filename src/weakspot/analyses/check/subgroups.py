@@ -73,8 +73,9 @@ def worst_subgroup(claim: Claim, sample: Sample, rows: Mask, level: float) -> Wo
 
     clusters = None if measurer.clusters is None else measurer.clusters[rows]
     design: Design = "binary" if reader.is_exact else "continuous"
-    gauge = Gauge(losses.metric, reader.scale, design if clusters is None else "clustered")
-    counter = MemoryCounter(table.frame, binned.codes, values, reader.scale, clusters)
+    scale = reader.scale(np.sort(values), int(grid.rows.min()))
+    gauge = Gauge(losses.metric, scale, design if clusters is None else "clustered")
+    counter = MemoryCounter(table.frame, binned.codes, values, scale, clusters)
     level /= len(grid.rows)
     sign = 1 if claim.is_floor == measurer.measure.higher_is_better else -1
     means = sign * grid.loss / grid.rows

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from itertools import chain, combinations, islice
 from typing import Any
 
 from weakspot.analyses.check.claims import ChosenOn, ClaimsFile
@@ -11,17 +10,18 @@ from weakspot.analyses.check.reading import Claims, at_key, at_place, place_of, 
 from weakspot.analyses.check.sample import Sample
 from weakspot.analyses.check.trial import Trial
 from weakspot.analyses.check.verdicts import checked
-from weakspot.analyses.compare.baseline import baseline_notes, options_of, reserving
+from weakspot.analyses.compare.baseline import baseline_notes, metric_for, options_of, reserving
 from weakspot.analyses.options import checked_alpha, whole_number
 from weakspot.analyses.provenance import describe_run
 from weakspot.results.check import CheckReport, Verdict
-from weakspot.tables.fingerprint import row_keys
+from weakspot.rules.learned import images_beside
+from weakspot.tables.fingerprint import fingerprint, row_keys
 from weakspot.tables.reader import Data
 from weakspot.tables.roles import Column, Names, Roles
+from weakspot.tables.table import Table
 
 _OUTPUTS = ("prediction", "score", "model", "loss", "quality")
 _DEFAULT_ALPHA = 0.05
-_MOST_COLUMN_SETS = 100_000
 _WORST_FIRST: tuple[Verdict, ...] = ("refuted", "not_established", "supported")
 
 
@@ -75,17 +75,18 @@ def check(
     alpha = checked_alpha((file.alpha or _DEFAULT_ALPHA) if alpha is None else alpha)
     training = file.training if training is None else training
     others = [name for one in file.claim for name in (one.baseline, one.rivals, one.second_label)]
-    sample = Sample.load(data, reserving(roles, others), whole_number(seed, "seed", 0))
+    seed = whole_number(seed, "seed", 0)
+    sample = Sample.load(data, reserving(roles, others), file.claim[0].metric, seed)
     with at_place(source), at_key("training"):
         dependence = Dependence(sample, None if training is None else sample.other_table(training))
 
     results, notes = [], [*sample.dataset.table.notes]
     for number, claim in enumerate(file.claim, 1):
         trial = Trial(claim, sample, dependence, alpha / len(file.claim))
-        with at_place(place_of(number, claim.name, source)):
+        with at_place(place_of(number, claim.name, source)), images_beside(data):
             results.append(checked(trial))
         notes += _notes(trial)
-    if file.chosen_on is not None and _are_the_rows(file.chosen_on, sample):
+    if file.chosen_on is not None and _are_the_rows(file.chosen_on, sample.dataset.table):
         notes.append(
             "Warning: these are the rows that chose the claims. Subgroups picked for looking bad "
             "here look worse than they are, so the verdicts carry no promise. Check fresh rows."
@@ -116,8 +117,7 @@ def _notes(trial: Trial) -> Iterator[str]:
     yield from trial.measurer.notes
     if trial.claim.baseline is not None:
         theirs = trial.sample.of_baseline(trial.claim.baseline_column, trial.claim.metric)
-        is_given = trial.sample.outcomes(trial.claim.metric) is None
-        own = theirs.measurer(None if is_given else trial.measurer.name).notes
+        own = theirs.measurer(metric_for(trial.sample.dataset, trial.measurer.name)).notes
         yield from baseline_notes(own, trial.measurer.notes)
 
 
@@ -125,15 +125,7 @@ def _named(claims: Claims) -> object:
     return "(text)" if isinstance(claims, str) and "\n" in claims else claims
 
 
-def _are_the_rows(chosen_on: ChosenOn, sample: Sample) -> bool:
-    """A fingerprint is a sum over columns, so the rows are known with a few columns added, too."""
-    table = sample.dataset.table
-    if table.frame.height != chosen_on.rows:
+def _are_the_rows(chosen_on: ChosenOn, table: Table) -> bool:
+    if not set(chosen_on.columns) <= set(table.frame.columns):
         return False
-    sums = [int(row_keys(table, [name]).sum()) for name in table.frame.columns]
-    added = chain.from_iterable(combinations(sums, count) for count in range(len(sums)))
-    total = sum(sums)
-    return any(
-        f"{(total - sum(some)) % 2**64:016x}" == chosen_on.fingerprint
-        for some in islice(added, _MOST_COLUMN_SETS)
-    )
+    return fingerprint(row_keys(table, chosen_on.columns)) == chosen_on.fingerprint

@@ -86,6 +86,11 @@ def as_baseline(
     return replace(bare, scores=columns), replace(own_roles, score=baseline)
 
 
+def metric_for(dataset: Dataset, name: str) -> str | None:
+    """The metric to score a baseline by. Numbers that the user gave need none."""
+    return name if dataset.loss is None and dataset.quality is None else None
+
+
 def baseline_notes(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
     """What was inferred for the baseline alone. Its positive class is always the model's."""
     own = (note for note in theirs if note not in ours and not note.startswith("The positive"))

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from weakspot.analyses.compare.baseline import as_baseline, baseline_notes
+from weakspot.analyses.audit.intake import losses_of
+from weakspot.analyses.compare.baseline import as_baseline, baseline_notes, metric_for
 from weakspot.analyses.compare.paired import Differences, tally_of
 from weakspot.analyses.evidence import Gauge, cluster_codes
 from weakspot.analyses.options import SearchOptions
 from weakspot.errors import DataError, OptionError
-from weakspot.metrics.losses import Losses, row_losses
+from weakspot.metrics.losses import Losses
 from weakspot.metrics.registry import Metric
 from weakspot.results.audit import Detectable
 from weakspot.results.base import Estimate
@@ -33,7 +34,7 @@ def paired_losses(
     dataset: Dataset, roles: Roles, baseline: Column, metric: object, original: object
 ) -> tuple[Losses, Losses]:
     """The new model's losses and the baseline's. A row counts in both or in neither."""
-    new = row_losses(dataset, roles, metric)
+    new = losses_of(dataset, roles, metric)
     if new.metric.name == "precision":
         raise OptionError(
             "The metric precision counts different rows for each model, so they cannot be paired. "
@@ -44,7 +45,7 @@ def paired_losses(
         dataset, roles, baseline, new.outcomes, needs_scores=needs_scores, original=original
     )
     try:
-        old = row_losses(*theirs, None if new.outcomes is None else new.metric.name)
+        old = losses_of(*theirs, metric_for(dataset, new.metric.name))
     except (DataError, OptionError) as error:
         raise type(error)(f"With `baseline` in the new model's place: {error}") from error
     # A quality is turned into a loss by its own range, which the two need not share.

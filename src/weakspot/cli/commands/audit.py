@@ -33,6 +33,7 @@ _INQUIRY = {
 _EXPORTS = {
     "save_membership": Option(str, "Save the table with a column for each finding.", "FILE"),
     "save_weights": Option(str, "Save the table with row weights for retraining.", "FILE"),
+    "save_claims": Option(str, "Save the findings as claims for `check`.", "FILE.toml"),
 }
 
 
@@ -62,32 +63,45 @@ def _audit(given: Given) -> int:
 def _audit_and_export(arguments: dict[str, Any], exports: dict[str, str]) -> "AuditReport":
     import polars as pl
 
+    from weakspot.analyses.audit.intake import take_in
+    from weakspot.analyses.audit.media import Media
     from weakspot.render.export import check_table_destination, table_bytes
     from weakspot.render.files import refuse_to_overwrite, write_all
     from weakspot.rules.learned import images_beside
-    from weakspot.tables.roles import Roles, load_dataset
+    from weakspot.tables.roles import Roles
 
-    for path in exports.values():
-        check_table_destination(path)
+    for name, path in exports.items():
+        (_check_claims_destination if name == "save_claims" else check_table_destination)(path)
         refuse_to_overwrite(path, arguments.values())
     if arguments["data"] == "-":
-        raise OptionError("A table from standard input cannot be saved again. Pass a file.")
+        raise OptionError(
+            "A table from standard input cannot be read again to save from. Pass a file."
+        )
     report = weakspot.audit(**arguments)
-    table = load_dataset(arguments["data"], Roles.among(arguments)).table
+    roles = replace(Roles.among(arguments), model=None)
+    table = take_in(arguments["data"], roles, Media(), arguments.get("metric"))[0].table
+
+    def content(name: str, path: str) -> str | bytes:
+        if name == "save_claims":
+            return report.to_claims(table)
+        if name == "save_membership":
+            return table_bytes(table.frame.with_columns(report.membership(table)), path)
+        weights = pl.Series("weak_spot_weight", report.row_weights(table))
+        return table_bytes(table.frame.with_columns(weights), path)
+
     with images_beside(arguments["data"]):
-        added = {
-            "save_membership": report.membership(table),
-            "save_weights": pl.DataFrame({"weak_spot_weight": report.row_weights(table)}),
-        }
-    write_all(
-        {
-            path: table_bytes(table.frame.with_columns(added[name]), path)
-            for name, path in exports.items()
-        }
-    )
+        write_all({path: content(name, path) for name, path in exports.items()})
     for path in exports.values():
         notice(f"Saved {path}")
     return report
+
+
+def _check_claims_destination(path: str) -> None:
+    from weakspot.render.files import check_writable
+
+    if not path.lower().endswith(".toml"):
+        raise OptionError(f"`save_claims` is {path!r}. End its name in .toml.")
+    check_writable(path)
 
 
 @command(

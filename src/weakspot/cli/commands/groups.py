@@ -16,7 +16,8 @@ ANY_METRIC = {
     "metric": Option(
         str,
         OUTCOMES["metric"].help.removesuffix(".")
-        + ", f1, macro_f1, auc, average_precision, pearson, or your function as MODULE:NAME.",
+        + ", exact_match, token_f1, f1, macro_f1, auc, average_precision, pearson, or your "
+        "function as MODULE:NAME.",
         "NAME",
     ),
     "higher_is_better": Option(

@@ -38,7 +38,10 @@ _TONES: dict[str, Tone] = {
     "open": "warning",
 }
 _GUARANTEES = {
-    "exact": "The bounds of rates are exact (Clopper-Pearson, or McNemar against a baseline).",
+    "exact": (
+        "The bounds of rates are exact (Clopper-Pearson, or McNemar against a baseline). A gap "
+        "between groups combines their bounds by Newcombe's method, checked by simulation."
+    ),
     "approximate": "Some bounds are approximations, checked by simulation.",
     "clustered": "Bounds that allow for clusters are approximations, checked by simulation.",
 }

@@ -4,18 +4,23 @@ import json
 import math
 import re
 
-from weakspot.analyses.check.claims import ClaimsFile
+from weakspot.errors import DataError
 from weakspot.render.numbers import Units
 from weakspot.results.audit import AuditReport, Finding
+from weakspot.tables.fingerprint import fingerprint, row_keys
+from weakspot.tables.table import Table
 from weakspot.wording import printable, shortened
 
-_NOT_CARRIED_OVER = ("join", "metric", "alpha", "features", "ignore", "text")
+_CARRIED_OVER = (
+    *("label", "prediction", "score", "threshold", "positive", "loss", "quality", "cluster", "id"),
+    *("header", "types", "decimal", "day_first", "sheet"),
+)
 _PLACEHOLDER = re.compile(r"\(<?[\w.]+>?\)")
 """How the record of a run names an array, a table or a function."""
 _INFERRED_POSITIVE = re.compile(r"The positive class is '([^'\\]*)',")
 
 
-def claims_from_audit(report: AuditReport) -> str:
+def claims_from_audit(report: AuditReport, audited: Table) -> str:
     """TOML with one claim for each finding: that at least half of its gap has been closed."""
     lines = [
         f"# Regression tests from an audit of {printable(report.run.data)}, for fresh rows.",
@@ -28,13 +33,12 @@ def claims_from_audit(report: AuditReport) -> str:
     options = ({"positive": inferred[0]} if inferred else {}) | report.run.options
     for key, value in options.items():
         is_unnamed = isinstance(value, str) and _PLACEHOLDER.fullmatch(value)
-        if key in ("model", "join") or (is_unnamed and key in ClaimsFile.model_fields):
+        if key in ("model", "join") or (is_unnamed and key in _CARRIED_OVER):
             lines.append(f"# The audit was given `{key}`. Pass it to the check as well.")
-        elif key in ClaimsFile.model_fields and key not in _NOT_CARRIED_OVER:
+        elif key in _CARRIED_OVER:
             lines.append(f"{key} = {_toml(value)}")
-    run = report.run
     lines.append(f"metric = {_toml(report.metric)}")
-    lines.append(f"chosen_on = {{ rows = {run.rows}, fingerprint = {_toml(run.fingerprint)} }}")
+    lines += _chosen_on(report, audited)
     if not report.findings and report.overall is not None:
         is_floor = report.measure.higher_is_better
         edge = report.overall.low if is_floor else report.overall.high
@@ -54,6 +58,21 @@ def claims_from_audit(report: AuditReport) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _chosen_on(report: AuditReport, audited: Table) -> list[str]:
+    """The model's outputs are no part of it, so the rows are known when scored again, too."""
+    known = audited.frame.columns
+    if audited.frame.height != report.run.rows or not set(report.searched) <= set(known):
+        raise DataError(
+            f"{audited.name} is not the table that was audited. Pass that one, with any joined "
+            "columns, so that `check` can recognise its rows."
+        )
+    roles = (report.run.options.get(role) for role in ("label", "cluster", "id"))
+    if not (columns := [name for name in (*report.searched, *roles) if name in known]):
+        return []
+    digest = fingerprint(row_keys(audited, map(str, columns)))
+    return [f"chosen_on = {{ columns = {_toml(columns)}, fingerprint = {_toml(digest)} }}"]
+
+
 def _claim(report: AuditReport, finding: Finding) -> list[str]:
     show, inside, outside = Units(report.measure).value, finding.inside.value, finding.outside.value
     return [
@@ -61,7 +80,7 @@ def _claim(report: AuditReport, finding: Finding) -> list[str]:
         f"# It was {show(inside)} in {finding.n:,} rows, against {show(outside)} elsewhere.",
         "[[claim]]",
         f"name = {_toml('Repaired: ' + shortened(str(finding.rule), 120))}",
-        f"where = {_toml(str(finding.rule))}",
+        f"where = {_toml(finding.model_dump(mode='json', include={'rule'})['rule'])}",
         _bound(report, (inside + outside) / 2, inside - outside),
     ]
 
