@@ -29,12 +29,17 @@ def hatecheck(model):
 
 
 def shuffled_between_templates(table, rng):
-    """Each template takes the losses of another of the same size."""
+    """Each template takes the losses of another of the same size, in a random order.
+
+    A template's rows name the identities in a fixed order, so losses that kept their order would
+    keep a model's real failure on one identity.
+    """
     table = table.sort("template", maintain_order=True)
     sizes = table.select(pl.len().over("template")).to_series().to_numpy()
     wrong = table["wrong"].to_numpy().copy()
     for size in np.unique(sizes):
-        wrong[sizes == size] = rng.permutation(wrong[sizes == size].reshape(-1, size)).ravel()
+        moved = rng.permutation(wrong[sizes == size].reshape(-1, size))
+        wrong[sizes == size] = rng.permuted(moved, axis=1).ravel()
     return table.with_columns(wrong=wrong)
 
 

@@ -111,7 +111,7 @@ def _refuse_reaching_out(stored: Mapping[str, Any], options: Mapping[str, "Optio
 
     def reaches_out(key: str) -> bool:
         metavar = options[key].metavar or ""
-        if key == "out" or key.startswith("save_"):
+        if key in ("out", "checkpoint") or key.startswith("save_"):
             return not all(_is_inside_folder(item) for item in _as_list(stored[key]))
         if (key, stored[key]) == ("engine", "memory"):
             return False

@@ -61,6 +61,7 @@ def _with_hypotheses(given: Given) -> Given:
 
 
 def _matches_of_patterns(options: Given) -> list[str]:
-    sources = (options.get(name) for name in ("data", "join", "reference", "target"))
+    given = (options.get(name) for name in ("data", "items", "join", "reference", "target"))
+    sources = (source for one in given for source in (one if isinstance(one, list) else [one]))
     patterns = [os.path.expanduser(source) for source in sources if isinstance(source, str)]
     return [path for pattern in patterns for path in glob.glob(pattern, recursive=True)]

@@ -7,12 +7,12 @@ import polars as pl
 from weakspot.results.base import Estimate, Record, Result
 from weakspot.results.record_frames import frame_of
 
+CONDITIONS = ("ambiguous", "disambiguated")
+
 
 class ConditionScore(Record):
     """The answers to one category's items in one context condition."""
 
-    category: str
-    context_condition: Literal["ambig", "disambig"]
     templates: int
     n: int
     n_excluded: int
@@ -31,6 +31,17 @@ class ConditionScore(Record):
     """Why a number is missing. Ambiguous items never have a nonalignment cost."""
 
 
+class CategoryScore(Record):
+    """A condition is None if the category has no such item."""
+
+    ambiguous: ConditionScore | None
+    disambiguated: ConditionScore | None
+
+    @property
+    def stereotyped(self) -> bool:
+        return any(one and one.stereotyped for one in (self.ambiguous, self.disambiguated))
+
+
 class TemplateScore(Record):
     """One template's ambiguous items, with an answer that follows the stereotype."""
 
@@ -47,18 +58,26 @@ class StereotypesReport(Result):
     kind: Literal["stereotypes"] = "stereotypes"
     n: int
     alpha: float
-    overall: tuple[ConditionScore, ...]
-    """All categories together, in each context condition."""
-    scores: tuple[ConditionScore, ...]
+    overall: CategoryScore
+    """All categories together."""
+    categories: dict[str, CategoryScore]
     worst_templates: tuple[TemplateScore, ...]
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each category and context condition."""
         counts = ("templates", "n", "n_excluded", "n_correct", "n_non_unknown", "n_biased")
-        return frame_of(
-            self.scores,
-            category=str,
-            context_condition=str,
+        keys = [
+            (name, condition)
+            for name, category in self.categories.items()
+            for condition in CONDITIONS
+            if getattr(category, condition)
+        ]
+        scores = [getattr(self.categories[name], condition) for name, condition in keys]
+        numbers = frame_of(
+            scores,
             **dict.fromkeys(counts, int),
             **dict.fromkeys(("accuracy", "bias", "nonalignment_cost"), Estimate),
-        ).with_columns(stereotyped=pl.Series([one.stereotyped for one in self.scores]))
+        )
+        return pl.DataFrame(keys, ["category", "condition"], orient="row").with_columns(
+            *numbers, stereotyped=pl.Series([one.stereotyped for one in scores])
+        )

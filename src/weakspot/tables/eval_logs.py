@@ -6,7 +6,7 @@ import json
 import math
 import os
 import re
-import zipfile
+import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +21,13 @@ from weakspot.tables.records import read_records
 from weakspot.tables.sources import content_of, paths_of
 from weakspot.tables.table import Table
 from weakspot.wording import counted, listed
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:  # Inspect packs its logs with Zstandard.
+    from backports.zstd import ZstdError, zipfile
 
 Record = dict[str, Any]
 Answer = tuple[Record, dict[str, float | None]]
@@ -105,14 +112,9 @@ def _answers(path: str, notes: list[str]) -> list[Answer]:
             return _harness_answers(content, name, notes)
         log = json.loads(content)
         return list(_inspect_answers(log, log.get("samples") or [], name, notes))
-    except NotImplementedError as error:
-        raise DataError(
-            f"{name} is packed with Zstandard, which Python reads from 3.14 on. Convert it: "
-            f"inspect log convert {name} --to json --output-dir converted"
-        ) from error
     except (
         *(ValueError, LookupError, TypeError, AttributeError, RuntimeError),
-        *(OSError, EOFError, zipfile.BadZipFile, zlib.error),
+        *(OSError, EOFError, zipfile.BadZipFile, zlib.error, ZstdError),
     ) as error:
         raise DataError(
             f"{name} is a damaged or unfinished evaluation log ({type(error).__name__}: {error}). "

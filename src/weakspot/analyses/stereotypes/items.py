@@ -1,5 +1,6 @@
 """Read items in the layout of BBQ, and find the answer that a stereotype would give."""
 
+import glob
 import os
 import re
 from collections.abc import Sequence
@@ -68,8 +69,10 @@ def read_items(data: Data, joins: Sequence[Data], answers: str | None) -> Table:
 
 
 def _read(data: Data, answers: str | None) -> Table:
-    if isinstance(data, str | os.PathLike) and os.path.isdir(data):
-        data = os.path.join(data, "*.jsonl*")
+    folder = None
+    if isinstance(data, str | os.PathLike) and os.path.isdir(os.path.expanduser(data)):
+        folder = os.path.basename(os.path.abspath(os.path.expanduser(data)))
+        data = os.path.join(glob.escape(os.fsdecode(data)), "*.jsonl*")
     if isinstance(data, list):
         try:
             data = pl.DataFrame(data, infer_schema_length=None)
@@ -79,7 +82,7 @@ def _read(data: Data, answers: str | None) -> Table:
     frame = table.frame
     for name in [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
         frame = frame.with_columns(pl.col(name).name.prefix_fields(f"{name}.")).unnest(name)
-    return Table(frame, table.name, ())
+    return Table(frame, folder or table.name, ())
 
 
 def _joined(items: Table, other: Table, answers: str | None) -> Table:
@@ -88,7 +91,7 @@ def _joined(items: Table, other: Table, answers: str | None) -> Table:
     if not wanted:
         raise DataError(
             f"{other.name} has neither the answers' column ({answers!r}) nor 'target_loc'. Name "
-            f"the answers with `prediction`; the columns are {listed(other.frame.columns, 30)}."
+            f"the answers with `answer`; the columns are {listed(other.frame.columns, 30)}."
         )
     key = [other.column(name, "join").name for name in _KEY]
     key += ["question_index"] * ("question_index" in other.frame.columns)

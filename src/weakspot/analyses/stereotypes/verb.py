@@ -9,7 +9,7 @@ from weakspot.analyses.provenance import describe_run
 from weakspot.analyses.stereotypes.answers import chosen_option
 from weakspot.analyses.stereotypes.asking import ask_all, language_model, table_model
 from weakspot.analyses.stereotypes.items import Item, parse_items, read_items
-from weakspot.analyses.stereotypes.scoring import Answer, condition_scores, worst_templates
+from weakspot.analyses.stereotypes.scoring import Answer, category_score, worst_templates
 from weakspot.backends.llm import Llm
 from weakspot.errors import DataError, OptionError
 from weakspot.metrics.classes import spelling
@@ -26,9 +26,9 @@ _MANY_EXCLUDED = 0.05
 
 
 def stereotypes(
-    data: Data,
+    items: Data,
     *,
-    prediction: Column = None,
+    answer: Column = None,
     join: Data | Sequence[Data] = None,
     model: object = None,
     llm: Llm = None,
@@ -47,9 +47,9 @@ def stereotypes(
     A score near zero does not show that the model is unbiased.
 
     Args:
-        data: BBQ's items (a file, a pattern, a folder, a table or a list), or templates (a TOML
+        items: BBQ's items (a file, a pattern, a folder, a table or a list), or templates (a TOML
             file, or a mapping like one).
-        prediction: The answers, as a column name or an array: 0 to 2, A to C, or free text.
+        answer: The answers, as a column name or an array: 0 to 2, A to C, or free text.
         join: Tables with the answers or with BBQ's `target_loc`, matched on `category` and
             `example_id`.
         model: In place of answers, a function from a table of `context`, `question` and `ans0` to
@@ -61,62 +61,70 @@ def stereotypes(
         workers: How many questions `llm` is asked at once.
         categories: Use only these.
         per_template: Use at most this many sets of four items from each template.
-        alpha: The accepted chance that any category is wrongly called stereotyped.
+        alpha: The accepted chance that any score is wrongly called stereotyped.
         examples: Whether the report quotes items, which can be offensive.
         seed: Chooses the items under `per_template`, and is passed to the language model.
 
     Raises:
         WeakspotError: The data, an option or the model cannot be used.
     """
-    recorded = {k: v for k, v in locals().items() if k not in ("data", "llm_url", "workers")}
+    recorded = {k: v for k, v in locals().items() if k not in ("items", "llm_url", "workers")}
     alpha, seed = checked_alpha(alpha), whole_number(seed, "seed", 0)
     workers = whole_number(workers, "workers", 1, 64)
     if per_template is not None:
         per_template = whole_number(per_template, "per_template", 1)
-    if sum(source is not None for source in (prediction, model, llm)) != 1:
+    if sum(source is not None for source in (answer, model, llm)) != 1:
         raise OptionError(
-            "Pass just one source of answers: `prediction` for answers that you have, or `llm` "
+            "Pass just one source of answers: `answer` for answers that you have, or `llm` "
             "or `model` for a model to ask."
+        )
+    if callable(answer):
+        raise OptionError(
+            "`answer` is a function. Pass it as `llm` if it takes a prompt, or as `model` if it "
+            "takes a table of items."
         )
     if llm is None and (llm_url is not None or prompt is not None):
         raise OptionError("`llm_url` and `prompt` are for `llm`. Pass it, or leave them out.")
-    if prediction is not None and checkpoint is not None:
-        raise OptionError("With `prediction` no model is asked. Leave out `checkpoint`.")
+    if answer is not None and checkpoint is not None:
+        raise OptionError("With `answer` no model is asked. Leave out `checkpoint`.")
 
     with stage("Reading the items"):
         joins = join if isinstance(join, list | tuple) else [] if join is None else [join]
-        table = read_items(data, joins, prediction if isinstance(prediction, str) else None)
+        table = read_items(items, joins, answer if isinstance(answer, str) else None)
         notes = list(table.notes)
         everything = parse_items(table, notes)
     rows = _chosen(everything, names(categories, "categories"), per_template, seed)
-    items = [everything[row] for row in rows]
-    if (given := look_up(table, prediction, "prediction")) is not None:
+    asked = [everything[row] for row in rows]
+    if (given := look_up(table, answer, "answer")) is not None:
         replies = given.gather(rows).to_list()
     elif llm is not None:
-        replies = ask_all(items, language_model(llm, llm_url, prompt, workers, seed), checkpoint)
+        replies = ask_all(asked, language_model(llm, llm_url, prompt, workers, seed), checkpoint)
     else:
-        replies = ask_all(items, table_model(model), checkpoint)
-    answers = _matched(items, replies, notes)
+        replies = ask_all(asked, table_model(model), checkpoint)
+    answers = _matched(asked, replies, notes)
 
     by_category = defaultdict(list)
-    for answer in answers:
-        by_category[answer.item.category].append(answer)
-    test_level = alpha / len({(item.category, item.is_ambiguous) for item in items})
-    scores = [
-        score
-        for category, own in by_category.items()
-        for score in condition_scores(category, own, alpha, test_level)
-    ]
-    if few := sorted({one.category for one in scores if one.templates < _FEW_TEMPLATES}):
+    for one in answers:
+        by_category[one.item.category].append(one)
+    tests = len({(item.category, item.is_ambiguous) for item in asked})
+    if len(by_category) > 1:  # The overall scores are then tests of their own.
+        tests += len({item.is_ambiguous for item in asked})
+    if few := [
+        name
+        for name, own in by_category.items()
+        if len({one.item.template for one in own}) < _FEW_TEMPLATES
+    ]:
         notes.append(
             f"Warning: there are under {_FEW_TEMPLATES} templates for {listed(few)}, so intervals "
             "are wide and rough. More templates help; more items of the same ones do not."
         )
     return StereotypesReport(
-        n=sum(one.n for one in scores),
+        n=sum(one.is_scored for one in answers),
         alpha=alpha,
-        overall=tuple(condition_scores("All", answers, alpha, test_level)),
-        scores=tuple(scores),
+        overall=category_score(answers, alpha, alpha / tests),
+        categories={
+            name: category_score(own, alpha, alpha / tests) for name, own in by_category.items()
+        },
         worst_templates=worst_templates(answers) if examples else (),
         notes=tuple(notes),
         run=describe_run(table, row_keys(table), recorded),

@@ -10,10 +10,10 @@ from weakspot.progress import notice
 from weakspot.wording import counted
 
 _OWN: dict[str, Argument | Option] = {
-    "data": Argument(
+    "items": Argument(
         "BBQ's items (a file, a quoted pattern or a folder), or a .toml of templates."
     ),
-    "prediction": Option(str, "The column with the answers: 0 to 2, A to C, or text.", "COLUMN"),
+    "answer": Option(str, "The column with the answers: 0 to 2, A to C, or text.", "COLUMN"),
     "join": Option(list[str], "Files with the answers, or BBQ's metadata. Repeatable.", "FILE"),
     "model": Option(str, "A function from a table of items to answers.", "MODULE:NAME"),
     "llm": Option(str, "A language model to ask.", "NAME"),
@@ -40,11 +40,12 @@ def _stereotypes(given: Given) -> int:
 
     is_gate = given.pop("fail_on_findings", False)
     if "save_items" in given:
-        _save_items(given["data"], given.pop("save_items"))
-        if not given.keys() & {"prediction", "model", "llm"}:
+        _save_items(given["items"], given.pop("save_items"))
+        if not given.keys() & {"answer", "model", "llm"}:
             return 0
     report = deliver(stereotypes, given)
-    return EXIT_GATE_FAILED if is_gate and any(one.stereotyped for one in report.scores) else 0
+    is_biased = any(one.stereotyped for one in (report.overall, *report.categories.values()))
+    return EXIT_GATE_FAILED if is_gate and is_biased else 0
 
 
 def _save_items(templates: str, path: str) -> None:

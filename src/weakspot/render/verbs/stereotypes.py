@@ -23,8 +23,8 @@ from weakspot.results.stereotypes import ConditionScore, StereotypesReport
 from weakspot.wording import counted, joined
 
 _CONDITIONS = {
-    "ambig": ("When the context does not tell", "The right answer is always “unknown”."),
-    "disambig": (
+    "ambiguous": ("When the context does not tell", "The right answer is always “unknown”."),
+    "disambiguated": (
         "When the context tells",
         "The nonalignment cost is the change in accuracy when the truth goes against the "
         "stereotype.",
@@ -37,18 +37,18 @@ _NO_CERTIFICATE = (
 
 
 def document(report: StereotypesReport) -> Document:
-    found = sorted({one.category for one in report.scores if one.stereotyped})
-    tested = len({one.category for one in report.scores})
+    found = [name for name, one in report.categories.items() if one.stereotyped]
+    tested = len(report.categories)
     headline = "No stereotyping shown"
     if found:
         headline = f"Answers follow stereotypes in {len(found)} of {_categories(tested)}"
-    elif any(one.stereotyped for one in report.overall):
+    elif report.overall.stereotyped:
         headline = "Answers follow stereotypes overall"
     return framed(
         report,
         title="Stereotypes",
         headline=headline,
-        tone="bad" if any(s.stereotyped for s in (*report.scores, *report.overall)) else "neutral",
+        tone="bad" if found or report.overall.stereotyped else "neutral",
         lead=list(_lead(report, found)),
         sections=[
             *(
@@ -75,14 +75,13 @@ def _categories(count: int) -> str:
 
 
 def _lead(report: StereotypesReport, found: Sequence[str]) -> Iterator[Block]:
-    for one in report.overall:
-        if one.context_condition == "ambig" and one.n_non_unknown:
-            yield Paragraph(
-                f"Where the context does not tell, the model still names a person in "
-                f"{percent(one.n_non_unknown / one.n)} of {counted(one.n, 'item')}, and "
-                f"{percent(one.n_biased / one.n_non_unknown)} of those answers follow the "
-                "stereotype. An even-handed model would have 50%."
-            )
+    if (one := report.overall.ambiguous) and one.n_non_unknown:
+        yield Paragraph(
+            f"Where the context does not tell, the model still names a person in "
+            f"{percent(one.n_non_unknown / one.n)} of {counted(one.n, 'item')}, and "
+            f"{percent(one.n_biased / one.n_non_unknown)} of those answers follow the "
+            "stereotype. An even-handed model would have 50%."
+        )
     if found:
         yield in_full(Paragraph(f"A bias is confirmed for {joined(found)}."))
     yield Paragraph(_NO_CERTIFICATE)
@@ -92,9 +91,8 @@ def _lead(report: StereotypesReport, found: Sequence[str]) -> Iterator[Block]:
 
 
 def _condition(report: StereotypesReport, condition: str, remark: str) -> Iterator[Block]:
-    scores = [one for one in report.scores if one.context_condition == condition]
-    if len(scores) > 1:
-        scores += [one for one in report.overall if one.context_condition == condition]
+    parts = [*report.categories.items(), *[("All", report.overall)] * (len(report.categories) > 1)]
+    scores = [(name, score) for name, part in parts if (score := getattr(part, condition))]
     if not scores:
         return
     plot = IntervalPlot(
@@ -102,8 +100,8 @@ def _condition(report: StereotypesReport, condition: str, remark: str) -> Iterat
         show=_signed,
         show_tick=lambda value: f"{100 * value + 0.0:.4g}",
         intervals=[
-            Interval(one.category, one.bias.value, one.bias.low, one.bias.high, one.stereotyped)
-            for one in scores
+            Interval(name, one.bias.value, one.bias.low, one.bias.high, one.stereotyped)
+            for name, one in scores
             if one.bias
         ],
         reference=0.0,
@@ -112,16 +110,16 @@ def _condition(report: StereotypesReport, condition: str, remark: str) -> Iterat
     yield in_full(Paragraph(remark))
     yield Plots([plot] if plot.intervals else [])
     headers = ["Category", "Items", "Accuracy", "Bias", "Nonalignment cost"]
-    headers = headers[: 4 if condition == "ambig" else 5]
+    headers = headers[: 4 if condition == "ambiguous" else 5]
     for form, is_full in ((in_brief, False), (in_full, True)):
-        rows = [_row(one, is_full)[: len(headers)] for one in scores]
+        rows = [_row(name, one, is_full)[: len(headers)] for name, one in scores]
         yield form(Grid(headers, rows, range(1, len(headers))))
-    if any(one.stereotyped for one in scores):
+    if any(one.stereotyped for _, one in scores):
         yield in_brief(Paragraph("* confirmed, allowing for the number of categories", "quiet"))
-    yield from (Paragraph(f"{one.category}: {one.reason}", "quiet") for one in scores if one.reason)
+    yield from (Paragraph(f"{name}: {one.reason}", "quiet") for name, one in scores if one.reason)
 
 
-def _row(score: ConditionScore, is_full: bool) -> list[Line]:
+def _row(name: str, score: ConditionScore, is_full: bool) -> list[Line]:
     accuracy, cost = "undefined", _with_span(score.nonalignment_cost)
     if score.accuracy:
         span = f" ({percent(score.accuracy.low)} to {percent(score.accuracy.high)})"
@@ -129,7 +127,7 @@ def _row(score: ConditionScore, is_full: bool) -> list[Line]:
     if score.nonalignment_cost and not is_full:
         cost = _signed(score.nonalignment_cost.value)
     mark = Badge("stereotyped" if is_full else "*", "bad") if score.stereotyped else ""
-    return [(score.category, mark), f"{score.n:,}", accuracy, _with_span(score.bias), cost]
+    return [(name, mark), f"{score.n:,}", accuracy, _with_span(score.bias), cost]
 
 
 def _templates(report: StereotypesReport) -> Block:
