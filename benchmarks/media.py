@@ -47,7 +47,13 @@ def alarms(audit_of, seeds):
 
 
 def shuffled_templates(model, rng, seed, **options):
+    """Templates of 18 rows keep their higher loss, so this is not wholly a null."""
     table = media_data.shuffled_between_templates(media_data.hatecheck(model), rng)
+    return hate_audit(table, seed=seed, **options)
+
+
+def redrawn_templates(model, rng, seed, **options):
+    table = media_data.drawn_from_other_templates(media_data.hatecheck(model), rng)
     return hate_audit(table, seed=seed, **options)
 
 
@@ -124,8 +130,15 @@ CASES = {
     "planted: darkness": partial(recovery, planted_darkness),
     "planted: vehicles": partial(recovery, planted_vehicles),
     **{
-        f"null: {model}": partial(alarms, partial(shuffled_templates, model))
+        f"null: equal sizes, {model}, embed={embed}": partial(
+            alarms, partial(shuffled_templates, model, embed=embed)
+        )
+        for embed in (True, False)
         for model in media_data.HATE_MODELS[:3]
+    },
+    **{
+        f"null: any size, {model}": partial(alarms, partial(redrawn_templates, model))
+        for model in media_data.HATE_MODELS
     },
     "null: sentences": partial(alarms, shuffled_sentences),
     "null: images": partial(alarms, shuffled_images),

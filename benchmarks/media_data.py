@@ -43,6 +43,15 @@ def shuffled_between_templates(table, rng):
     return table.with_columns(wrong=wrong)
 
 
+def drawn_from_other_templates(table, rng):
+    """Each template draws its losses from one template of any size, so no slice is truly worse."""
+    table = table.sort("template", maintain_order=True)
+    own = table.group_by("template", maintain_order=True).agg("wrong")["wrong"].to_list()
+    donors = rng.integers(len(own), size=len(own))
+    drawn = [rng.choice(own[donor], len(rows)) for donor, rows in zip(donors, own, strict=True)]
+    return table.with_columns(wrong=np.concatenate(drawn))
+
+
 @cache
 def sentences():
     return pl.read_csv(DATA / "uci_sentiment" / "sentences.csv")

@@ -21,7 +21,7 @@ from weakspot.rules.learned import image_folder
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM")
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM")
 _MEASURED_SIDE = 256
 _THUMBNAIL_SIDE = 112
 _COLOURS = ("red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink", "grey")
@@ -41,6 +41,15 @@ def measures(paths: pl.Series) -> pl.DataFrame:
         pl.col("width", "height").cast(pl.Int64),
         pl.col("colour").cast(pl.Int64).replace_strict(dict(enumerate(_COLOURS)), default=None),
     )
+
+
+def readable_files(paths: pl.Series) -> pl.Series:
+    """The whole path of each image that can be read, and null for the rest."""
+    is_read = measures(paths)["width"].is_not_null()
+    files = (
+        _located(p, image_folder())[0] if ok else None for p, ok in zip(paths, is_read, strict=True)
+    )
+    return pl.Series(paths.name, [file and str(file) for file in files], pl.String)
 
 
 def image_vectors(paths: pl.Series) -> NDArray[np.float32]:
@@ -79,7 +88,9 @@ def _for_each_file(
     try:
         import PIL  # noqa: F401
     except ImportError as error:
-        raise OptionError("Images need Pillow. Run: pip install 'weakspot[vision]'") from error
+        raise OptionError(
+            'Images need the extra `vision`. In a clone of weakspot, run: pip install ".[vision]"'
+        ) from error
     distinct = paths.fill_null("").unique().sort()
     files = [_located(path, image_folder()) for path in distinct]
 
@@ -112,7 +123,7 @@ def _opened(file: Path) -> "tuple[Image, Size] | None":
     from PIL import ExifTags, Image, ImageOps
 
     try:
-        with Image.open(file, formats=_FORMATS) as stored:
+        with Image.open(file, formats=FORMATS) as stored:
             is_turned = stored.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             size = (stored.height, stored.width) if is_turned else stored.size
             stored.draft("RGB", (2 * _MEASURED_SIDE, 2 * _MEASURED_SIDE))

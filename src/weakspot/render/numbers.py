@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 from weakspot.results.base import Estimate, Measure
 
-_METRIC_NAMES = {"brier": "Brier score", "loss": "mean loss", "quality": "mean quality"}
+_METRIC_NAMES = {
+    "brier": "Brier score",
+    "loss": "mean loss",
+    "quality": "mean quality",
+    "token_f1": "token F1",
+}
 
 
 def number(value: float) -> str:

@@ -16,6 +16,7 @@ from weakspot.wording import joined, shortened
 _PROSE = re.compile(r"[^=<>()\"]*[^\W\d][^=<>()\"]*")
 _SQL_WORDS = re.compile(r"(?i)\b(null|between \d+)\b|\s'")
 _QUOTED = 2
+_MOST_OF_THE_WAY = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Likeness:
             joined(f"“{shortened(text, 110)}”" for text in texts)
             for texts in (self.closest, self.farthest)
         )
-        return f"Judge the match: the closest texts are {closest}; the farthest taken, {farthest}."
+        return f"(Judge the match. Closest texts: {closest}. Farthest taken: {farthest}.)"
 
 
 def description_in(hypothesis: Hypothesis, columns: list[str]) -> str | None:
@@ -50,7 +51,7 @@ def description_in(hypothesis: Hypothesis, columns: list[str]) -> str | None:
 
 
 def likeness(description: str, texts: pl.Series, least: int) -> Likeness | None:
-    """The texts that are nearer in likeness to the closest ones than to the typical one."""
+    """The texts whose likeness is most of the way from the typical text's to the closest ones'."""
     from weakspot.features.embeddings import similarity
 
     known = pl.DataFrame({"text": texts, "likeness": similarity(texts, description)}).drop_nulls()
@@ -58,7 +59,8 @@ def likeness(description: str, texts: pl.Series, least: int) -> Likeness | None:
         return None
     falling = np.sort(known["likeness"].to_numpy())[::-1]
     top = falling[min(max(least, len(falling) // 100), len(falling)) - 1]
-    threshold = math.floor(min((top + np.median(falling)) / 2, top) * 100) / 100
+    typical = min(np.median(falling), top)
+    threshold = math.floor((typical + _MOST_OF_THE_WAY * (top - typical)) * 100) / 100
     taken = known.filter(pl.col("likeness") >= threshold).unique()
     ranked = taken.sort("likeness", "text", descending=True)["text"].to_list()
     term = Term(texts.name).through("similarity", description)

@@ -179,11 +179,12 @@ def flag_axes(
             tests = [term_expression(flag.term).alias(str(i)) for i, flag in enumerate(flags)]
             passed = column.to_frame().select(tests).cast(pl.UInt8).fill_null(MISSING)
             codes += [one.to_numpy(writable=True) for one in passed]
-        notes.append(
-            f"Screened {counted(len(words.flags), 'word or phrase', 'words and phrases')} and "
-            f"{counted(len(traits.flags), 'other trait')} of {name!r}; the most promising were "
-            "also tried in combinations."
-        )
+        if words.flags or traits.flags:
+            notes.append(
+                f"Screened {counted(len(words.flags), 'word or phrase', 'words and phrases')} and "
+                f"{counted(len(traits.flags), 'other trait')} of {name!r}; the most promising "
+                "were also tried in combinations."
+            )
     return Binned(tuple(axes), codes, tuple(notes))
 
 

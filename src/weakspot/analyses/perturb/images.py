@@ -1,23 +1,19 @@
 """Changes to images. The model is given the paths of altered copies in a temporary folder."""
 
-import base64
 import io
 import itertools
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from numpy.random import Generator
 
 from weakspot.errors import OptionError
+from weakspot.features.images import FORMATS
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-_THUMBNAIL = 128
 
 
 def _rotation(image: "Image", strength: float, rng: Generator) -> "Image":
@@ -48,7 +44,9 @@ def _blur(image: "Image", strength: float, _: Generator) -> "Image":
 def _compression(image: "Image", strength: float, _: Generator) -> "Image":
     from PIL import Image
 
-    return Image.open(io.BytesIO(_jpeg(image, min(round(30 / strength), 95))))
+    saved = io.BytesIO()
+    image.save(saved, "JPEG", quality=min(max(round(30 / strength), 1), 95))
+    return Image.open(saved)
 
 
 def _patch(image: "Image", strength: float, rng: Generator) -> "Image":
@@ -90,43 +88,10 @@ class Darkroom:
             copy.unlink()
 
 
-def located(column: pl.Series, data: object) -> pl.Series:
-    """Each readable image's path, and None for the rest. Paths may start at the table's folder."""
-    try:
-        import PIL  # noqa: F401
-    except ImportError as error:
-        raise OptionError(
-            'Images need the extra `vision`. In a clone of weakspot, run: pip install ".[vision]"'
-        ) from error
-    home = Path(os.fsdecode(data)).parent if isinstance(data, str | os.PathLike) else Path()
-
-    def find(name: str | None) -> str | None:
-        for path in () if name is None else (name, str(home.expanduser() / name)):
-            try:
-                if os.path.isfile(path) and _opened(path):
-                    return path
-            except Exception:  # Each decoder has errors of its own.
-                continue
-        return None
-
-    return pl.Series(column.name, [find(name) for name in column.cast(pl.String)], pl.String)
-
-
-def thumbnail(path: str) -> str:
-    from PIL import ImageOps
-
-    try:
-        image = ImageOps.exif_transpose(_opened(path))
-    except Exception:  # The user's own function may name any file.
-        return ""
-    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    return base64.b64encode(_jpeg(image, 90)).decode()
-
-
 def _opened(path: str) -> "Image":
     from PIL import Image
 
-    with Image.open(path) as image:
+    with Image.open(path, formats=FORMATS) as image:
         if image.mode.startswith("I;16"):
             return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         return image.convert("L" if image.mode in ("1", "L") else "RGB")
@@ -136,11 +101,5 @@ def _opened_exif(path: str) -> bytes:
     """The copy is turned as the original is, whether or not the model heeds that tag."""
     from PIL import Image
 
-    with Image.open(path) as image:
+    with Image.open(path, formats=FORMATS) as image:
         return bytes(image.info.get("exif", b""))
-
-
-def _jpeg(image: "Image", quality: int) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=max(quality, 1))
-    return buffer.getvalue()

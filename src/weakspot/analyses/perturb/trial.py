@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from weakspot.analyses.audit import audit
 from weakspot.analyses.means import mean_of
 from weakspot.analyses.measuring import Measurer, MetricChoice, measurer_for
-from weakspot.analyses.perturb.images import thumbnail
 from weakspot.analyses.perturb.outputs import Judge, Outputs
 from weakspot.analyses.perturb.plan import Change
 from weakspot.analyses.perturb.subject import Changes, Rows, Subject
 from weakspot.errors import ModelError, OptionError
+from weakspot.features.images import thumbnail
 from weakspot.results.audit import Finding
 from weakspot.results.base import Estimate
 from weakspot.results.perturb import Flip, Perturbation
@@ -70,10 +70,10 @@ class Bench:
         """`how` names the change, for an image."""
         old = {name: self.subject.frame[name][row] for name in new}
         changed = [name for name in new if old[name] != new[name]]
-        before, after, thumbnails = *_contrasted(old, new, changed), None
+        before, after, thumbnails = *_contrasted(old, new, changed, self.dataset.texts), None
         if self.image in changed:
             before, after = old[self.image].replace("\\", "/").rpartition("/")[2], how
-            thumbnails = thumbnail(old[self.image]), thumbnail(str(new[self.image]))
+            thumbnails = thumbnail(old[self.image]) or "", thumbnail(new[self.image]) or ""
         return Flip(
             before=before,
             after=after,
@@ -180,14 +180,17 @@ def _brittle(
     features = [name for name in dataset.features if name != bench.image]
     if flipped.all() or not flipped.any() or len(rows) < 2 * search["min_size"]:
         return ()
-    if not features and not dataset.texts:
+    columns = [*features, *dataset.texts, *filter(None, [bench.image])]
+    if not columns:
         return ()
     report = audit(
-        bench.subject.frame[rows].select(pl.selectors.by_name(*features, *dataset.texts)),
+        bench.subject.frame[rows].select(pl.selectors.by_name(columns)),
         loss=flipped.astype(np.int8),
         cluster=None if bench.clusters is None else bench.clusters[rows],
         features=features,
         text=dataset.texts,
+        image=bench.image,
+        embed=False,
         examples=False,
         seed=bench.seed,
         **search,
@@ -203,11 +206,11 @@ def _stacked(first: pl.Series, second: pl.Series | None) -> pl.Series:
 
 
 def _contrasted(
-    old: Mapping[str, Any], new: Mapping[str, Any], changed: Sequence[str]
+    old: Mapping[str, Any], new: Mapping[str, Any], changed: Sequence[str], texts: Sequence[str]
 ) -> tuple[str, str]:
     def worded(own: Mapping[str, Any], name: str) -> str:
         value = own[name]
-        if isinstance(old[name], str) and isinstance(new[name], str) and len(value) > 30:
+        if name in texts and isinstance(old[name], str) and isinstance(new[name], str):
             # A long text is shown from just before its first difference.
             pairs = enumerate(zip(old[name], new[name], strict=False))
             shared = next(

@@ -14,7 +14,7 @@ from weakspot.analyses.evidence import cluster_codes
 from weakspot.analyses.measuring import MetricChoice
 from weakspot.analyses.options import checked_alpha, whole_number
 from weakspot.analyses.ordering import content_order
-from weakspot.analyses.perturb.images import Darkroom, located
+from weakspot.analyses.perturb.images import Darkroom
 from weakspot.analyses.perturb.outputs import Judge
 from weakspot.analyses.perturb.plan import Alterations, Material, plan, protected_by_name
 from weakspot.analyses.perturb.smallest import smallest_changes
@@ -24,11 +24,13 @@ from weakspot.analyses.provenance import describe_run
 from weakspot.analyses.shortcuts.clues import is_text
 from weakspot.backends.model import load_model
 from weakspot.errors import DataError, OptionError
+from weakspot.features.images import readable_files
 from weakspot.progress import stage
 from weakspot.render.export import check_table_destination, table_bytes
 from weakspot.render.files import refuse_to_overwrite, write_all
 from weakspot.results.base import Path
 from weakspot.results.perturb import PerturbReport
+from weakspot.rules.learned import images_beside
 from weakspot.rules.weights import MAX_DEPTH
 from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.reader import Data
@@ -201,14 +203,15 @@ def _with_texts(dataset: Dataset, image: str | None, notes: list[str]) -> Datase
 def _with_images(
     subject: Subject, rows: Rows, column: pl.Series, data: object, notes: list[str]
 ) -> tuple[Subject, Rows]:
-    paths = located(column[rows], data)
+    with images_beside(data):
+        paths = readable_files(column[rows].cast(pl.String))
     readable = np.flatnonzero(paths.is_not_null().to_numpy())
     if len(readable) < len(rows):
         failed = listed(column[rows].filter(paths.is_null()).head(3).to_list())
         if not len(readable):
             raise DataError(
                 f"No image in {column.name!r} can be read, such as {failed}. Paths start at the "
-                "current folder or at the table's."
+                "table's folder or the working folder."
             )
         left_out = counted(len(rows) - len(readable), "row")
         notes.append(f"Left out {left_out} whose image cannot be read, such as {failed}.")

@@ -6,6 +6,7 @@ from weakspot.cli.output import deliver
 from weakspot.errors import OptionError
 from weakspot.progress import notice
 
+_ORDERED = "COLUMN|MODULE:NAME"
 _CHANGES = {
     "model": Option(str, "The model to call.", "MODULE:NAME"),
     "text": options.COLUMNS["text"],
@@ -16,11 +17,11 @@ _CHANGES = {
     "perturbations": Option(
         list[str],
         "Try only this: typos, case, punctuation, names, gender, identity; noise, missing, swap; "
-        "rotation, blur, compression, patch; KIND:COLUMN; or your MODULE:FUNCTION. Repeatable.",
-        "NAME",
+        "rotation, blur, compression, patch; KIND:COLUMN; or your function. Repeatable.",
+        "NAME|MODULE:NAME",
     ),
-    "never_lowers": Option(list[str], "More of it never lowers the score. Repeatable.", "COLUMN"),
-    "never_raises": Option(list[str], "More of it never raises the score. Repeatable.", "COLUMN"),
+    "never_lowers": Option(list[str], "More of it never lowers the score. Repeatable.", _ORDERED),
+    "never_raises": Option(list[str], "More of it never raises the score. Repeatable.", _ORDERED),
     "budget": Option(int, "Calls a row, to search for the smallest flipping change (0).", "N"),
     "noise": Option(float, "The noise in numbers, in standard deviations (0.05).", "NUMBER"),
     "tolerance": Option(float, "How far a predicted number may move without a flip.", "NUMBER"),

@@ -38,7 +38,8 @@ class _ImagePairs(Plot):
 
 def document(report: PerturbReport) -> Document:
     tried = [one for one in report.perturbations if one.flip_rate]
-    tried.sort(key=lambda one: -one.flips / one.n)
+    # By the lower bound, so that one flip in ten rows does not outrank a sure weakness.
+    tried.sort(key=lambda one: -one.flip_rate.low if one.flip_rate else 0)
     flipping = [one for one in tried if one.flips]
     searched = report.smallest is not None and report.smallest.median_size is not None
     headline = "The search flipped rows" if searched else "No flip found"
@@ -81,7 +82,7 @@ def _lead(report: PerturbReport, flipping: Sequence[Perturbation]) -> Iterator[B
         overall = f" Unaltered, the {metric_words(report.metric)} is {estimate}."
     yield Paragraph(f"On {counted(report.n, 'row')}, a flip means that {report.flip}.{overall}")
     if flipping:
-        worst = max(flipping, key=lambda one: one.flip_rate.low if one.flip_rate else 0)
+        worst = flipping[0]
         yield Paragraph(
             f"The clearest weakness is “{worst.name}”, which flips {worst.flips:,} of the "
             f"{counted(worst.n, 'row')} that it changes ({percent(worst.flips / worst.n)})."

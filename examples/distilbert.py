@@ -1,0 +1,40 @@
+"""Audit and perturb a real sentiment classifier on reviews of products, films and restaurants.
+
+    pip install transformers torch
+    python examples/distilbert.py FILE
+
+FILE is a CSV with the columns domain, text and label (1 is positive), such as the Sentiment
+Labelled Sentences of Kotzias et al. The model, DistilBERT tuned on SST-2, is downloaded once.
+"""
+
+import sys
+
+import polars as pl
+from transformers import pipeline
+
+import weakspot
+
+classifier = pipeline(
+    "text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+)
+
+
+def chance_of_positive(table):
+    answers = classifier(table["text"].to_list(), truncation=True)
+    return [one["score"] if one["label"] == "POSITIVE" else 1 - one["score"] for one in answers]
+
+
+reviews = pl.read_csv(sys.argv[1])
+scored = reviews.with_columns(score=pl.Series(chance_of_positive(reviews)))
+
+print(weakspot.groups(scored, label="label", score="score", by="domain"))
+
+audited = weakspot.audit(scored, label="label", score="score", text="text")
+audited.save("distilbert-audit.html")
+print(audited)
+
+perturbed = weakspot.perturb(
+    reviews, model=chance_of_positive, label="label", text="text", sample=1000
+)
+perturbed.save("distilbert-perturb.html")
+print(perturbed)
