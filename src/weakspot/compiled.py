@@ -15,6 +15,7 @@ Output = TypeVar("Output")
 
 # Below this many elementary steps, starting threads costs more than it saves.
 _STEPS_WORTH_THREADS = 1_000_000
+_most_threads = int(numba.config.NUMBA_NUM_THREADS)
 
 
 def kernel(function: Function) -> Function:
@@ -28,7 +29,13 @@ def kernel(function: Function) -> Function:
 
 def thread_count(steps: float) -> int:
     """The threads to use for work of that size; `NUMBA_NUM_THREADS` sets the most."""
-    return int(numba.config.NUMBA_NUM_THREADS) if steps >= _STEPS_WORTH_THREADS else 1
+    return _most_threads if steps >= _STEPS_WORTH_THREADS else 1
+
+
+def limit_threads(most: int) -> None:
+    """For a worker that shares its machine with others."""
+    global _most_threads
+    _most_threads = min(most, int(numba.config.NUMBA_NUM_THREADS))
 
 
 def in_threads(

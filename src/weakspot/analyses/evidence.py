@@ -7,18 +7,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakspot.errors import DataError
+from weakspot.analyses.clusters import Clusters
 from weakspot.metrics.registry import Metric
 from weakspot.results.base import Estimate, Measure
 from weakspot.search.scale import LossScale
 from weakspot.stats.contrast import Design, mean_interval
 from weakspot.stats.nulls import Evidence
 from weakspot.stats.tally import Tally
-from weakspot.tables.table import Levels
-from weakspot.wording import counted
 
 SMALLEST_P = 1e-300
-_FEW_CLUSTERS = 30
 
 
 @dataclass(frozen=True)
@@ -55,16 +52,6 @@ def p_value(log_p: float) -> float:
 
 def cluster_codes(column: pl.Series, notes: list[str]) -> NDArray[np.int32]:
     """A number for each cluster, in the order of their values."""
-    if column.dtype.is_nested():
-        raise DataError(f"`cluster` names {column.name!r}, which holds lists. Name a plain column.")
-    levels = Levels.of(column)
-    if missing := column.null_count():
-        notes.append(f"Took the {counted(missing, 'row')} without a cluster as one cluster.")
-    count = len(levels.values) + bool(missing)
-    notes.append(f"The rows fall into {counted(count, 'cluster')} by {column.name!r}.")
-    if count < _FEW_CLUSTERS:
-        notes.append(
-            f"Warning: with only {counted(count, 'cluster')}, intervals are wide and rough, and "
-            "little can be confirmed. To slice on that column instead, leave out `cluster`."
-        )
-    return levels.index.astype(np.int32)
+    clusters = Clusters.of(column)
+    notes += clusters.notes
+    return clusters.codes(column)

@@ -17,6 +17,8 @@ from weakspot.errors import OptionError, RuleError
 from weakspot.results.audit import TestedHypothesis
 from weakspot.results.context import ContextReading, LlmUse, Match, UntestedHypothesis
 from weakspot.rules.rule import Rule, node_of
+from weakspot.rules.tree import Term
+from weakspot.search.terms import Censuses, census_of
 from weakspot.tables.roles import Dataset
 from weakspot.wording import joined, shortened
 
@@ -44,6 +46,7 @@ class Inquiry:
         self.requirements = _prose(requirements, "requirements")
         self.deployment = _prose(deployment, "deployment")
         self.rounds = whole_number(rounds, "rounds", 1, MOST_ROUNDS)
+        self.wants_summary = bool(summary)
         self.stated = read_hypotheses(hypotheses)
         self.llm = None if llm is None else LlmProposer(LanguageModel(llm, llm_url, seed))
         self._reader = ContextReader() if self.context and llm is None else None
@@ -72,12 +75,12 @@ class Inquiry:
         warnings = [self._reader.warning if self._reader else None, *self._warnings]
         return list(dict.fromkeys([*filter(None, warnings), *(self.llm.notes if self.llm else [])]))
 
-    def brief(self, dataset: Dataset, columns: Sequence[str], options: SearchOptions) -> Brief:
+    def brief(
+        self, dataset: Dataset, columns: Sequence[str], options: SearchOptions, census: Censuses
+    ) -> Brief:
         """`columns` are those that will be searched."""
-        needs_summaries = self.llm or self.context or self.deployment
-        return make_brief(
-            dataset, columns if needs_summaries else (), options, self.context, self.requirements
-        )
+        told = columns if self.llm or self.context or self.deployment else ()
+        return make_brief(dataset, told, options, census, self.context, self.requirements)
 
     def propose(self, brief: Brief) -> list[Hypothesis]:
         proposers: list[Proposer | None] = [Person(self.stated), self._reader, self.llm]
@@ -140,6 +143,7 @@ def make_brief(
     dataset: Dataset,
     columns: Sequence[str],
     options: SearchOptions,
+    census: Censuses,
     context: str | None,
     requirements: str | None,
 ) -> Brief:
@@ -149,11 +153,15 @@ def make_brief(
     if options.must_include:
         demands.append(f"Each rule must use {joined(options.must_include)}.")
     names = [name for name in sorted(columns) if name in table.frame.columns]
+    # The search knows of a free text only its length.
+    census = census_of(table, [Term(name) for name in names if Term(name) not in census]) | census
     return Brief(
         context=context or "",
-        columns=tuple(summarise(table, name, is_free_text=name in dataset.texts) for name in names),
+        columns=tuple(
+            summarise(n, census[Term(n)], is_free_text=n in dataset.texts) for n in names
+        ),
         schema=pl.Schema({name: table.frame.schema[name] for name in names}),
-        rows=table.frame.height,
+        rows=max((one.known + one.missing for one in census.values()), default=0),
         requirements=(*demands, *filter(None, [requirements])),
         depth=options.depth,
     )

@@ -44,8 +44,7 @@ class SearchOptions:
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "SearchOptions":
         """The search's options among a verb's arguments."""
-        wanted = [*(field.name for field in fields(cls)), "engine"]
-        return cls.checked(**{name: arguments[name] for name in wanted})
+        return cls.checked(**{field.name: arguments[field.name] for field in fields(cls)})
 
     @classmethod
     def checked(
@@ -58,10 +57,7 @@ class SearchOptions:
         max_size: int | None,
         must_include: Names,
         min_gap: float | None,
-        engine: str | None,
     ) -> "SearchOptions":
-        if engine not in (None, "memory"):
-            raise OptionError(f"`engine` is {engine!r}, but the only engine is 'memory'.")
         if min_gap is not None and not (isinstance(min_gap, Real) and 0 <= min_gap < math.inf):
             raise OptionError(f"`min_gap` is {min_gap!r}. Pass 0 or more, in the metric's unit.")
         least = whole_number(min_size, "min_size", 1)

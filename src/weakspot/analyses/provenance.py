@@ -16,11 +16,13 @@ from weakspot.tables.fingerprint import fingerprint
 from weakspot.tables.table import Table
 
 
-def describe_run(table: Table, keys: NDArray[np.uint64], options: Mapping[str, object]) -> Run:
-    """`keys` are the table's row keys. Options that are unset are left out."""
+def describe_run(
+    table: Table, keys: NDArray[np.uint64], options: Mapping[str, object], rows: int | None = None
+) -> Run:
+    """`keys` are the table's row keys; or, with `rows`, their sum. Unset options are left out."""
     return Run(
         data=table.name,
-        rows=table.frame.height,
+        rows=table.frame.height if rows is None else rows,
         fingerprint=fingerprint(keys),
         options={
             name: plain

@@ -1,14 +1,19 @@
 """Notice columns that would mislead an audit: give-aways, and ids of dependent rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from weakspot.metrics.losses import Losses
-from weakspot.metrics.outcomes import ClassOutcomes, NumberOutcomes
+from weakspot.metrics.outcomes import ClassOutcomes
+from weakspot.rules.tree import Term
+from weakspot.search.terms import census_of
+from weakspot.tables.census import Census
+from weakspot.tables.fingerprint import least_keys, mixed_with
 from weakspot.tables.roles import Dataset
 from weakspot.tables.table import Levels, kind_of
 from weakspot.wording import counted, name_words
@@ -50,26 +55,75 @@ class GiveAway:
         )
 
 
+@dataclass(frozen=True)
+class SampledRows:
+    """The distinct rows with the least keys, among those whose outcome is known."""
+
+    keys: NDArray[np.uint64]
+    copies: NDArray[np.intp]
+    features: pl.DataFrame
+    outcomes: pl.DataFrame
+
+    @classmethod
+    def of(cls, dataset: Dataset, losses: Losses, keys: NDArray[np.uint64]) -> "SampledRows":
+        known = np.flatnonzero(losses.counted if losses.outcomes is None else losses.outcomes.known)
+        outcomes = _outcomes(losses)
+        # Outcomes that came as arrays are not in the table's keys.
+        chosen, firsts, copies = least_keys(
+            mixed_with(keys, outcomes.values())[known], _SAMPLE_ROWS
+        )
+        rows, frame = known[firsts], dataset.table.frame
+        plain = [name for name in dataset.features if kind_of(frame.schema[name]) != "other"]
+        features = pl.DataFrame([frame[name].gather(rows) for name in plain])
+        return cls(
+            chosen, copies, features, pl.DataFrame({k: v[rows] for k, v in outcomes.items()})
+        )
+
+    def __add__(self, other: "SampledRows") -> "SampledRows":
+        keys, firsts, places = np.unique(np.append(self.keys, other.keys), True, True)
+        copies = np.bincount(places, np.append(self.copies, other.copies)).astype(np.intp)
+        features, outcomes = (
+            pl.concat(both, how="vertical_relaxed").select(pl.all().gather(firsts[:_SAMPLE_ROWS]))
+            for both in ((self.features, other.features), (self.outcomes, other.outcomes))
+        )
+        return SampledRows(keys[:_SAMPLE_ROWS], copies[:_SAMPLE_ROWS], features, outcomes)
+
+    @property
+    def positions(self) -> NDArray[np.intp]:
+        """Rows in proportion to their copies."""
+        total = int(self.copies.sum())
+        size = min(total, _SAMPLE_ROWS)
+        return self.copies.cumsum().searchsorted(np.arange(size) * total // max(size, 1), "right")
+
+
+def _outcomes(losses: Losses) -> dict[str, NDArray[Any]]:
+    outcomes = losses.outcomes
+    if outcomes is None:
+        return {"loss": losses.values}
+    columns: dict[str, NDArray[Any]] = {"label": outcomes.truth, "prediction": outcomes.predicted}
+    if isinstance(outcomes, ClassOutcomes) and outcomes.probabilities is not None:
+        columns["score"] = outcomes.probabilities[:, -1]
+    return columns
+
+
 def give_aways(dataset: Dataset, losses: Losses, keys: NDArray[np.uint64]) -> list[GiveAway]:
+    return give_aways_in(SampledRows.of(dataset, losses, keys), dataset)
+
+
+def give_aways_in(sampled: SampledRows, dataset: Dataset) -> list[GiveAway]:
     """Features that nearly determine an outcome.
 
     One is dropped only if its name says so too: a real feature can determine a simple model.
     """
-    known = np.flatnonzero(losses.counted if losses.outcomes is None else losses.outcomes.known)
-    if len(known) < _FEWEST_ROWS:
+    sample = sampled.positions
+    if len(sample) < _FEWEST_ROWS:
         return []
-    if len(known) > _SAMPLE_ROWS:
-        known = known[np.argpartition(keys[known], _SAMPLE_ROWS)[:_SAMPLE_ROWS]]
-    sample = known[np.argsort(keys[known])]
-    targets = [(name, _centred(values)) for name, values in _targets(losses, sample)]
+    targets = [(name, _centred(values)) for name, values in _targets(sampled.outcomes[sample])]
     role_words = {word for name in dataset.role_columns for word in name_words(name)}
     hints = {*_OUTCOME_WORDS.split(), *(word for word in role_words if len(word) > 4)}
     found = []
-    for name in dataset.features:
-        column = dataset.table.frame[name].gather(sample)
-        if kind_of(column.dtype) == "other":
-            continue
-        bins = _bins(column)
+    for column in sampled.features:
+        name, bins = column.name, _bins(column.gather(sample))
         is_so_named = not hints.isdisjoint(name_words(name))
         shares = [(_explained(bins, v), t) for t, v in targets if t != "score" or is_so_named]
         if is_so_named:
@@ -80,24 +134,23 @@ def give_aways(dataset: Dataset, losses: Losses, keys: NDArray[np.uint64]) -> li
     return found
 
 
-def _targets(losses: Losses, sample: NDArray[np.intp]) -> Iterator[tuple[str, NDArray[np.float64]]]:
+def _targets(outcomes: pl.DataFrame) -> Iterator[tuple[str, NDArray[np.float64]]]:
     """Each outcome as rows of numbers: one row for each common class, or one of ranks."""
-    outcomes = losses.outcomes
-    if isinstance(outcomes, ClassOutcomes):
-        truth, predicted = outcomes.truth[sample], outcomes.predicted[sample]
-        for name, codes in (("label", truth), ("prediction", predicted)):
-            common = np.argsort(-np.bincount(codes), kind="stable")[:10]
-            yield name, np.equal.outer(common, codes).astype(np.float64)
-        yield "error", (truth != predicted).astype(np.float64)[None]
-        if outcomes.probabilities is not None:
-            yield "score", _ranks(outcomes.probabilities[sample, -1])
-    elif isinstance(outcomes, NumberOutcomes):
-        truths, outputs = outcomes.truth[sample], outcomes.predicted[sample]
-        yield "label", _ranks(truths)
-        yield "prediction", _ranks(outputs)
-        yield "error", _ranks(np.abs(outputs - truths))
-    else:
-        yield "loss", _ranks(losses.values[sample])
+    if "loss" in outcomes:
+        yield "loss", _ranks(outcomes["loss"].to_numpy())
+        return
+    truth, predicted = outcomes["label"].to_numpy(), outcomes["prediction"].to_numpy()
+    if outcomes["label"].dtype.is_float():
+        yield "label", _ranks(truth)
+        yield "prediction", _ranks(predicted)
+        yield "error", _ranks(np.abs(predicted - truth))
+        return
+    for name, codes in (("label", truth), ("prediction", predicted)):
+        common = np.argsort(-np.bincount(codes), kind="stable")[:10]
+        yield name, np.equal.outer(common, codes).astype(np.float64)
+    yield "error", (truth != predicted).astype(np.float64)[None]
+    if "score" in outcomes:
+        yield "score", _ranks(outcomes["score"].to_numpy())
 
 
 def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -134,28 +187,34 @@ def _is_cut_of(bins: NDArray[np.uint32], centred: NDArray[np.float64]) -> bool:
     return bool(sides[0].max() < sides[1].min() or sides[1].max() < sides[0].min())
 
 
-def repeated_id_warnings(dataset: Dataset) -> list[str]:
+def id_candidates(dataset: Dataset) -> list[str]:
     if dataset.cluster is not None:
         return []
-    frame, id_words = dataset.table.frame, _ID_WORDS.split()
+    schema = dataset.table.frame.schema
+    return [n for n, t in schema.items() if t == pl.String or (t.is_integer() and _is_id_name(n))]
+
+
+def repeated_id_warnings(
+    dataset: Dataset, census: Mapping[Term, Census] | None = None
+) -> list[str]:
+    """`census` must hold the `id_candidates`. By default it is taken of the data set."""
+    terms = list(map(Term, id_candidates(dataset)))
+    census = census_of(dataset.table, terms) if census is None else census
     warnings = []
-    for name, dtype in frame.schema.items():
-        if not (dtype.is_integer() or dtype == pl.String):
-            continue
-        last_word = (name_words(name) or [""])[-1]
-        if dtype == pl.String:
-            values = dataset.table.levels(name).values
-            distinct = len(values)
-            is_coded = distinct >= 100 and all(_is_code(value) for value in values[:20])
-        else:
-            distinct, is_coded = frame[name].n_unique() if last_word in id_words else 0, False
-        if (last_word in id_words or is_coded) and 20 <= distinct <= frame[name].count() / 1.2:
+    for name, column in ((term.column, census[term]) for term in terms):
+        distinct, is_text = column.distinct, column.dtype == pl.String
+        is_coded = is_text and distinct >= 100 and all(map(_is_code, column.first_levels))
+        if (_is_id_name(name) or is_coded) and 20 <= distinct <= column.known / 1.2:
             warnings.append(
                 f"Warning: {name!r} looks like a repeated id ({counted(distinct, 'value')} in "
-                f"{counted(frame.height, 'row')}). If rows that share it are related, pass it as "
-                "`cluster`; otherwise findings may be false."
+                f"{counted(column.known + column.missing, 'row')}). If rows that share it are "
+                "related, pass it as `cluster`; otherwise findings may be false."
             )
     return warnings
+
+
+def _is_id_name(name: str) -> bool:
+    return "".join(name_words(name)[-1:]) in _ID_WORDS.split()
 
 
 def _is_code(value: str) -> bool:

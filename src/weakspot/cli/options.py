@@ -49,6 +49,8 @@ CONTEXT = {
     "llm_url": Option(str, "Its OpenAI-compatible server (OpenAI).", "URL"),
 }
 
+ENGINE = {"engine": Option(str, "memory, or stream to read in batches (by size).", "NAME")}
+
 SEARCH = {
     "alpha": Option(float, "The accepted chance of any false finding (0.05).", "NUMBER"),
     "depth": Option(int, "The most columns in a rule (3).", "N"),
@@ -60,7 +62,6 @@ SEARCH = {
     "examples": Option(
         bool, "Keep example rows in the report (yes).", flag="--examples/--no-examples"
     ),
-    "engine": Option(str, "Where rows are counted (memory).", "NAME"),
     "seed": Option(int, "Fixes every random choice (0).", "N"),
 }
 

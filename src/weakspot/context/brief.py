@@ -11,8 +11,10 @@ from typing import Protocol
 import polars as pl
 
 from weakspot.context.hypotheses import Hypothesis
+from weakspot.rules.cuts import EPOCH, MICROSECOND
 from weakspot.rules.tree import Between, Compare, In, Node, leaves
-from weakspot.tables.table import Kind, Table, kind_of
+from weakspot.tables.census import Census
+from weakspot.tables.table import Kind
 from weakspot.wording import name_words
 
 FEWEST_ROWS_TO_SHARE = 20
@@ -90,30 +92,27 @@ def values_of(leaf: Node) -> tuple[object, ...]:
     return ()
 
 
-def summarise(table: Table, name: str, *, is_free_text: bool = False) -> ColumnSummary:
-    column = table.frame[name]
-    kind = kind_of(column.dtype)
+def summarise(name: str, column: Census, *, is_free_text: bool = False) -> ColumnSummary:
     is_private = is_free_text or bool(_IDENTIFYING.search(" ".join(name_words(name))))
     levels: tuple[str, ...] = ()
-    distinct = len(table.levels(name).values) if kind == "category" else 0
-    if kind == "category" and not is_private and distinct <= _MOST_LEVELS_OF_A_CATEGORY:
-        levels = _common_levels(column, distinct)
+    distinct = column.distinct if column.kind == "category" else 0
+    if distinct and not is_private and distinct <= _MOST_LEVELS_OF_A_CATEGORY:
+        levels = _common_levels(column)
     return ColumnSummary(
         name=name,
-        kind=kind,
+        kind=column.kind,
         is_free_text=is_free_text,
-        has_missing=column.null_count() >= FEWEST_ROWS_TO_SHARE,
+        has_missing=column.missing >= FEWEST_ROWS_TO_SHARE,
         levels=levels,
         has_other_levels=len(levels) < distinct,
-        typical=_typical(column) if kind in ("number", "date") and not is_private else (),
+        typical=() if is_private else _typical(column),
     )
 
 
-def _common_levels(column: pl.Series, distinct: int) -> tuple[str, ...]:
-    counts = column.drop_nulls().alias("level").value_counts().sort("level")
-    common = counts.filter(pl.col("count") >= FEWEST_ROWS_TO_SHARE)
-    levels = common.sort("count", descending=True, maintain_order=True)["level"].to_list()
-    are_codes = distinct > _MOST_LEVELS_SHARED and all(re.search(r"\d", v) for v in levels)
+def _common_levels(column: Census) -> tuple[str, ...]:
+    values, counts = column.by_size()
+    levels = values[: (counts >= FEWEST_ROWS_TO_SHARE).sum()]
+    are_codes = len(values) > _MOST_LEVELS_SHARED and all(re.search(r"\d", v) for v in levels)
     if are_codes or any(_is_prose_or_contact(level) for level in levels):
         return ()
     return tuple(levels[:_MOST_LEVELS_SHARED])
@@ -123,12 +122,11 @@ def _is_prose_or_contact(value: str) -> bool:
     return len(value) > 50 or len(value.split()) > 5 or bool(re.search(r"@|://|\d{7}", value))
 
 
-def _typical(column: pl.Series) -> tuple[str, ...]:
-    ordered = column.drop_nulls().sort()
-    if len(ordered) < _FEWEST_ROWS_FOR_QUANTILES:
+def _typical(column: Census) -> tuple[str, ...]:
+    if column.spread is None or column.known < _FEWEST_ROWS_FOR_QUANTILES:
         return ()
-    values = [ordered[int(share * len(ordered))] for share in _QUANTILES]
-    if column.dtype.is_temporal():
-        return tuple(f"{value:%Y-%m}" for value in values)
+    values = list(map(column.spread.quantile, _QUANTILES))
+    if column.kind == "date":
+        return tuple(f"{EPOCH + int(value) * MICROSECOND:%Y-%m}" for value in values)
     # Two digits would turn every year into 2000.
     return tuple(f"{v if v in range(1900, 2101) else float(f'{v:.2g}'):.10g}" for v in values)

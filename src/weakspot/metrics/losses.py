@@ -1,8 +1,10 @@
 """From a data set with roles to one loss for each row."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -31,10 +33,28 @@ class Losses:
     outcomes: Outcomes | None
     """None where the user gave the losses."""
     notes: tuple[str, ...]
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """How many rows, for each reason. `notes` tell of them too."""
 
     @property
     def counted(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.values)
+
+    def after(self, first: "Losses") -> "Losses":
+        """Without the leading rows, whose losses those are."""
+        start, outcomes = len(first.values), self.outcomes
+        if outcomes is not None:
+            parts = {one.name: getattr(outcomes, one.name) for one in fields(outcomes)}
+            rest: dict[str, Any] = {
+                name: part[start:] for name, part in parts.items() if isinstance(part, np.ndarray)
+            }
+            outcomes = replace(outcomes, **rest)
+        left_out = {why: rows - first.left_out.get(why, 0) for why, rows in self.left_out.items()}
+        return Losses(self.metric, self.values[start:], outcomes, (), left_out)
+
+
+def left_out_notes(left_out: Mapping[str, int]) -> list[str]:
+    return [f"Left out {counted(rows, 'row')} {why}." for why, rows in left_out.items() if rows]
 
 
 def with_predictions(dataset: Dataset, roles: Roles, original: object) -> Dataset:
@@ -79,9 +99,9 @@ def row_losses(dataset: Dataset, roles: Roles, metric_name: object = None) -> Lo
             values = metric.loss(outcomes)
         known &= np.isfinite(values) if metric.needs != "positive" else True
         lacking = "a missing or infinite label, prediction or score"
-    if not known.all():
-        notes.append(f"Left out {counted(int((~known).sum()), 'row')} with {lacking}.")
-    losses = Losses(metric, np.where(known, values, np.nan), outcomes, tuple(notes))
+    left_out = {f"with {lacking}": len(known) - int(np.count_nonzero(known))}
+    notes += left_out_notes(left_out)
+    losses = Losses(metric, np.where(known, values, np.nan), outcomes, tuple(notes), left_out)
     if not known.any():
         raise DataError(f"Every row has {lacking}. Check that the roles name the right columns.")
     return losses
@@ -122,7 +142,7 @@ def _outcomes(
     _check_threshold(roles, bool(scores))
     if metric_name is not None:
         metric = find_metric(metric_name)
-    elif scores or infer_task(label, prediction, notes) == "classes":
+    elif scores or infer_task(label, prediction, notes, dataset.label_totals) == "classes":
         metric = METRICS["error_rate"]
     else:
         metric = METRICS["absolute_error"]
@@ -140,6 +160,7 @@ def _outcomes(
         positive=roles.positive,
         needs_positive=metric.needs == "positive",
         notes=notes,
+        totals=dataset.label_totals,
     )
     if metric.needs == "probabilities" and outcomes.probabilities is None:
         raise OptionError(

@@ -1,7 +1,8 @@
 """Line up the truth and the model's output, as classes or as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -10,9 +11,12 @@ from numpy.typing import NDArray
 
 from weakspot.errors import DataError, OptionError
 from weakspot.metrics.classes import Classes, match_classes
+from weakspot.metrics.label_totals import label_totals
 from weakspot.wording import listed, name_words
 
 Task: TypeAlias = Literal["classes", "numbers"]
+Totals: TypeAlias = Callable[[], pl.DataFrame]
+"""Gives the `label_totals` of the whole table."""
 
 _MOST_CLASSES_BY_DEFAULT = 20
 _EXACT_MATCHES_OF_CLASSES = 0.4
@@ -59,7 +63,9 @@ def as_numbers(column: pl.Series, role: str) -> NDArray[np.float64]:
     return numbers.fill_null(np.nan).to_numpy()
 
 
-def infer_task(label: pl.Series, prediction: pl.Series | None, notes: list[str]) -> Task:
+def infer_task(
+    label: pl.Series, prediction: pl.Series | None, notes: list[str], totals: Totals | None = None
+) -> Task:
     if prediction is None:
         return "classes"
     if not (label.dtype.is_numeric() and prediction.dtype.is_numeric()):
@@ -68,9 +74,11 @@ def infer_task(label: pl.Series, prediction: pl.Series | None, notes: list[str])
         return "classes"
     if has_fractions(label) or has_fractions(prediction):
         return "numbers"
-    few = label.n_unique() <= _MOST_CLASSES_BY_DEFAULT
-    matches = (label == prediction).sum() >= _EXACT_MATCHES_OF_CLASSES * label.count()
-    task: Task = "classes" if few or matches else "numbers"
+    task: Task = "classes"
+    if label.drop_nulls().n_unique() > _MOST_CLASSES_BY_DEFAULT:
+        whole = totals() if totals else label_totals(label, prediction, ())
+        if whole["matches"].sum() < _EXACT_MATCHES_OF_CLASSES * float(whole["rows"].sum()):
+            task = "numbers"
     other = "absolute_error" if task == "classes" else "error_rate"
     notes.append(f"Read the whole numbers in {label.name!r} as {task}; else set `metric` {other}.")
     return task
@@ -98,6 +106,7 @@ def class_outcomes(
     positive: object,
     needs_positive: bool,
     notes: list[str],
+    totals: Totals | None = None,
 ) -> ClassOutcomes:
     for role, column in (("label", label), ("prediction", prediction)):
         if column is not None and column.dtype.is_nested():
@@ -114,7 +123,8 @@ def class_outcomes(
     predicted = None if prediction is None else classes.codes(prediction)
     values = [as_numbers(score, "score") for score in scores]
     if len(values) == 1 or needs_positive or (threshold is not None and values):
-        chosen = _positive_class(classes, truth, values, chosen, notes)
+        totals = totals or partial(label_totals, label, None, scores)
+        chosen = _positive_class(classes, totals, len(values), chosen, notes)
 
     probabilities = None
     if len(values) > 1:
@@ -151,8 +161,8 @@ def class_outcomes(
 
 def _positive_class(
     classes: Classes,
-    truth: NDArray[np.int32],
-    scores: list[NDArray[np.float64]],
+    totals: Totals,
+    score_columns: int,
     chosen: int | None,
     notes: list[str],
 ) -> int:
@@ -160,19 +170,24 @@ def _positive_class(
     if chosen is None:
         chosen = classes.conventional_positive
     if chosen is None and len(classes.names) != 2:
-        if len(scores) == 1:
+        if score_columns == 1:
             return 0  # One score for so many classes is refused by the caller.
         raise OptionError(
             f"This needs a positive class, and the classes are {listed(classes.names)}. "
             "Name one with `positive`."
         )
-    if chosen is None and len(scores) == 1:
-        of_class = [scores[0][(truth == at) & np.isfinite(scores[0])] for at in (0, 1)]
-        chosen = int(np.argmax([part.mean() if len(part) else -np.inf for part in of_class]))
-        reason = ", whose scores are higher; `positive` changes it"
     if chosen is None:
-        chosen = int((truth == 1).sum() <= (truth == 0).sum())
-        reason = ", the rarer one; `positive` changes it"
+        whole = totals()
+        codes = classes.codes(whole["label"]) + 1
+        rows, scored, score = (
+            np.bincount(codes, whole[name].to_numpy(), 3)[1:]
+            for name in ("rows", "scored", "score")
+        )
+        if score_columns == 1:
+            chosen = int(np.where(scored, score / np.maximum(scored, 1), -np.inf).argmax())
+            reason = ", whose scores are higher; `positive` changes it"
+        else:
+            chosen, reason = int(rows[1] <= rows[0]), ", the rarer one; `positive` changes it"
     notes.append(f"The positive class is {classes.names[chosen]!r}{reason}.")
     return chosen
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from weakspot.tables.spread import Spread
 
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
@@ -34,55 +34,51 @@ class Cut:
     tier: int
     """0 for the cuts that weigh most."""
     below: int
-    """How many rows lie on the lower side."""
+    """How many of the spread's buckets start on the lower side."""
 
 
-def choose_cuts(ordered: NDArray[Any], shortest: Shortest) -> list[Cut]:
-    """Cuts for sorted values without missing ones. No two cuts split the rows alike."""
+def choose_cuts(spread: Spread, shortest: Shortest) -> list[Cut]:
+    """No two cuts split the rows alike."""
     cuts: dict[int, Cut] = {}
-    for cut in _proposals(ordered, shortest):
-        if 0 < cut.below < len(ordered) and math.isfinite(cut.value):
+    for cut in _proposals(spread, shortest):
+        if 0 < cut.below < len(spread.lows) and math.isfinite(cut.value):
             cuts.setdefault(cut.below, cut)
     return sorted(cuts.values(), key=lambda cut: cut.below)
 
 
-def _proposals(ordered: NDArray[Any], shortest: Shortest) -> Iterator[Cut]:
-    rows = len(ordered)
-
-    def at(share: float) -> float:
-        return float(ordered[min(max(int(share * rows), 0), rows - 1)])
+def _proposals(spread: Spread, shortest: Shortest) -> Iterator[Cut]:
+    lows, highs = spread.lows, spread.highs
 
     def cut(value: float, tier: int, *, strict: bool = False) -> Cut:
-        below = ordered.searchsorted(ordered.dtype.type(value), "right" if strict else "left")
+        below = lows.searchsorted(lows.dtype.type(value), "right" if strict else "left")
         return Cut(value, strict, tier, int(below))
 
-    def just_below(value: float, tier: int) -> Cut:
-        exact = cut(value, tier)
-        if not exact.below or _is_short(value):
-            return exact
-        return cut(_between(float(ordered[exact.below - 1]), value, value, shortest), tier)
+    def just_below(bucket: int, tier: int) -> Cut:
+        value = float(lows[bucket])
+        if bucket and not _is_short(value):
+            value = _between(float(highs[bucket - 1]), value, value, shortest)
+        return cut(value, tier)
 
-    def just_above(value: float, tier: int) -> Cut:
-        exact = cut(value, tier, strict=True)
-        if exact.below == rows or _is_short(value):
-            return exact
-        return just_below(float(ordered[exact.below]), tier)
+    def just_above(bucket: int, tier: int) -> Cut:
+        value = float(highs[bucket])
+        if bucket + 1 == len(lows) or _is_short(value):
+            return cut(value, tier, strict=True)
+        return just_below(bucket + 1, tier)
 
-    for value in sorted({at(step / 50) for step in range(51)}):
-        if cut(value, 0, strict=True).below - cut(value, 0).below >= max(_HEAVY_SHARE * rows, 2):
-            yield just_below(value, 0)
-            yield just_above(value, 0)
+    for heavy in np.flatnonzero(spread.counts >= max(_HEAVY_SHARE * spread.rows, 2)).tolist():
+        yield just_below(heavy, 0)
+        yield just_above(heavy, 0)
     for tier, targets in enumerate(_TIERS):
         for share, reach in targets:
-            low, high = at(share - reach), at(share + reach)
-            if low < high:
-                yield cut(_between(low, high, at(share), shortest), tier)
+            first, last = spread.bucket_at(share - reach), spread.bucket_at(share + reach)
+            if first < last:
+                low, high = float(highs[first]), float(lows[last])
+                yield cut(_between(low, high, max(spread.quantile(share), low), shortest), tier)
             else:
-                yield just_below(low, tier) if share > 0.5 else just_above(low, tier)
-    changes = ordered[1:] != ordered[:-1]
-    if np.count_nonzero(changes) < _FEW_VALUES:
-        for value in ordered[1:][changes]:
-            yield just_below(float(value), len(_TIERS) - 1)
+                yield just_below(first, tier) if share > 0.5 else just_above(first, tier)
+    if len(lows) <= _FEW_VALUES:
+        for bucket in range(1, len(lows)):
+            yield just_below(bucket, len(_TIERS) - 1)
 
 
 def _is_short(value: float) -> bool:

@@ -1,28 +1,34 @@
 """Turn each feature into axes of the grid, and each row into small integer codes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from weakspot.compiled import in_threads, kernel, thread_count
+from weakspot.engines.batches import OneBatch
+from weakspot.errors import DataError
 from weakspot.progress import stage
-from weakspot.rules.cuts import choose_cuts, shortest_moment, shortest_number
-from weakspot.rules.evaluate import term_expression
+from weakspot.rules.cuts import Cut, choose_cuts, shortest_moment, shortest_number
 from weakspot.rules.grid import Axis, CategoryAxis, NumberAxis
 from weakspot.rules.tree import Term
+from weakspot.search.terms import Censuses, census_of, levels_of, settled, terms_of, values_of
+from weakspot.tables.census import Census, as_floats
 from weakspot.tables.frames import is_index_name
-from weakspot.tables.numbers import whole_if_possible
-from weakspot.tables.table import Levels, Table, kind_of
+from weakspot.tables.spread import Spread
+from weakspot.tables.table import Table
 from weakspot.wording import listed, name_words
 
 MAX_LEVELS = 250
 _FEWEST_ROWS_OF_A_LEVEL = 5
 _ID_WORDS = {"id", "uuid", "guid", "index", "idx", "key"}
 _EDGE_SLOTS = 128
+_NEARLY_ALL = 0.93
+"""An estimated count of distinct values may fall this far short."""
+_LIKE_IDS = "look like ids or free text"
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Binned:
     codes: list[NDArray[np.uint8]]
     """For each axis, the bin of each row."""
     notes: tuple[str, ...]
+    census: Censuses = field(default_factory=dict)
 
 
 class _UnusableError(Exception):
@@ -38,126 +45,117 @@ class _UnusableError(Exception):
 
 
 def bin_columns(table: Table, features: Sequence[str], texts: Sequence[str] = ()) -> Binned:
-    """The axes are in order of name, so that the order of columns changes no result."""
-    terms = [term for name in features for term in _terms(name, table.frame.schema[name])]
-    terms += [
-        Term(name).through("length") if table.frame.schema[name] == pl.String else Term(name)
-        for name in texts
-    ]
-    terms.sort(key=lambda term: term.column)
+    with stage("Binning columns"):
+        terms = terms_of(table.frame.schema, features, texts)
+        census = settled(census_of(table, terms), OneBatch(table))
+        axes, notes = axes_of(terms, census)
+        return Binned(axes, codes_of(table, axes), notes, census)
 
-    def attempt(term: Term) -> tuple[Axis, NDArray[np.uint8]] | str:
+
+def axes_of(terms: Sequence[Term], census: Censuses) -> tuple[tuple[Axis, ...], tuple[str, ...]]:
+    """The axes, and notes on the columns that gave none."""
+    axes, reasons = [], dict[str, str]()
+    for term in terms:
         try:
-            return _bin(table, term)
+            axes.append(_axis(term, census[term]))
         except _UnusableError as reason:
-            return str(reason)
-        finally:
-            progress.advance()
-
-    with stage("Binning columns", len(terms)) as progress:
-        outcomes = in_threads(attempt, terms, thread_count(len(terms) * table.frame.height))
-    usable = [outcome for outcome in outcomes if not isinstance(outcome, str)]
-    used = {axis.term.column for axis, _ in usable}
-    skipped: dict[str, dict[str, str]] = {}
-    for term, outcome in zip(terms, outcomes, strict=True):
-        if isinstance(outcome, str) and term.column not in used:
-            skipped.setdefault(outcome, {})[term.column] = outcome
-            used.add(term.column)
+            reasons.setdefault(term.column, str(reason))
+    used = {axis.term.column for axis in axes}
+    skipped: dict[str, list[str]] = {}
+    for name, why in reasons.items():
+        if name not in used:
+            skipped.setdefault(why, []).append(name)
     notes = [f"Skipped columns that {why}: {listed(names)}." for why, names in skipped.items()]
-    pooled = [a.term.column for a, _ in usable if isinstance(a, CategoryAxis) and a.has_pooled]
-    if pooled:
+    if pooled := [a.term.column for a in axes if isinstance(a, CategoryAxis) and a.has_pooled]:
         notes.append(f"Pooled the rarest levels of {listed(pooled)}.")
-    return Binned(tuple(axis for axis, _ in usable), [codes for _, codes in usable], tuple(notes))
+    return tuple(axes), tuple(notes)
 
 
-def _terms(name: str, dtype: pl.DataType) -> Iterator[Term]:
-    yield Term(name)
-    if kind_of(dtype) == "date":
-        yield from (Term(name).through(function) for function in ("dayname", "hour"))
+def codes_of(table: Table, axes: Sequence[Axis]) -> list[NDArray[np.uint8]]:
+    return in_threads(partial(_codes, table), axes, thread_count(len(axes) * table.frame.height))
 
 
-def _bin(table: Table, term: Term) -> tuple[Axis, NDArray[np.uint8]]:
-    column = table.frame[term.column]
-    if term.calls:
-        column = column.to_frame().select(term_expression(term)).to_series()
-    kind = kind_of(column.dtype)
-    if kind == "other":
+def _axis(term: Term, census: Census) -> Axis:
+    if census.kind == "other":
         raise _UnusableError("hold neither numbers, categories nor dates")
-    if not column.count():
+    if not census.known:
         raise _UnusableError("are empty")
     if is_index_name(term.column):
-        raise _UnusableError("look like ids or free text")
-    column = whole_if_possible(column) if column.dtype == pl.Float64 else column
-    is_huge = column.dtype.is_integer() and column.cast(pl.Float64).abs().ge(2.0**53).any()
-    is_named_id = bool(_ID_WORDS.intersection(name_words(term.column)[-1:])) and not term.calls
-    if kind in ("category", "flag") or is_huge or (is_named_id and _is_few_ids(column)):
-        is_as_read = not term.calls and column.dtype == table.frame.schema[term.column]
-        return _bin_levels(term, table.levels(term.column) if is_as_read else Levels.of(column))
-    return _bin_numbers(term, column, is_named_id)
+        raise _UnusableError(_LIKE_IDS)
+    last_word = "".join(name_words(term.column)[-1:])
+    may_be_id = census.is_whole and last_word in _ID_WORDS and not term.calls
+    axis: Axis
+    if census.spread is None or (may_be_id and last_word == "id" and census.distinct <= MAX_LEVELS):
+        axis = _category_axis(term, census)
+    elif may_be_id and (last_word == "id" or _are_distinct(census, census.spread)):
+        raise _UnusableError(_LIKE_IDS)
+    else:
+        axis = _number_axis(term, census, census.spread)
+    if axis.size < 2:
+        raise _UnusableError("hold a single value")
+    return axis
 
 
-def _is_few_ids(column: pl.Series) -> bool:
-    is_whole = column.dtype.is_integer() and name_words(column.name)[-1] == "id"
-    return is_whole and column.n_unique() <= MAX_LEVELS
+def _are_distinct(census: Census, spread: Spread) -> bool:
+    least = _NEARLY_ALL * census.known if spread.coarseness else census.known
+    return census.known > 20 and census.distinct >= least
 
 
-def _bin_levels(term: Term, levels: Levels) -> tuple[Axis, NDArray[np.uint8]]:
-    *_, missing = counts = np.bincount(levels.index, minlength=len(levels.values) + 1)
-    order = np.argsort(-counts[:-1], kind="stable")
-    common = min(int((counts[:-1] >= _FEWEST_ROWS_OF_A_LEVEL).sum()), MAX_LEVELS)
+def _category_axis(term: Term, census: Census) -> CategoryAxis:
+    values, counts = census.by_size()
+    common = min(int((counts >= _FEWEST_ROWS_OF_A_LEVEL).sum()), MAX_LEVELS)
     # A few rare levels are named too, since pooling them would shorten no rule.
-    kept = order if len(order) <= common + 3 and len(order) <= MAX_LEVELS else order[:common]
-    if counts[kept].sum() < 0.02 * counts[:-1].sum() and not missing:
-        raise _UnusableError("look like ids or free text")
-    axis = CategoryAxis(
-        term, bool(missing), tuple(levels.values[i] for i in kept), len(kept) < len(order)
-    )
-    if axis.size < 2:
-        raise _UnusableError("hold a single value")
-    lookup = np.full(len(counts), len(kept), np.uint8)
-    lookup[kept] = np.arange(len(kept))
-    lookup[-1] = axis.known_bins
-    return axis, lookup[levels.index]
+    kept = len(counts) if len(counts) <= min(common + 3, MAX_LEVELS) else common
+    rows = int(counts[:kept].sum())
+    if rows < 0.02 * census.known and not census.missing:
+        raise _UnusableError(_LIKE_IDS)
+    return CategoryAxis(term, bool(census.missing), tuple(values[:kept]), rows < census.known)
 
 
-def _bin_numbers(
-    term: Term, column: pl.Series, is_named_id: bool
-) -> tuple[Axis, NDArray[np.uint8]]:
-    is_date = kind_of(column.dtype) == "date"
-    if is_date:
-        column = column.cast(pl.Datetime("us")).to_physical()
-    # A float32 column is compared in float32, by Polars and DuckDB alike.
-    numbers = column if column.dtype == pl.Float32 else column.cast(pl.Float64)
-    values, ordered = numbers.to_numpy(), numbers.drop_nulls().sort().to_numpy()
+def _number_axis(term: Term, census: Census, spread: Spread) -> NumberAxis:
     unit: Literal["integer", "real", "moment"]
-    unit = "moment" if is_date else "integer" if column.dtype.is_integer() else "real"
-    if unit == "integer" and not term.calls and _looks_like_id(term, ordered, is_named_id):
-        raise _UnusableError("look like ids or free text")
-    cuts = choose_cuts(ordered, shortest_moment if is_date else shortest_number)
-    starts = [0, *(cut.below for cut in cuts), len(ordered)]
-    firsts, lasts = ordered[starts[:-1]], ordered[np.array(starts[1:]) - 1]
+    unit = "moment" if census.kind == "date" else "integer" if census.is_whole else "real"
+    cuts = choose_cuts(spread, shortest_moment if unit == "moment" else shortest_number)
+    starts = np.array([0, *(cut.below for cut in cuts), len(spread.lows)])
+    firsts, lasts = spread.lows[starts[:-1]], spread.highs[starts[1:] - 1]
+    # Where a cut falls inside a bucket, the next bin starts at the cut.
+    edges = _edges(cuts, firsts.dtype)
+    firsts[1:] = np.where(lasts[:-1] >= edges, edges, firsts[1:])
     extremes = tuple(zip(_printed(firsts), _printed(lasts), strict=True))
-    axis = NumberAxis(term, len(ordered) < len(values), tuple(cuts), extremes, unit)
-    if axis.size < 2:
-        raise _UnusableError("hold a single value")
-    edges = np.full(_EDGE_SLOTS, np.nan)
-    edges[: len(cuts)] = firsts[1:]
-    codes = np.empty(len(values), np.uint8)
-    readonly = np.asarray(values, np.float64).view()
-    readonly.flags.writeable = False  # One array type, so one compilation.
-    _assign_bins(readonly, edges, axis.known_bins, codes)
-    return axis, codes
+    return NumberAxis(term, bool(census.missing), tuple(cuts), extremes, unit)
 
 
 def _printed(values: NDArray[Any]) -> list[float]:
     return [float(str(value)) for value in values]
 
 
-def _looks_like_id(term: Term, ordered: NDArray[Any], is_named_id: bool) -> bool:
-    if is_named_id and name_words(term.column)[-1] == "id":
-        return True
-    is_distinct = len(ordered) > 20 and bool((ordered[1:] != ordered[:-1]).all())
-    return is_distinct and is_named_id
+def _edges(cuts: Sequence[Cut], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The least value on the upper side of each cut."""
+    values = np.array([cut.value for cut in cuts], dtype)
+    return np.where([cut.strict for cut in cuts], np.nextafter(values, np.inf), values)
+
+
+def _codes(table: Table, axis: Axis) -> NDArray[np.uint8]:
+    if isinstance(axis, NumberAxis):
+        values = as_floats(values_of(table, axis.term))
+        edges = np.full(_EDGE_SLOTS, np.nan)
+        edges[: len(axis.cuts)] = _edges(axis.cuts, values.dtype)
+        codes = np.empty(len(values), np.uint8)
+        readonly = np.asarray(values, np.float64).view()
+        readonly.flags.writeable = False  # One array type, so one compilation.
+        _assign_bins(readonly, edges, axis.known_bins, codes)
+    else:
+        assert isinstance(axis, CategoryAxis)
+        levels, named = levels_of(table, axis.term), {v: i for i, v in enumerate(axis.levels)}
+        pooled = len(named) if axis.has_pooled else axis.size
+        lookup = [*(named.get(value, pooled) for value in levels.values), axis.known_bins]
+        codes = np.array(lookup, np.uint8).take(levels.index)
+    if codes.max(initial=0) >= axis.size:
+        raise DataError(
+            f"The values of {axis.term.column!r} changed between two passes over {table.name}. "
+            "Save the table first, and pass the saved one."
+        )
+    return codes
 
 
 @kernel

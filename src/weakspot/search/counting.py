@@ -1,7 +1,7 @@
 """The seam between counting rows and choosing among the counts.
 
-Everything that a counter returns is a sum of integers over rows (or, for `cohesion`, over
-clusters), so it can be added up across batches, files and machines with the same result.
+Everything that a counter returns is a sum of integers over rows, so it can be added up across
+batches, files and machines with the same result.
 """
 
 from collections.abc import Sequence
@@ -14,11 +14,15 @@ from numpy.typing import NDArray
 
 from weakspot.rules.grid import Cell
 from weakspot.rules.tree import Node
+from weakspot.search.blocks import Blocks, greedy_blocks, one_table_each
+from weakspot.search.cohesion import ClusterBins
 from weakspot.search.views import View
 from weakspot.stats.tally import Tally
 
 TABLE_BITS = 22
 """In a table, a loss in 0..1 is a whole number of 2**-22."""
+
+_ROWS_WORTH_BLOCKS = 150_000
 
 Slice: TypeAlias = Cell | Node
 
@@ -49,6 +53,13 @@ class Layout:
         """Where each table starts among the cells, and where the last one ends."""
         return np.concatenate([[0], np.cumsum(self.sizes[self.sets].prod(axis=1))])
 
+    def blocks_for(self, rows: int) -> Blocks:
+        return self._blocks if rows >= _ROWS_WORTH_BLOCKS else one_table_each(self.sets)
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return greedy_blocks(self.sets, self.sizes.tolist())
+
 
 @dataclass(frozen=True)
 class Tables:
@@ -66,11 +77,15 @@ class Counter(Protocol):
 
     def tables(self, layout: Layout, scope: Scope) -> Tables: ...
 
+    def many_tables(self, layout: Layout, scopes: Sequence[Scope]) -> list[Tables]: ...
+
     def tallies(self, scopes: Sequence[Scope]) -> list[Tally]:
         """By cluster if there are clusters, and otherwise the same as `distribution`."""
 
     def distribution(self, scope: Scope) -> Tally:
         """By narrow ranges of the loss."""
 
-    def cohesion(self) -> NDArray[np.float64]:
-        """For each axis, the chance that two rows of one cluster share a bin."""
+    def cluster_bins(self) -> ClusterBins: ...
+
+    def foresee(self, rule: Node, parts: Sequence[Slice] = ()) -> None:
+        """Announce a rule beyond the grid. If it has `parts`, it is the rows in all of them."""

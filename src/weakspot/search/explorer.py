@@ -54,7 +54,7 @@ class Explorer:
         self._design_effects = np.ones(len(self._fine))
         if null.design == "clustered":
             whole = design_effect(counter.tallies([Scope()])[0], counter.distribution(Scope()))
-            self._design_effects += (whole - 1) * np.sqrt(counter.cohesion())
+            self._design_effects += (whole - 1) * np.sqrt(counter.cluster_bins().cohesion())
         self._additions: dict[tuple[Cell, tuple[int, ...]], list[Candidate]] = {}
         self._pairs_are_fine = True
         self._layout = self._plan() if self._screen else layout_of([])
@@ -187,9 +187,9 @@ class Explorer:
         if axes and key not in self._additions:
             layout = layout_of([([self._fine[position] for position in axes], 1)])
             inside = (base,) if base else ()
-            fresh = printed = self.counter.tables(layout, Scope(inside))
-            if self.explained:
-                fresh = self.counter.tables(layout, Scope(inside, self.explained))
+            scopes = dict.fromkeys([Scope(inside), Scope(inside, self.explained)])
+            counted = self.counter.many_tables(layout, list(scopes))
+            printed, fresh = counted[0], counted[-1]
             found = self._scan(layout, fresh, printed, base)
             if not all(view.is_complete for view in layout.views):
                 found += self._scan(self._ranked(layout, fresh), fresh, printed, base)

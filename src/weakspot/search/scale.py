@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakspot.stats.tally import LIMB_BITS
+from weakspot.tables.spread import Spread
 
 _STEPS = 1 << 2 * LIMB_BITS
 _MANTISSA_BITS = 4
@@ -22,11 +23,16 @@ class LossScale:
 
     @classmethod
     def of(cls, losses: NDArray[np.float64], *, is_rate: bool) -> "LossScale":
-        least, most = float(losses.min()), float(losses.max())
+        return cls.of_spread(spread_of(losses), is_rate=is_rate)
+
+    @classmethod
+    def of_spread(cls, spread: Spread, *, is_rate: bool) -> "LossScale":
+        least, most = float(spread.lows[0]), float(spread.highs[-1])
         if is_rate and least == most and least in (0, 1):
             least, most = 0.0, 1.0
-        is_binary = bool(((losses == least) | (losses == most)).all())
-        return cls(least, most - least or 1.0, least if is_binary else _median(losses), is_binary)
+        is_binary = len(spread.counts) <= 2
+        median = least if is_binary else spread.quantile(0.5)
+        return cls(least, most - least or 1.0, median, is_binary)
 
     @classmethod
     def symmetric(cls, values: NDArray[np.float64]) -> "LossScale":
@@ -54,5 +60,10 @@ class LossScale:
         return np.asarray(_STRATA_A_SIDE + np.sign(offsets) * distance, np.int32)
 
 
-def _median(losses: NDArray[np.float64]) -> float:
-    return float(np.partition(losses, len(losses) // 2)[len(losses) // 2])
+def spread_of(losses: NDArray[np.float64]) -> Spread:
+    """Losses of just 0 and 1 need no sorting."""
+    counts = np.array([np.count_nonzero(losses == value) for value in (0, 1)], np.int64)
+    if counts.sum() < len(losses):
+        return Spread.of(losses)
+    values = np.flatnonzero(counts).astype(np.float64)
+    return Spread(values, values, counts[counts > 0])

@@ -235,7 +235,9 @@ class Selector:
 
     def _narrowed(self, part: Slice, condition: Cell) -> Slice:
         if not isinstance(part, tuple):
-            return all_of([part, self.node(condition)])
+            rule = all_of([part, self.node(condition)])
+            self._counter.foresee(rule, (part, condition))
+            return rule
         [(position, bins)] = condition
         conditions = dict(part)
         conditions[position] = conditions.get(position, bins) & bins

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,11 +28,10 @@ def _summed_keys(table: Table, names: list[str]) -> NDArray[np.uint64]:
         kind = kind_of(column.dtype)
         if kind == "category":
             levels = table.levels(name)
-            words = np.array([*map(_text_key, levels.values), 0], np.uint64)[levels.index]
+            words = np.append(_text_keys(levels.distinct), np.uint64(0)).take(levels.index)
         elif kind != "other":
             column = column.cast(pl.Datetime("us")) if kind == "date" else column
-            numbers = column.to_physical().cast(pl.Float64).fill_null(np.nan).to_numpy()
-            words = (numbers + 0.0).view(np.uint64)
+            words = _words(column.to_physical().cast(pl.Float64).fill_null(np.nan).to_numpy())
         else:
             continue
         _add_mixed(keys, words, np.uint64(_text_key(name)))
@@ -45,12 +45,59 @@ def reseeded(keys: NDArray[np.uint64], seed: int) -> NDArray[np.uint64]:
     return shuffled
 
 
+def mixed_with(keys: NDArray[np.uint64], columns: Iterable[NDArray[Any]]) -> NDArray[np.uint64]:
+    """Keys that also tell rows apart by these numbers."""
+    mixed = keys.copy()
+    for position, column in enumerate(columns, 1):
+        _add_mixed(mixed, _words(column), np.uint64(position))
+    return mixed
+
+
+def least_keys(
+    keys: NDArray[np.uint64], count: int
+) -> tuple[NDArray[np.uint64], NDArray[np.intp], NDArray[np.intp]]:
+    """The least distinct keys, where each first occurs, and how often. They are a random sample."""
+    share = 2 * count / max(len(keys), 1)
+    while True:
+        rows = np.flatnonzero(keys <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
+        distinct, firsts, copies = np.unique(keys[rows], return_index=True, return_counts=True)
+        if len(distinct) >= count or share >= 1:
+            return distinct[:count], rows[firsts[:count]], copies[:count]
+        share *= 16
+
+
 def fingerprint(keys: NDArray[np.uint64]) -> str:
     return f"{int(keys.sum()):016x}"
 
 
+def _words(numbers: NDArray[Any]) -> NDArray[np.uint64]:
+    return np.asarray(np.add(numbers, 0.0, dtype=np.float64)).view(np.uint64)
+
+
 def _text_key(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
+def _text_keys(texts: pl.Series) -> NDArray[np.uint64]:
+    content = texts.str.join("").cast(pl.Binary).item() or b""
+    keys = np.empty(len(texts), np.uint64)
+    sizes = texts.str.len_bytes().cast(pl.Int64).to_numpy(writable=True)
+    _hash_texts(np.frombuffer(content, np.uint8), sizes, keys)
+    return keys
+
+
+@kernel
+def _hash_texts(
+    content: NDArray[np.uint8], sizes: NDArray[np.int64], keys: NDArray[np.uint64]
+) -> None:
+    start = 0
+    for text in range(len(keys)):
+        key = np.uint64(0xCBF29CE484222325)  # FNV-1a, with a shift that spreads the high bits.
+        for at in range(start, start + sizes[text]):
+            key = (key ^ np.uint64(content[at])) * np.uint64(0x100000001B3)
+            key ^= key >> np.uint64(29)
+        keys[text] = key
+        start += sizes[text]
 
 
 @kernel

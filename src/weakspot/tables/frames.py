@@ -15,8 +15,17 @@ def is_pandas(data: object) -> bool:
     return any(cls.__module__.partition(".")[0] == "pandas" for cls in type(data).__mro__)
 
 
+def is_spark(data: object) -> bool:
+    return any(cls.__module__.startswith("pyspark.sql.") for cls in type(data).__mro__)
+
+
 def columns_of(data: Any) -> list[pl.Series]:
     """The columns of a table in memory. Names may repeat."""
+    if is_spark(data):
+        raise DataError(
+            "Only audit, groups, compare and check run on Spark. Here, pass rows that fit in "
+            "memory, such as table.sample(0.01).toArrow()."
+        )
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):

@@ -1,6 +1,6 @@
 """Which columns are the truth, the model's output, the clusters and the features."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
 
@@ -97,6 +97,8 @@ class Dataset:
     """As given, together with those that were recognised by their names."""
     recognised: Recognised = field(default_factory=Recognised)
     """Its notes belong in the result of a verb that uses those roles."""
+    label_totals: Callable[[], pl.DataFrame] | None = None
+    """For part of a table: counts the labels of the whole."""
 
 
 def names(given: Names, option: str) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """A table as read: plain column types, no NaN, and notes on what was inferred."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -8,9 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakspot.errors import DataError
+from weakspot.tables.numbering import numbered
 from weakspot.wording import suggestion
 
 Kind = Literal["number", "category", "flag", "date", "other"]
+
+_LONG = 50_000
 
 
 def kind_of(dtype: pl.DataType) -> Kind:
@@ -27,18 +31,30 @@ def kind_of(dtype: pl.DataType) -> Kind:
 class Levels:
     """The distinct values of a column, sorted, and which of them each row holds."""
 
-    values: list[Any]
+    distinct: pl.Series
     index: NDArray[np.uint32]
-    """A missing value has the index `len(values)`."""
+    """A missing value has the index `len(distinct)`."""
 
     @classmethod
     def of(cls, column: pl.Series) -> "Levels":
+        if column.dtype == pl.String and len(column) >= _LONG and (found := numbered(column)):
+            unsorted = cls.of(found[0])
+            return cls(unsorted.distinct, unsorted.index.take(found[1]))
         distinct = column.unique().drop_nulls().sort()
         if column.dtype == pl.String:
             index = column.cast(pl.Enum(distinct)).to_physical()
         else:
             index = column.rank("dense") - 1
-        return cls(distinct.to_list(), index.cast(pl.UInt32).fill_null(len(distinct)).to_numpy())
+        return cls(distinct, index.cast(pl.UInt32).fill_null(len(distinct)).to_numpy())
+
+    @cached_property
+    def values(self) -> list[Any]:
+        return self.distinct.to_list()
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """The rows of each value, and last those without one."""
+        return np.bincount(self.index, minlength=len(self.distinct) + 1)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,6 @@ from weakspot.rules.flags import FlagAxis
 from weakspot.rules.grid import CategoryAxis
 from weakspot.rules.sql import to_sql
 from weakspot.rules.weights import Weights
-from weakspot.search.counting import Scope
-from weakspot.search.scan import layout_of
 from weakspot.search.views import fine_view
 from weakspot.stats.power import detectable_gap
 from weakspot.wording import counted, shortened
@@ -67,24 +65,20 @@ def unknown_contexts(
         if where.lacks_data
     ]
     needed = rows_needed(study, study.options.alpha)
-    for position, axis in enumerate(study.axes):
-        if not isinstance(axis, CategoryAxis):
+    for axis in study.axes:
+        if not isinstance(axis, CategoryAxis) or axis.term.calls:
             continue
-        levels = study.table.levels(axis.term.column) if not axis.term.calls else None
-        if levels is None:
-            continue
-        layout = layout_of([([fine_view(position, axis)], 1)])
-        rows = study.counter.tables(layout, Scope()).rows[: len(axis.levels)]
+        census = study.census[axis.term]
+        rows = census.by_size()[1][: len(axis.levels)]
         rare = np.flatnonzero(rows < study.options.min_size).tolist()
-        pooled = len(levels.values) - len(axis.levels)
+        pooled = census.distinct - len(axis.levels)
         if rare and not pooled and len(rare) <= _MOST_LEVELS_NAMED:
             unknown += [
                 Unknown(context=to_sql(axis.clause(1 << at)), n=int(rows[at]), rows_needed=needed)
                 for at in rare
             ]
         elif rare or pooled:
-            known = study.table.frame[axis.term.column].count()
             context = f"{counted(len(rare) + pooled, 'rare level')} of {axis.term.column}"
-            total = known - int(rows.sum() - rows[rare].sum())
+            total = census.known - int(rows.sum() - rows[rare].sum())
             unknown.append(Unknown(context=context, n=total))
     return tuple(unknown)

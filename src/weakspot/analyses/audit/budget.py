@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -51,7 +52,16 @@ class Budget:
     named: tuple[Named, ...]
 
 
-def place(hypothesis: Hypothesis, study: Study) -> Placed:
+def place_all(hypotheses: Sequence[Hypothesis], study: Study) -> list[Placed]:
+    for hypothesis in hypotheses:  # So that one pass over the table serves every rule.
+        if hypothesis.rule is not None:
+            with suppress(RuleError):
+                stated = node_of(Rule.parse(hypothesis.rule))
+                study.counter.foresee(fit_rule(stated, _schema(hypothesis, study)))
+    return [_place(hypothesis, study) for hypothesis in hypotheses]
+
+
+def _place(hypothesis: Hypothesis, study: Study) -> Placed:
     """A person's mistake is an error; a model's only makes that hypothesis untestable."""
     try:
         if study.texts and (words := description_in(hypothesis, study.table.frame.columns)):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from weakspot.analyses.audit.budget import Placed, place, share_out
+from weakspot.analyses.audit.budget import Placed, place_all, share_out
 from weakspot.analyses.audit.study import Study
 from weakspot.analyses.audit.verdicts import Judge
 from weakspot.analyses.inquiry import Inquiry
@@ -31,8 +31,8 @@ def investigate(
 ) -> Investigation:
     """`quotes` allows a verdict to show texts from the data."""
     told = [name for name in study.columns if name not in study.media.columns]
-    brief = inquiry.brief(study.dataset, told, study.options)
-    placed = [place(hypothesis, study) for hypothesis in inquiry.propose(brief)]
+    brief = inquiry.brief(study.dataset, told, study.options, study.census)
+    placed = place_all(inquiry.propose(brief), study)
     budget = share_out(placed, study)
     explorer = Explorer(study.counter, budget.weights, null, study.demands)
     selector, judge = Selector(explorer, budget.named), Judge(study, quotes=quotes)
@@ -41,7 +41,7 @@ def investigate(
         # Later hypotheses are marked as seen, so the weights stay as they were fixed above.
         if not (later := inquiry.refine(brief, tested)):
             break
-        placed += [place(hypothesis, study) for hypothesis in later]
+        placed += place_all(later, study)
         selector = Selector(explorer, share_out(placed, study).named)
         tested = judge.verdicts(placed, selector)
 

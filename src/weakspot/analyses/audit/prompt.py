@@ -1,19 +1,22 @@
 """The brief that an audit would send to a language model."""
 
 import inspect
+from dataclasses import replace
 from typing import Any
 
-from weakspot.analyses.audit.intake import losses_of, take_in
+import numpy as np
+
 from weakspot.analyses.audit.media import Media
-from weakspot.analyses.audit.study import prepare
+from weakspot.analyses.audit.source import audited
 from weakspot.analyses.audit.verb import audit
 from weakspot.analyses.inquiry import make_brief
 from weakspot.analyses.options import SearchOptions
+from weakspot.analyses.survey import survey
 from weakspot.context import prompts
-from weakspot.search.binning import bin_columns
-from weakspot.tables.fingerprint import row_keys
+from weakspot.metrics.losses import Losses
+from weakspot.metrics.registry import METRICS
 from weakspot.tables.reader import Data
-from weakspot.tables.roles import Roles
+from weakspot.tables.roles import Dataset, Roles
 
 
 def prompt(data: Data, **given: Any) -> str:
@@ -21,19 +24,18 @@ def prompt(data: Data, **given: Any) -> str:
     defaults = {name: one.default for name, one in inspect.signature(audit).parameters.items()}
     arguments = defaults | given
     roles, options = Roles.among(arguments), SearchOptions.among(arguments)
-    dataset, roles = take_in(data, roles, Media.among(arguments), arguments["metric"])
-    has_output = dataset.prediction is not None or dataset.scores
-    losses = None
-    if (dataset.label is not None and has_output) or any(
-        column is not None for column in (dataset.loss, dataset.quality)
-    ):
-        losses = losses_of(dataset, roles, arguments["metric"])
-    if losses is not None and losses.counted.any():
-        columns = prepare(
-            dataset, losses, row_keys(dataset.table), options, Media(embed=False)
-        ).columns
-    else:
-        axes = bin_columns(dataset.table, dataset.features, dataset.texts).axes
-        columns = tuple({axis.term.column for axis in axes})
+    media = replace(Media.among(arguments), embed=False)
+    with audited(data, roles, media, arguments["metric"], None) as (source, scoring):
+        dataset = source.dataset
+        has_output = dataset.prediction is not None or dataset.scores
+        has_losses = dataset.loss is not None or dataset.quality is not None
+        if not (has_losses or (dataset.label is not None and has_output)):
+            scoring = _no_losses
+        found = survey(source, source.scored(scoring)[0])
+    columns = {axis.term.column for axis in found.features(dataset).axes} | set(dataset.texts)
     texts = ((arguments[name] or "").strip() for name in ("context", "requirements"))
-    return prompts.opening(make_brief(dataset, columns, options, *texts))
+    return prompts.opening(make_brief(dataset, list(columns), options, found.census, *texts))
+
+
+def _no_losses(dataset: Dataset) -> list[Losses]:
+    return [Losses(METRICS["error_rate"], np.zeros(dataset.table.frame.height), None, ())]

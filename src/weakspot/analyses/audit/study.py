@@ -1,25 +1,28 @@
 """The rows that a metric counts: binned, scaled and ready to be searched."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from weakspot.analyses.audit.media import Media, flag_axes, learned_axes, text_hints
-from weakspot.analyses.evidence import Gauge, cluster_codes
+from weakspot.analyses.evidence import Gauge
 from weakspot.analyses.options import SearchOptions
-from weakspot.analyses.suspects import GiveAway, give_aways, repeated_id_warnings
+from weakspot.analyses.scored import Scored
+from weakspot.analyses.survey import Counters, Survey, model_losses
+from weakspot.analyses.suspects import GiveAway
+from weakspot.engines.batches import Batches, OneBatch
 from weakspot.errors import OptionError
 from weakspot.metrics.losses import Losses
 from weakspot.rules.flags import FlagAxis
 from weakspot.rules.grid import Axis
 from weakspot.rules.learned import is_learned
-from weakspot.search.binning import bin_columns
-from weakspot.search.counting import Scope
+from weakspot.search.binning import Binned
+from weakspot.search.counting import Counter, Scope
 from weakspot.search.explorer import Demands
-from weakspot.search.memory import MemoryCounter
 from weakspot.search.scale import LossScale
+from weakspot.search.terms import Censuses
 from weakspot.stats.contrast import Design
 from weakspot.stats.tally import Tally
 from weakspot.tables.roles import Dataset
@@ -31,19 +34,28 @@ _OUTLIER_SHARE = 0.2
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
+    rows: Batches[Scored]
     dataset: Dataset
     losses: Losses
-    """Of all the data set's rows."""
+    """Of all the data set's rows. Outside memory, both are only a stand-in's, and so is `table`."""
     options: SearchOptions
     table: Table
-    """Only the rows that the metric counts, as in `counter`."""
+    """Only the rows that the metric counts, as in `census` and `counter`."""
+    census: Censuses
     axes: tuple[Axis, ...]
-    counter: MemoryCounter
+    counter: Counter
     gauge: Gauge
-    everything: Tally
-    give_aways: tuple[GiveAway, ...]
-    notes: tuple[str, ...]
+    give_aways: tuple[GiveAway, ...] = ()
+    notes: tuple[str, ...] = ()
     media: Media = field(default_factory=Media)
+
+    @cached_property
+    def everything(self) -> Tally:
+        return self.counter.tallies([Scope()])[0]
+
+    @property
+    def obstacles(self) -> list[str]:
+        return _obstacles(self.everything, self.gauge.scale, bool(self.axes), self.options)
 
     @property
     def demands(self) -> Demands:
@@ -100,54 +112,54 @@ class Study:
 
 
 def prepare(
+    rows: Batches[Scored],
     dataset: Dataset,
     losses: Losses,
-    keys: NDArray[np.uint64],
+    found: Survey,
     options: SearchOptions,
-    media: Media | None = None,
+    media: Media,
 ) -> Study:
     """The metric must count at least one row."""
-    media = media or Media()
-    notes = repeated_id_warnings(dataset)
-    suspects = give_aways(dataset, losses, keys)
-    notes += [suspect.note for suspect in suspects]
-    dropped = {suspect.column for suspect in suspects if suspect.is_dropped}
-    table, values = dataset.table.where(losses.counted), losses.values[losses.counted]
-    features = [name for name in dataset.features if name not in dropped]
-    binned = bin_columns(table, features, dataset.texts)
-    notes += binned.notes
-    notes += text_hints(table, sorted(set(features) - {axis.term.column for axis in binned.axes}))
-    learned = learned_axes(table, _texts(dataset), media)
-
-    scale = LossScale.of(values, is_rate=losses.metric.is_rate)
+    features = found.features(dataset)
+    axes, notes = features.axes, list(features.notes)
+    sample = found.samples[0].features
+    searched = {axis.term.column for axis in axes} | {one.column for one in features.give_aways}
+    notes += text_hints(Table(sample), sorted(set(sample.columns) - searched))
+    notes += found.clusters.notes if found.clusters else []
+    scale = LossScale.of_spread(found.spreads[0], is_rate=losses.metric.is_rate)
+    table, derived = dataset.table, list[Binned]()
+    if isinstance(rows, OneBatch):
+        table, derived = rows.batch.table, _derived(rows.batch, found, scale, options, media)
+    counters = Counters(rows, axes, found, [codes for one in derived for codes in one.codes])
     design: Design = "binary" if scale.is_binary else "continuous"
-    clusters = None
-    if dataset.cluster is not None:
-        clusters = cluster_codes(dataset.cluster.filter(losses.counted), notes)
-        design = design if clusters.max() + 1 == len(clusters) else "clustered"
-    clusters = clusters if design == "clustered" else None
-    flags = flag_axes(
-        table, _texts(dataset), (values - scale.least) / scale.span, clusters, options
-    )
-    notes += [*learned.notes, *flags.notes]
-    axes = (*binned.axes, *learned.axes, *flags.axes)
-    codes = [*binned.codes, *learned.codes, *flags.codes]
-    counter = MemoryCounter(table.frame, codes, values, scale, clusters)
-    [everything] = counter.tallies([Scope()])
-    notes += _obstacles(everything, scale, bool(axes), options)
     return Study(
+        rows=rows,
         dataset=dataset,
         losses=losses,
         options=options,
         table=table,
-        axes=axes,
-        counter=counter,
-        gauge=Gauge(losses.metric, scale, design),
-        everything=everything,
-        give_aways=tuple(suspects),
-        notes=tuple(notes),
+        census=found.census,
+        axes=(*axes, *(axis for one in derived for axis in one.axes)),
+        counter=counters.of(model_losses, scale),
+        gauge=Gauge(losses.metric, scale, "clustered" if counters.cluster_count else design),
+        give_aways=features.give_aways,
+        notes=(*notes, *(note for one in derived for note in one.notes)),
         media=media,
     )
+
+
+def _derived(
+    whole: Scored, found: Survey, scale: LossScale, options: SearchOptions, media: Media
+) -> list[Binned]:
+    """The axes of texts, images and embeddings."""
+    derived = [learned_axes(whole.table, texts := _texts(whole.dataset), media)]
+    if texts:
+        clusters = None
+        if found.true_clusters and whole.clusters is not None:
+            clusters = found.true_clusters.codes(whole.clusters)
+        scaled = (whole.values[0] - scale.least) / scale.span
+        derived.append(flag_axes(whole.table, texts, scaled, clusters, options))
+    return derived
 
 
 def _texts(dataset: Dataset) -> list[str]:

@@ -5,16 +5,18 @@ from dataclasses import asdict
 from typing import Any
 
 from weakspot.analyses.audit.blind_spots import detectable_failures, unknown_contexts
+from weakspot.analyses.audit.examples import ExamplePicker
 from weakspot.analyses.audit.findings import Describer
-from weakspot.analyses.audit.intake import losses_of, take_in
 from weakspot.analyses.audit.investigation import investigate
 from weakspot.analyses.audit.media import Media
-from weakspot.analyses.audit.study import prepare
+from weakspot.analyses.audit.source import audited
+from weakspot.analyses.audit.study import Study, prepare
 from weakspot.analyses.audit.summary import written_summary
 from weakspot.analyses.evidence import measure_of
 from weakspot.analyses.inquiry import Inquiry
 from weakspot.analyses.options import SearchOptions, whole_number
 from weakspot.analyses.provenance import describe_run
+from weakspot.analyses.survey import survey
 from weakspot.backends.llm import Llm
 from weakspot.context.hypotheses import Hypothesis
 from weakspot.context.stated import Hypotheses
@@ -22,7 +24,6 @@ from weakspot.progress import stage
 from weakspot.results.audit import AuditReport, Guarantee, TestedHypothesis
 from weakspot.rules.learned import images_beside
 from weakspot.stats.nulls import AgainstRest
-from weakspot.tables.fingerprint import reseeded, row_keys
 from weakspot.tables.reader import Data
 from weakspot.tables.roles import Column, Names, Roles
 
@@ -85,8 +86,8 @@ def audit(
     model was not trained on, and hypotheses written without seeing these losses.
 
     Args:
-        data: A path, or a pandas, Polars or Arrow table; or logs of lm-evaluation-harness or
-            Inspect.
+        data: A path, a glob, or a pandas, Polars, Arrow or Spark table; or logs of
+            lm-evaluation-harness or Inspect.
         label, prediction: The truth and the model's output, as column names or arrays.
         score: A probability or risk score; for several classes, one column for each.
         threshold, positive: A score of `threshold` or more predicts the class `positive`.
@@ -120,7 +121,8 @@ def audit(
         min_gap: The least gap that matters. Smaller findings are left out, and a hypothesis
             shown to be under it is refuted (by default, under a quarter of the overall loss).
         examples: Whether the report holds a few rows of each finding.
-        engine: Where rows are counted.
+        engine: `memory`, `stream` (files and lazy tables, in batches) or `spark`. By default it
+            follows from the kind and size of `data`. All give the same findings.
         seed: Chooses the example rows and the clusters, and is passed to the language model.
 
     Raises:
@@ -140,42 +142,50 @@ def audit(
         summary=summary,
         seed=seed,
     )
-    with stage("Reading the data"):
-        dataset, roles = take_in(data, roles, media, metric)
-        losses = losses_of(dataset, roles, metric)
-        keys = row_keys(dataset.table)
-    recorded = {**vars(roles), "metric": losses.metric.name, **asdict(options), "seed": seed}
-    common: dict[str, Any] = {
-        "metric": losses.metric.name,
-        "measure": measure_of(losses.metric),
-        "alpha": options.alpha,
-        "run": describe_run(dataset.table, keys, recorded | media.recorded | inquiry.recorded),
-    }
-    notes = [*dataset.table.notes, *losses.notes]
-    if not losses.counted.any():
-        reason = f"There are no {losses.metric.counts}, so {losses.metric.name} is undefined."
-        return _undefined(common, inquiry.stated, notes, reason)
+    with audited(data, roles, media, metric, engine) as (source, scoring), images_beside(data):
+        rows, [losses] = source.scored(scoring)
+        found = survey(source, rows)
+        recorded = {**vars(source.stated), "metric": losses.metric.name, **asdict(options)}
+        recorded |= {"seed": seed} | source.recorded | media.recorded | inquiry.recorded
+        common: dict[str, Any] = {
+            "metric": losses.metric.name,
+            "measure": measure_of(losses.metric),
+            "alpha": options.alpha,
+            "run": describe_run(source.dataset.table, found.key_sum, recorded, found.rows),
+        }
+        notes = [*source.dataset.table.notes, *source.notes_on(losses, found.left_out)]
+        if not found.counted:
+            reason = f"There are no {losses.metric.counts}, so {losses.metric.name} is undefined."
+            return _undefined(common, inquiry.stated, notes, reason)
+        with stage("Searching for weak spots"):
+            study = prepare(rows, source.dataset, losses, found, options, media)
+            picker = ExamplePicker(study.columns, media, seed) if examples else None
+            return _report(study, inquiry, picker, common, notes)
 
-    with stage("Searching for weak spots"), images_beside(data):
-        study = prepare(dataset, losses, keys, options, media)
-        found = investigate(study, inquiry, AgainstRest(study.gauge.design), quotes=examples)
-        order = reseeded(keys, seed) if examples else None
-        describer = Describer(study, found.selector, found.placed, order)
-        report = AuditReport(
-            **common,
-            n=study.everything.rows,
-            overall=study.gauge.mean(study.everything, options.alpha / 2),
-            findings=tuple(map(describer.finding, found.discoveries)),
-            hypotheses=tuple(found.tested),
-            guarantee=_GUARANTEES[study.gauge.design],
-            searched=study.columns,
-            detectable=detectable_failures(study, found.weights),
-            unknown=unknown_contexts(study, found.placed, found.tested),
-            untested=inquiry.foresee(found.brief, found.tested),
-            notes=(*notes, *study.notes, *found.notes, *inquiry.notes),
-        )
+
+def _report(
+    study: Study,
+    inquiry: Inquiry,
+    picker: ExamplePicker | None,
+    common: dict[str, Any],
+    notes: list[str],
+) -> AuditReport:
+    found = investigate(study, inquiry, AgainstRest(study.gauge.design), quotes=bool(picker))
+    report = AuditReport(
+        **common,
+        n=study.everything.rows,
+        overall=study.gauge.mean(study.everything, study.options.alpha / 2),
+        findings=Describer(study, found.selector, found.placed, picker).findings(found.discoveries),
+        hypotheses=tuple(found.tested),
+        guarantee=_GUARANTEES[study.gauge.design],
+        searched=study.columns,
+        detectable=detectable_failures(study, found.weights),
+        unknown=unknown_contexts(study, found.placed, found.tested),
+        untested=inquiry.foresee(found.brief, found.tested),
+        notes=(*notes, *study.notes, *study.obstacles, *found.notes, *inquiry.notes),
+    )
     text, remarks = None, list[str]()
-    if summary and inquiry.llm:
+    if inquiry.wants_summary and inquiry.llm:
         text, remarks = written_summary(report, found.brief, inquiry.llm.model)
     closing = {"summary": text, "context": inquiry.reading(), "notes": (*report.notes, *remarks)}
     return report.model_copy(update=closing)

@@ -101,9 +101,3 @@ def _verdict(
 def _more_rows(found: Discovery, study: Study, level: float) -> int | None:
     needed = rows_needed(study, level)
     return needed if needed is not None and needed > found.contrast.inside.rows else None
-
-
-def judge_hypotheses(
-    placed: Sequence[Placed], study: Study, selector: Selector
-) -> list[TestedHypothesis]:
-    return Judge(study).verdicts(placed, selector)

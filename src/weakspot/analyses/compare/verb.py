@@ -98,7 +98,6 @@ def compare(
         max_size=max_size,
         must_include=must_include,
         min_gap=min_gap,
-        engine=None,
     )
     seed = whole_number(seed, "seed", 0)
     dataset = load_dataset(data, reserving(roles, [baseline]))

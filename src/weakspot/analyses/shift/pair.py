@@ -15,6 +15,7 @@ from weakspot.analyses.suspects import give_aways, repeated_id_warnings
 from weakspot.rules.evaluate import term_expression
 from weakspot.rules.grid import Axis, NumberAxis
 from weakspot.search.binning import bin_columns
+from weakspot.search.terms import Censuses
 from weakspot.stats.crossfit import FOLDS, Inputs, Rows, cross_fit
 from weakspot.stats.influence import Floats
 from weakspot.tables.fingerprint import reseeded
@@ -41,6 +42,7 @@ class Pair:
     options: SearchOptions
     axes: tuple[Axis, ...]
     codes: list[NDArray[np.uint8]]
+    census: Censuses
     seed: int
 
     @cached_property
@@ -146,6 +148,7 @@ def pair_up(
         options=options,
         axes=binned.axes,
         codes=binned.codes,
+        census=binned.census,
         seed=seed,
     )
 

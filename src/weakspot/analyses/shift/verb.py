@@ -71,7 +71,6 @@ def shift(
     max_size: int | None = None,
     must_include: Names = (),
     min_gap: float | None = None,
-    engine: str | None = None,
     seed: int = 0,
 ) -> ShiftReport:
     """Say why a model does worse on one table than on another, and where.
@@ -97,7 +96,7 @@ def shift(
         context, hypotheses, llm, llm_url: As in `audit`. They say where to look hardest for
             rules that got worse.
         alpha: The accepted chance of any false finding; likewise of any false alarm of drift.
-        depth, top, must_include, engine: As in `audit`.
+        depth, top, must_include: As in `audit`.
         min_size: The fewest rows in a rule, of both tables together.
         max_size: The most target rows in a finding.
         min_gap: The least rise in loss that matters. Smaller findings are left out, and a move

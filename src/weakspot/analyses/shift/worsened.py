@@ -15,14 +15,15 @@ from weakspot.analyses.audit.investigation import investigate
 from weakspot.analyses.audit.study import Study
 from weakspot.analyses.evidence import Gauge
 from weakspot.analyses.inquiry import Inquiry
+from weakspot.analyses.scored import Scored
 from weakspot.analyses.shift.scored import Mask
 from weakspot.analyses.shift.split import LEAST_ROWS, Adjusted
 from weakspot.context.hypotheses import Hypothesis
+from weakspot.engines.batches import OneBatch
 from weakspot.results.audit import Finding, TestedHypothesis
 from weakspot.results.base import Estimate
 from weakspot.results.shift import ShiftFinding
 from weakspot.rules.rule import Rule
-from weakspot.search.counting import Scope
 from weakspot.search.memory import MemoryCounter
 from weakspot.search.scale import LossScale
 from weakspot.stats.contrast import Design
@@ -53,8 +54,8 @@ class RiseSearch:
         notes += found.notes
         describer = Describer(study, found.selector, found.placed, None)
         kept = []
-        for discovery in found.discoveries:
-            finding = describer.finding(discovery)
+        described = describer.findings(found.discoveries)
+        for discovery, finding in zip(found.discoveries, described, strict=True):
             if self._is_reportable(rows := finding.rule.mask(table)):
                 kept.append((finding, rows, study.options.alpha * discovery.weight))
         rules = [finding.rule for finding, _, _ in kept]
@@ -73,16 +74,15 @@ class RiseSearch:
         counter = MemoryCounter(table.frame, codes, values, scale, clusters)
         design: Design = "continuous" if clusters is None else "clustered"
         return Study(
+            rows=OneBatch(Scored(pair.dataset, [pair.scored.losses])),
             dataset=pair.dataset,
             losses=pair.scored.losses,
             options=replace(pair.options, min_gap=None, max_size=None),
             table=table,
+            census=pair.census,
             axes=pair.axes,
             counter=counter,
             gauge=Gauge(pair.scored.losses.metric, scale, design),
-            everything=counter.tallies([Scope()])[0],
-            give_aways=(),
-            notes=(),
         )
 
     def _is_in_both(self, rows: Mask) -> bool:

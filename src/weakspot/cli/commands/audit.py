@@ -43,6 +43,7 @@ _EXPORTS = {
     options.CONTEXT,
     _INQUIRY,
     options.SEARCH,
+    options.ENGINE,
     options.GATE,
     options.OUTPUT,
     _EXPORTS,

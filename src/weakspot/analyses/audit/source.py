@@ -1,0 +1,41 @@
+"""Open an audit's data in its engine."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from weakspot.analyses.audit.intake import losses_of, take_in
+from weakspot.analyses.audit.media import Media
+from weakspot.analyses.scored import Scoring, Source, batched, needs_memory
+from weakspot.engines.choice import chosen_engine, in_memory
+from weakspot.features.answers import ANSWER_SCORES
+from weakspot.metrics.losses import Losses
+from weakspot.progress import stage
+from weakspot.tables.eval_logs import log_paths
+from weakspot.tables.reader import Data
+from weakspot.tables.roles import Dataset, Roles
+
+
+@contextmanager
+def audited(
+    data: Data, roles: Roles, media: Media, metric: object, engine: object
+) -> Iterator[tuple[Source, Scoring]]:
+    special = {
+        "`image`": media.images,
+        "`embedding`": media.embeddings,
+        f"the metric {metric}": isinstance(metric, str) and metric in ANSWER_SCORES,
+        "evaluation logs": isinstance(data, str | os.PathLike) and log_paths(os.fsdecode(data)),
+    }
+    chosen = chosen_engine(data, engine, needs_memory(roles) | special)
+    if chosen == "memory":
+        with stage("Reading the data"):
+            source = Source(*take_in(in_memory(data), roles, media, metric))
+        yield source, partial(_losses, source.stated, metric)
+    else:
+        with batched(data, roles, chosen) as source:
+            yield source, partial(_losses, roles, metric)
+
+
+def _losses(roles: Roles, metric: object, dataset: Dataset) -> list[Losses]:
+    return [losses_of(dataset, roles, metric)]

@@ -1,0 +1,1 @@
+"""Where the rows are: in memory, read in batches, or on a Spark cluster."""

@@ -1,0 +1,110 @@
+"""The engine that reads files and lazy tables in batches, and stores what it packs on disk."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic
+
+import numpy as np
+import polars as pl
+
+from weakspot.engines.batches import (
+    Arrays,
+    Batch,
+    Batches,
+    Other,
+    Sum,
+    added,
+    batch_rows,
+    in_rows_of,
+)
+from weakspot.engines.scanning import scans_of
+from weakspot.errors import DataError
+from weakspot.progress import stage
+from weakspot.tables.files import display_name
+from weakspot.tables.reader import Data, read_table
+from weakspot.tables.reading import Reading
+from weakspot.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Stream(Generic[Batch]):
+    batches: Callable[[], Iterable[Batch]]
+    folder: Path
+    lengths: list[int]
+    """How many batches the last pass had, for the progress of the next."""
+
+    def total(self, measure: Callable[[Batch], Sum], doing: str | None = None) -> Sum:
+        total: Any = None
+        for one in self._each(measure, doing or "Reading"):
+            total = added(total, one)
+        result: Sum = total
+        return result
+
+    def map(self, change: Callable[[Batch], Other]) -> Batches[Other]:
+        return Stream(lambda: map(change, self.batches()), self.folder, self.lengths)
+
+    def stored(self, pack: Callable[[Batch], Arrays]) -> Batches[Arrays]:
+        def save(batch: Batch) -> dict[str, Path]:
+            home = Path(tempfile.mkdtemp(dir=self.folder))
+            for name, array in (arrays := pack(batch)).items():
+                np.save(home / name, array, allow_pickle=False)
+            return {name: home / f"{name}.npy" for name in arrays}
+
+        saved = list(self._each(save, "Binning columns"))
+        return Stream(lambda: map(_mapped, saved), self.folder, self.lengths)
+
+    def _each(self, work: Callable[[Batch], Sum], doing: str) -> Iterator[Sum]:
+        with stage(doing, self.lengths[0] if self.lengths else None) as progress:
+            for outcome in map(work, self.batches()):
+                progress.advance()
+                yield outcome
+        self.lengths[:] = [progress.done]
+
+
+def _mapped(files: dict[str, Path]) -> Arrays:
+    """Copy-on-write, since kernels would be compiled a second time for read-only arrays."""
+    return {name: np.asarray(np.load(path, mmap_mode="c")) for name, path in files.items()}
+
+
+@contextmanager
+def streamed_tables(data: Data, reading: Reading, notes: list[str]) -> Iterator[Stream[Table]]:
+    is_path = isinstance(data, str | os.PathLike)
+    name = display_name(os.fsdecode(data)) if is_path else "the table"
+    with tempfile.TemporaryDirectory(prefix="weakspot-") as folder:
+        try:
+            if is_path:
+                scans = scans_of(os.fsdecode(data), reading, Path(folder), notes)
+            elif isinstance(data, pl.LazyFrame):
+                scans = [data]
+            else:
+                table = read_table(data, reading)
+                scans, name = [table.frame.lazy()], table.name
+                notes += table.notes
+            yield Stream(partial(_tables, scans, name, reading), Path(folder), [])
+        except OSError as error:
+            if folder not in str(error) and "space" not in str(error):
+                raise
+            raise DataError(
+                f"The engine stream could not write its temporary files ({error.strerror}). Set "
+                "the environment variable TMPDIR to a folder with more room."
+            ) from error
+
+
+def _tables(scans: list[pl.LazyFrame], name: str, reading: Reading) -> Iterator[Table]:
+    is_empty = True
+    try:
+        rows = batch_rows(scans[0].collect_schema().len())
+        chunks = (c for scan in scans for c in scan.collect_batches(chunk_size=rows // 4 + 1))
+        for frame in in_rows_of(chunks, rows):
+            is_empty = False
+            yield replace(read_table(frame, reading), name=name)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        reason = str(error).partition("\n")[0]
+        raise DataError(f"Cannot read {name} ({reason}). Correct or export it again.") from error
+    if is_empty:
+        raise DataError(f"There are no rows in {name}. Pass a table with one row for each case.")

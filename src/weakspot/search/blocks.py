@@ -1,0 +1,63 @@
+"""Count several tables at once: as one joint table of all their views, which is then summed down.
+
+A block of four views holds four tables of three, for little more than the cost of one.
+"""
+
+from collections import Counter, defaultdict
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_CELLS = 16_384
+"""So that a block stays in the processor's nearest caches."""
+MOST_VIEWS = 8
+
+
+class Blocks(NamedTuple):
+    views: NDArray[np.int32]
+    """A row for each block, padded with zeros."""
+    starts: NDArray[np.int64]
+    tables: NDArray[np.int64]
+    """The tables of all blocks, end to end."""
+
+
+def one_table_each(sets: NDArray[np.int32]) -> Blocks:
+    return Blocks(sets, np.arange(len(sets) + 1), np.arange(len(sets)))
+
+
+def greedy_blocks(sets: NDArray[np.int32], sizes: list[int]) -> Blocks:
+    """Grow a block from each table that none holds yet, by the view that brings in the most."""
+    waiting = {tuple(sorted(filter(None, views))): at for at, views in enumerate(sets.tolist())}
+    completing = defaultdict[tuple[int, ...], set[int]](set)
+    for table in waiting:
+        for view in table:
+            completing[_without(table, view)].add(view)
+    blocks, starts, tables = [], [0], []
+    for seed in list(waiting):
+        if seed not in waiting:
+            continue
+        block, cells = list(seed), int(np.prod([sizes[view] for view in seed]))
+        while len(block) < MOST_VIEWS and 2 * cells <= MOST_CELLS:
+            gains = Counter[int]()
+            for others in combinations(block, len(seed) - 1):
+                gains.update(completing[others])
+            fitting = [v for v in gains if v not in block and cells * sizes[v] <= MOST_CELLS]
+            if not fitting:
+                break
+            best = max(fitting, key=lambda view: (gains[view], sizes[view], view))
+            block, cells = sorted([*block, best]), cells * sizes[best]
+        for table in combinations(block, len(seed)):
+            if table in waiting:
+                tables.append(waiting.pop(table))
+                for view in table:
+                    completing[_without(table, view)].remove(view)
+        blocks.append(block + [0] * (MOST_VIEWS - len(block)))
+        starts.append(len(tables))
+    views = np.array(blocks, np.int32).reshape(-1, MOST_VIEWS)
+    return Blocks(views, np.array(starts, np.int64), np.array(tables, np.int64))
+
+
+def _without(table: tuple[int, ...], view: int) -> tuple[int, ...]:
+    return tuple(other for other in table if other != view)

@@ -1,0 +1,43 @@
+"""Number the distinct values of a long column of text, faster than by comparing the texts."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from weakspot.compiled import kernel
+
+_MOST_VALUES = 1 << 14
+_SLOTS = 8 * _MOST_VALUES
+
+
+def numbered(column: pl.Series) -> tuple[pl.Series, NDArray[np.uint32]] | None:
+    """The distinct values, a missing one included, and each row's place among them.
+
+    None if there are many. Two of so few share a 64-bit hash in under 1 of 10**11 columns.
+    """
+    places, firsts = np.empty(len(column), np.uint32), np.empty(_MOST_VALUES, np.int64)
+    hashes = column.hash().to_numpy(writable=True)
+    count = _number(hashes, np.zeros(_SLOTS, np.uint32), places, firsts)
+    return None if count > _MOST_VALUES else (column.gather(firsts[:count]), places)
+
+
+@kernel
+def _number(
+    hashes: NDArray[np.uint64],
+    slots: NDArray[np.uint32],
+    places: NDArray[np.uint32],
+    firsts: NDArray[np.int64],
+) -> int:
+    count = 0
+    for row in range(len(hashes)):
+        slot = np.int64(hashes[row] >> np.uint64(20)) & _SLOTS - 1
+        while slots[slot] and hashes[firsts[slots[slot] - 1]] != hashes[row]:
+            slot = slot + 1 & _SLOTS - 1
+        if not slots[slot]:
+            if count == _MOST_VALUES:
+                return count + 1
+            firsts[count] = row
+            count += 1
+            slots[slot] = count
+        places[row] = slots[slot] - 1
+    return count
