@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 
 from benchmarks.bench_intervals import misses, separations
 from benchmarks.runner import chance_limit
-from weakspot.bench.fields import token_f1
+from weakspot.bench.fields import Label
 from weakspot.bench.scores import dynascores, rate
 from weakspot.bench.task import Size
 from weakspot.bench.votes import Ballot, agreement, settle
@@ -67,7 +67,8 @@ def test_tied_imported_votes_are_disputed():
     assert settle("a", [*ballots, Ballot("incorrect", "c")], 3) == ("incorrect", None)
 
 
-def test_token_f1():
-    assert token_f1("The Eiffel Tower.", "eiffel tower") == 1
-    assert token_f1("in Paris, France", "Paris") == 0.5
-    assert token_f1("A", "the") == token_f1("Paris", "") == 0
+def test_an_answer_is_wrong_under_the_stated_token_f1():
+    lenient, strict = (Label(type="answer", fooled_below=limit) for limit in (0.4, 0.6))
+    assert not strict.is_wrong("The Eiffel Tower.", "eiffel tower")
+    assert [one.is_wrong("in Paris, France", "Paris") for one in (lenient, strict)] == [False, True]
+    assert lenient.is_wrong("Paris", "")

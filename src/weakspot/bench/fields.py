@@ -2,8 +2,6 @@
 
 import math
 import re
-import string
-from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
@@ -11,6 +9,7 @@ import polars as pl
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from weakspot.bench.refusals import InvalidError
+from weakspot.features.answers import token_f1
 from weakspot.results.base import Record
 from weakspot.wording import listed, shortened, suggestion
 
@@ -188,16 +187,3 @@ def checked_inputs(fields: tuple[Input, ...], given: Mapping[str, object]) -> In
                 f"The task has no input {shortened(name)!r}. {suggestion(name, names, 'inputs')}"
             )
     return {field.name: field.checked(given.get(field.name)) for field in fields}
-
-
-def token_f1(first: str, second: str) -> float:
-    """As in SQuAD: the overlap of words, without case, punctuation and English articles."""
-    one, other = _tokens(first), _tokens(second)
-    if not one or not other:
-        return float(first.strip().casefold() == second.strip().casefold())
-    return 2 * (one & other).total() / (one.total() + other.total())
-
-
-def _tokens(text: str) -> Counter[str]:
-    words = text.casefold().translate(str.maketrans("", "", string.punctuation)).split()
-    return Counter(word for word in words if word not in ("a", "an", "the"))
