@@ -10,6 +10,10 @@ _METRIC_NAMES = {
     "loss": "mean loss",
     "quality": "mean quality",
     "token_f1": "token F1",
+    "auc": "AUC",
+    "f1": "F1",
+    "macro_f1": "macro F1",
+    "pearson": "Pearson correlation",
 }
 
 

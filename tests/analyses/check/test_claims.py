@@ -160,6 +160,7 @@ def test_a_claim_that_is_just_false_is_rarely_supported_and_a_true_one_usually_i
         ("[[claim]]\nat_most = nan", "`at_most`: nan"),
         ("[[claim]]\nat_most = true", "`at_most`: True"),
         ('[[claim]]\nmetric = "acuracy"\nat_least = 0.8', "`metric`.*`accuracy`.* recall"),
+        ('[[claim]]\nmetric = "AUC"\nat_least = 0.8', "Did you mean `auc`"),
         ('[[claim]]\nat_most = 0.2\nshows = "all"', "`shows`: 'all' .* population, deployment"),
         ('[[claim]]\nat_most = 0.2\nwhere = "age >"', "Claim 1 .* key `where`"),
         ('[[claim]]\nat_most = 0.2\nwhere = "agee > 1"', "key `where`.*Did you mean 'age'"),

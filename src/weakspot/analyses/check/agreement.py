@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from weakspot.analyses.check.judging import Outcome, against_baseline, judge
-from weakspot.analyses.check.purposes import Measured
+from weakspot.analyses.check.purposes import NEEDS_OUTCOMES, Measured
 from weakspot.analyses.check.sample import Sample
 from weakspot.analyses.check.trial import Trial
 from weakspot.errors import OptionError
@@ -59,7 +59,7 @@ def metrics_agree(trial: Trial) -> Measured:
     claim, sample = trial.claim, trial.sample
     outcomes = sample.outcomes(claim.metric)
     if outcomes is None:
-        return Measured("open", "Do other metrics agree? To measure it, name the `label`.")
+        return Measured("open", f"Do other metrics agree? {NEEDS_OUTCOMES}")
     metrics = ["absolute_error", "squared_error"]
     if isinstance(outcomes, ClassOutcomes):
         theirs = sample.of_baseline(claim.baseline_column, claim.metric).outcomes(claim.metric)
@@ -94,7 +94,9 @@ def label_noise(trial: Trial) -> Measured | None:
     if claim.second_label is None:
         return None
     if label is None or sample.outcomes(claim.metric) is None:
-        raise OptionError("A second label needs a first. Name it with `label`.")
+        raise OptionError(
+            "A second label needs a first, of classes or numbers. Name it with `label`."
+        )
     second = sample.dataset.table.column(claim.second_label, "second_label")
     relabelled = trial.rows & second.is_not_null().to_numpy() & label.is_not_null().to_numpy()
     if not relabelled.any():

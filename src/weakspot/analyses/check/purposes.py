@@ -46,6 +46,8 @@ WHAT_IS_UNKNOWN = {
     "features_complete": "Does the data hold every feature that could predict much?",
 }
 
+NEEDS_OUTCOMES = "It can be measured only on a `label` of classes or numbers."
+
 PURPOSE_WORDS: dict[Purpose, str] = {
     "population": "that the model works in the population of interest",
     "deployment": "that the model will work in another deployment",

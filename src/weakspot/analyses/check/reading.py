@@ -126,7 +126,7 @@ def _mistake(error: ValidationError, content: Mapping[str, Any], source: str) ->
 
 
 def _nearest(word: str, known: list[str]) -> str:
-    nearest = difflib.get_close_matches(word[:200], known, 1)
+    nearest = difflib.get_close_matches(word[:200].lower(), known, 1)
     return f"Did you mean `{nearest[0]}`? " if nearest else ""
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakspot.analyses.check.judging import paired
-from weakspot.analyses.check.purposes import Measured
+from weakspot.analyses.check.purposes import NEEDS_OUTCOMES, Measured
 from weakspot.analyses.check.sample import Mask
 from weakspot.analyses.check.trial import Trial
 from weakspot.analyses.compare.paired import tally_of
@@ -29,7 +29,7 @@ def beats_trivial(trial: Trial) -> Measured:
     sample, name = trial.sample, trial.measurer.name
     outcomes = sample.outcomes(trial.claim.metric)
     if outcomes is None:
-        return Measured("open", "Does the model beat a constant? To measure it, name the `label`.")
+        return Measured("open", f"Does the model beat a constant? {NEEDS_OUTCOMES}")
     rows = trial.rows & outcomes.known
     if len(np.unique(outcomes.truth[rows])) < 2:
         return Measured("open", "These rows have no two labels that differ, so a constant wins.")
@@ -39,7 +39,8 @@ def beats_trivial(trial: Trial) -> Measured:
         estimate = skill.on(rows).estimate(trial.level)
         shown = "undefined" if estimate is None else Units(skill.measure).estimate(estimate)
         is_met = estimate is not None and estimate.low > chance
-        return _measured(is_met, f"The {name} is {shown}, where chance gives {chance:g}.")
+        words = metric_words(name)
+        return _measured(is_met, f"The {words} is {shown}, where chance gives {chance:g}.")
     if name == "f1" or (name in METRICS and METRICS[name].needs == "positive"):
         assert isinstance(outcomes, ClassOutcomes)
         return _tells_classes_apart(trial, outcomes, rows)

@@ -20,9 +20,8 @@ from weakspot.render.document import (
     in_full,
 )
 from weakspot.render.frame import framed
-from weakspot.render.numbers import Units, number, sentence_case
+from weakspot.render.numbers import Units, metric_words, number, sentence_case
 from weakspot.render.plots import Interval, IntervalPlot
-from weakspot.render.verbs.groups import metric_name
 from weakspot.render.xy import Point, Series, XYPlot
 from weakspot.results.base import Estimate, Measure
 from weakspot.results.corroborate import Agreement, CorroborationReport, Fit, ModelScores, Score
@@ -64,7 +63,7 @@ def _written(estimate: Estimate | None, show: Callable[[float], str] = "{:.2f}".
 
 class _Writer:
     def __init__(self, report: CorroborationReport) -> None:
-        self.report, self.metric = report, metric_name(report.metric)
+        self.report, self.metric = report, metric_words(report.metric)
         self.whole = 100 if report.unit == "percent" else 1
         self.units = Units(Measure(is_rate=report.unit != "number", higher_is_better=True))
         self.ranked = sorted(

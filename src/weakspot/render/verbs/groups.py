@@ -29,7 +29,6 @@ from weakspot.wording import counted
 _SHOWN = 25
 _MOST_FOLDED = 2000
 _MOST_POINTS = 500
-_NAMES = {"auc": "AUC", "f1": "F1", "macro_f1": "macro F1", "pearson": "Pearson correlation"}
 _GUARANTEES = {
     "exact": "The groups' intervals are Clopper and Pearson's, which are exact at every size.",
     "approximate": "The intervals are approximations, checked by simulation.",
@@ -38,10 +37,6 @@ _GUARANTEES = {
         "checked by simulation."
     ),
 }
-
-
-def metric_name(metric: str) -> str:
-    return _NAMES.get(metric) or metric_words(metric)
 
 
 def document(report: GroupsReport) -> Document:
@@ -67,7 +62,7 @@ def document(report: GroupsReport) -> Document:
 class _Writer:
     def __init__(self, report: GroupsReport) -> None:
         self.report, self.units = report, Units(report.measure)
-        self.metric = metric_name(report.metric)
+        self.metric = metric_words(report.metric)
         self.level = f"{100 * (1 - report.alpha):.10g}%"
         self.tail = f"Percentile {report.tail_percentile:g}"
         self.ranked = [one for one in report.groups if one.ranked]
