@@ -10,6 +10,7 @@ REQUIREMENTS = {
     "pysubgroup": ["pysubgroup==0.9.*", "numpy<2", "pandas<3"],
     "sliceline": ["sliceline==0.3.*", "pandas"],
     "divexplorer": ["divexplorer==0.2.6", "pandas<3"],
+    "nannyml": ["nannyml==0.13.*", "statsmodels"],
 }
 
 

@@ -17,8 +17,6 @@ import weakspot
 from benchmarks import peers
 from benchmarks.real import DATA, boosted, encoded
 
-peers.REQUIREMENTS["nannyml"] = ["nannyml==0.13.*", "statsmodels"]
-
 ROLES = {"label": "label", "score": "score"}
 HOSPITALS = ("cleveland", "hungarian", "switzerland", "va")
 HEART_COLUMNS = "age sex cp trestbps chol fbs restecg thalach exang oldpeak slope ca thal label"
@@ -132,7 +130,7 @@ def against_cbpe(seeds):
         .with_columns(cbpe=pl.Series(cbpe))
         .with_columns((pl.col(*methods) - pl.col("truth")).abs())
         .group_by("case", maintain_order=True)
-        .agg(100 * pl.col("reference", "truth", *methods).mean().name.keep())
+        .agg(pl.col("reference", "truth", *methods).mean() * 100)
     )
     with pl.Config(tbl_rows=-1, tbl_width_chars=120, fmt_str_lengths=40, float_precision=2):
         print("Accuracy, then each method's mean error, in points", table, table.mean(), sep="\n")
