@@ -29,6 +29,17 @@ def test_a_flag_sets_aside_the_roles_that_it_replaces(run):
     assert json.loads(run(ROLES, "--loss", "cost").stdout)["overall"]["value"] == 3
 
 
+def test_a_file_that_was_pasted_from_a_page_is_read(run):
+    pasted = "```toml\rloss\N{NO-BREAK SPACE}= 'cost'\r```"
+    assert json.loads(run(pasted).stdout)["overall"]["value"] == 3
+
+
+def test_an_export_overwrites_no_file_of_a_pattern(cli, tmp_path):
+    (tmp_path / "t1.csv").write_text("x,loss\n1,0\n2,1\n")
+    result = cli("audit", "t*.csv", "--save-membership", "t1.csv")
+    assert (result.exit_code, "it is an input" in result.stderr) == (2, True)
+
+
 def test_types_are_a_table_and_a_class_may_be_a_number(run):
     text = ROLES + "positive = 0\nmetric = 'recall'\ntypes = { zip = 'category' }"
     report = json.loads(run(text, "--hypothesis", "zip = '502'").stdout)

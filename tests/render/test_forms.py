@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 import weakspot
 from benchmarks.synthetic import standard_table
 from weakspot import render
-from weakspot.render.numbers import number, percent
+from weakspot.render.numbers import Units, number, percent
+from weakspot.results.base import Estimate, Measure
 
 SAVED = Path(__file__).parents[1] / "results" / "format1" / "audit.json"
 
@@ -53,7 +54,7 @@ def test_the_report_has_every_part():
 def test_the_model_card_has_contexts_tested_failures_and_contexts_unknown():
     card = render.to_model_card(weakspot.load(SAVED))
     headings = [line for line in card.splitlines() if line.startswith("### ")]
-    assert headings == ["### Contexts tested", "### Failures", "### Contexts unknown"]
+    assert headings[:3] == ["### Contexts tested", "### Failures", "### Contexts unknown"]
 
 
 def test_example_rows_can_be_left_out():
@@ -89,3 +90,23 @@ def test_small_numbers_are_not_rounded_to_nothing():
         "29.7",
         "12,346",
     ]
+
+
+@pytest.mark.parametrize(
+    ("is_rate", "parts", "text"),
+    [
+        (False, (126.98, 126.55, 127.41), "127.0 (126.5 to 127.4)"),
+        (False, (5.0, 5.0, 5.0), "5.00 (5.00 to 5.00)"),
+        (True, (0.1, 0.0997, 0.1003), "10.00% (9.97% to 10.03%)"),
+    ],
+)
+def test_a_narrow_interval_gets_the_digits_that_show_it(is_rate, parts, text):
+    estimate = Estimate(**dict(zip(("value", "low", "high"), parts, strict=True)))
+    assert Units(Measure(is_rate=is_rate, higher_is_better=False)).estimate(estimate) == text
+
+
+def test_the_model_card_keeps_warnings_and_says_which_data_it_is_about():
+    report = weakspot.audit({"x": range(12), "wrong": [0, 1] * 6}, loss="wrong")
+    card = render.to_model_card(report)
+    assert "nothing was searched" in card
+    assert report.run.fingerprint in card

@@ -241,3 +241,10 @@ def test_a_path_that_names_no_file_says_so(tmp_path, monkeypatch, path, message)
     (tmp_path / "table.csv").touch()
     with pytest.raises(WeakspotError, match=message):
         read_table(path)
+
+
+def test_levels_that_may_be_one_are_kept_apart_with_a_note(read):
+    table = read(one_column(["ok", "late"] * 10 + ["OK", "ok."]))
+    assert table.frame["x"].n_unique() == 4
+    assert any("'OK', 'ok' and 'ok.' apart in 'x'" in note for note in table.notes)
+    assert not read(one_column(["ok", "late"] * 10)).notes

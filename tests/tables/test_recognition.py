@@ -39,6 +39,12 @@ REST = [1 - chance for chance in CHANCE]
             {"label": "label", "score": ["proba_0", "proba_1"]},
         ),
         ({"is_correct": [1, 1, 0, 1], "label": TRUTH}, {}, {"quality": "is_correct"}),
+        ({"obs": list("abba"), "b": CHANCE, "a": REST}, {}, {"label": "obs", "score": ["a", "b"]}),
+        (
+            {"obs": list("abba"), "pred": list("abaa"), "a": [1, 0, 0, 1], "b": TRUTH},
+            {},
+            {"label": "obs", "prediction": "pred"},
+        ),
         ({"loss": [0, 0, 1, 0]}, {}, {"loss": "loss"}),
         (
             {"label": TRUTH, "target": TRUTH, "pred": GUESS},

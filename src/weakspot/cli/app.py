@@ -30,6 +30,7 @@ app = typer.Typer(
 @dataclass(frozen=True)
 class Argument:
     help: str
+    is_optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def _parameter(name: str, spec: Argument | Option) -> inspect.Parameter:
     kind = inspect.Parameter.KEYWORD_ONLY
     if isinstance(spec, Argument):
         argument = typer.Argument(help=spec.help, metavar=name.upper(), show_default=False)
-        return inspect.Parameter(name, kind, annotation=Annotated[str, argument])
+        default = None if spec.is_optional else inspect.Parameter.empty
+        return inspect.Parameter(name, kind, default=default, annotation=Annotated[str, argument])
     flag = spec.flag or "--" + name.replace("_", "-")
     option = typer.Option(flag, help=spec.help, metavar=spec.metavar, show_default=False)
     return inspect.Parameter(

@@ -1,13 +1,13 @@
 """Options from `weakspot.toml`: shared keys at the top, and a table for each command."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from weakspot.errors import OptionError
 from weakspot.progress import notice
+from weakspot.typed_files import parse_toml, read_typed
 from weakspot.wording import joined, name_words, suggestion
 
 if TYPE_CHECKING:
@@ -39,15 +39,12 @@ def with_config(given: "Given", command: str, commands: Commands) -> "Given":
 
 
 def _load(path: Path) -> dict[str, Any]:
+    text = read_typed(path)
     try:
-        content = path.read_bytes()
-        is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-        return tomllib.loads(content.decode("utf-16" if is_wide else "utf-8-sig"))
-    except OSError as error:
-        raise OptionError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        return parse_toml(text)
     except (ValueError, RecursionError) as error:
         raise OptionError(
-            f"{path} is not valid TOML in UTF-8: {error}. Correct it, or pass --no-config."
+            f"{path} is not valid TOML: {error}. Correct it, or pass --no-config."
         ) from error
 
 

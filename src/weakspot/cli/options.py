@@ -2,7 +2,7 @@
 
 from weakspot.cli.app import Argument, Option
 
-DATA = {"data": Argument("The table: a CSV or Parquet file.")}
+DATA = {"data": Argument("A CSV, Parquet, Arrow, JSON or Excel file; a pattern; or - for stdin.")}
 
 OUTCOMES = {
     "label": Option(str, "The column with the truth.", "COLUMN"),
@@ -29,7 +29,11 @@ ROWS = {
 
 READING = {
     "header": Option(list[str], "Column names for a file that has none.", "A,B,C"),
-    "types": Option(list[str], "A column's type. Repeatable.", "COLUMN=TYPE"),
+    "types": Option(
+        list[str],
+        "A column's type: number, category, text, date, flag or a date format. Repeatable.",
+        "COLUMN=TYPE",
+    ),
     "decimal": Option(str, "The decimal mark, where the file leaves a doubt.", "MARK"),
     "day_first": Option(bool, "How to read 01/02/2024.", flag="--day-first/--month-first"),
     "sheet": Option(str, "The sheet of a workbook.", "NAME"),

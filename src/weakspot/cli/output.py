@@ -1,7 +1,5 @@
 """Run a verb, then save and print its result."""
 
-import glob
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -29,10 +27,9 @@ def deliver(verb: Callable[..., AnyResult], given: Given) -> AnyResult:
     forms = {"json": render.to_json, "markdown": render.to_markdown, "card": render.to_model_card}
     if form != "text" and form not in forms:
         raise OptionError(f"`format` is {form!r}. Choose {joined(['text', *forms], 'or')}.")
-    inputs = [*options.values(), *_matches_of_patterns(options)]
     for destination in destinations:
         render.check_destination(destination)
-        refuse_to_overwrite(destination, inputs)
+        refuse_to_overwrite(destination, options.values())
 
     with stage("Working"):
         result = verb(**options)
@@ -58,10 +55,3 @@ def _with_hypotheses(given: Given) -> Given:
     options = dict(given)
     hypotheses = [*options.pop("hypothesis", []), *map(Path, options.pop("hypotheses", []))]
     return options | {"hypotheses": hypotheses} if hypotheses else options
-
-
-def _matches_of_patterns(options: Given) -> list[str]:
-    given = (options.get(name) for name in ("data", "items", "join", "reference", "target"))
-    sources = (source for one in given for source in (one if isinstance(one, list) else [one]))
-    patterns = [os.path.expanduser(source) for source in sources if isinstance(source, str)]
-    return [path for pattern in patterns for path in glob.glob(pattern, recursive=True)]

@@ -1,9 +1,7 @@
 """Hypotheses as people write them: inline, in a TOML or JSON file, or pasted from a chat."""
 
-import codecs
 import json
 import os
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,6 +12,7 @@ from weakspot.context.hypotheses import Hypothesis
 from weakspot.context.replies import parse_reply
 from weakspot.errors import OptionError
 from weakspot.rules.rule import Rule
+from weakspot.typed_files import parse_toml, read_typed
 from weakspot.wording import shortened
 
 Hypotheses: TypeAlias = Any
@@ -55,13 +54,9 @@ def _names_a_file(text: str) -> bool:
 
 
 def _from_file(path: Path) -> list[Hypothesis]:
+    text, is_toml = read_typed(path), path.suffix.lower() == ".toml"
     try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise OptionError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    text, is_toml = _decoded(raw), path.suffix.lower() == ".toml"
-    try:
-        content = tomllib.loads(text) if is_toml else json.loads(text)
+        content = parse_toml(text) if is_toml else json.loads(text)
     except (ValueError, RecursionError) as error:
         # A reply from a chat comes with prose or a code fence around it.
         is_reply = not is_toml and (text.lstrip()[:1] != "[" or '"hypotheses"' in text)
@@ -80,15 +75,6 @@ def _from_file(path: Path) -> list[Hypothesis]:
             f"JSON, write a list. {_SHAPE}"
         )
     return [_from_item(item, f"Hypothesis {i} in {path}") for i, item in enumerate(content, 1)]
-
-
-def _decoded(raw: bytes) -> str:
-    is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _from_item(item: object, place: str) -> Hypothesis:

@@ -1,5 +1,6 @@
 """Write files whole or not at all."""
 
+import glob
 import os
 import pathlib
 import secrets
@@ -20,10 +21,14 @@ def check_writable(path: Path) -> None:
 
 
 def refuse_to_overwrite(path: Path, options: Iterable[object]) -> None:
-    """Refuse a destination that one of the options names as an input."""
+    """Refuse a destination that one of the options names as an input, or matches as a pattern."""
+    target = os.path.expanduser(path)
+    if not os.path.exists(target):
+        return
     values = (v for value in options for v in (value if isinstance(value, list) else [value]))
-    inputs = [v for v in values if isinstance(v, str | os.PathLike) and os.path.isfile(v)]
-    if os.path.exists(path) and any(os.path.samefile(path, one) for one in inputs):
+    sources = [os.path.expanduser(v) for v in values if isinstance(v, str | os.PathLike)]
+    inputs = (one for source in sources for one in (source, *glob.glob(source, recursive=True)))
+    if any(os.path.isfile(one) and os.path.samefile(target, one) for one in inputs):
         raise OptionError(f"Cannot write {path}: it is an input. Choose another name.")
 
 

@@ -131,7 +131,7 @@ class FindingCards:
         if finding.examples:
             yield from _glimpse(finding.examples, finding.rule)
         yield Only(["html"], list(self._profiles(finding)))
-        yield in_full(Paragraph(f"What to do: {_advice(finding)}"))
+        yield in_full(Paragraph((Badge("What to do:"), _advice(finding))))
         aliases = Bullets([Code(str(rule)) for rule in finding.also_described_as])
         yield Folded("Also described as", [aliases])
         if finding.examples:

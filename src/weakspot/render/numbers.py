@@ -17,11 +17,11 @@ _METRIC_NAMES = {
 }
 
 
-def number(value: float) -> str:
-    """Three significant digits, without an exponent for everyday sizes."""
+def number(value: float, digits: int = 3) -> str:
+    """That many significant digits, without an exponent for everyday sizes."""
     if value == 0 or not 1e-4 <= abs(value) < 1e9:
-        return f"{value + 0.0:.3g}"
-    return f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
+        return f"{value + 0.0:.{digits}g}"
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
 def percent(share: float) -> str:
@@ -60,10 +60,23 @@ class Units:
         return f"{100 * value:.4g}%" if self.measure.is_rate else f"{value + 0.0:,.6g}"
 
     def span(self, estimate: Estimate) -> str:
-        return f"{self.value(estimate.low)} to {self.value(estimate.high)}"
+        _, low, high = self._apart(estimate)
+        return f"{low} to {high}"
 
     def estimate(self, estimate: Estimate) -> str:
-        return f"{self.value(estimate.value)} ({self.span(estimate)})"
+        value, low, high = self._apart(estimate)
+        return f"{value} ({low} to {high})"
+
+    def _apart(self, estimate: Estimate) -> list[str]:
+        """With more digits where the ends of the interval would look the same."""
+        parts = estimate.value, estimate.low, estimate.high
+        usual = list(map(self.value, parts))
+        finer = (
+            [[f"{100 * part:.{decimals}f}%" for part in parts] for decimals in (2, 3)]
+            if self.measure.is_rate
+            else [[number(part, digits) for part in parts] for digits in (4, 5, 6)]
+        )
+        return next((texts for texts in (usual, *finer) if texts[1] != texts[2]), usual)
 
     def bare_gap(self, gap: float) -> str:
         return percent(gap).removesuffix("%") if self.measure.is_rate else number(gap)

@@ -14,6 +14,7 @@ from weakspot.tables.limits import MAX_CELL_BYTES, refuse_cell
 from weakspot.tables.missing import GAPS, MARKERS, is_na_a_place
 from weakspot.tables.numbers import Numerals, are_codes, looks_like_number, whole_if_possible
 from weakspot.tables.reading import Reading
+from weakspot.tables.spellings import MOST_LEVELS, respellings
 from weakspot.wording import counted, listed, name_words
 
 _SAMPLE = 200
@@ -107,8 +108,19 @@ def _examined(column: _Column, separator: str | None, reading: Reading) -> _Colu
         column.remarks.append("Kept 'NA' as a value in {}, among codes of places.")
     if len(known) and "None" in values:
         column.remarks.append("Kept 'None' as a value in {}.")
+    is_levels = len(known) <= min(MOST_LEVELS, len(column.text) / 2)
+    if is_levels and column.name not in reading.ignored and not _is_outcome(column.name, reading):
+        if alike := respellings(known):
+            column.notes.append(
+                f"Kept {listed(alike[0], 3)} apart in {column.name!r}. If such levels mean the "
+                "same, spell them alike."
+            )
     column.drop_markers(markers)
     return column
+
+
+def _is_outcome(name: str, reading: Reading) -> bool:
+    return name in reading.exact or not set(_EXACT_WORDS.split()).isdisjoint(name_words(name))
 
 
 def _sample(text: pl.Series) -> list[str]:
@@ -225,11 +237,8 @@ def _has_few_strays(
     if strays.is_empty():
         return True
     share = column.text.is_in(strays.implode()).sum() / column.text.count()
-    is_exact = column.name in reading.exact or any(
-        word in _EXACT_WORDS.split() for word in name_words(column.name)
-    )
     is_varied = fits.sum() > _FEWEST_NUMBERS_WITH_STRAYS
-    if share <= _STRAY_SHARE and is_varied and not is_exact:
+    if share <= _STRAY_SHARE and is_varied and not _is_outcome(column.name, reading):
         return True
     if share < 0.25:
         column.notes.append(

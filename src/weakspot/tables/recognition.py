@@ -26,7 +26,7 @@ _NAMES = {
     "loss": ("loss", ""),
     "quality": ("correct iscorrect", ""),
 }
-_SCORE_PREFIXES = ("proba", "prob", "probability", "probs", "p", "score", "ypredproba")
+_SCORE_PREFIXES = ("proba", "prob", "probability", "probs", "p", "score", "pred", "ypredproba", "")
 _MOST_CLASSES = 1000
 
 
@@ -119,7 +119,7 @@ def _rises_with(score: pl.Series, prediction: pl.Series) -> bool:
 
 
 def _class_scores(frame: pl.DataFrame, free: dict[str, str], label: pl.Series | None) -> list[str]:
-    """One probability for each class, such as `proba_cat` and `proba_dog`."""
+    """One probability for each class, such as `proba_cat` and `proba_dog`, or `cat` and `dog`."""
     if label is None or label.dtype.is_nested() or not 2 <= label.n_unique() <= _MOST_CLASSES:
         return []
     classes = ["".join(name_words(str(value))) for value in label.drop_nulls().unique().sort()]
@@ -128,6 +128,7 @@ def _class_scores(frame: pl.DataFrame, free: dict[str, str], label: pl.Series | 
         names = [by_word[prefix + one] for one in classes if prefix + one in by_word]
         if len(set(names)) == len(classes) > 1:
             total = pl.DataFrame([frame[name] for name in names]).sum_horizontal(ignore_nulls=False)
-            if total.is_between(0.95, 1.05).all():
+            is_one_hot = all(frame[name].drop_nulls().n_unique() <= 2 for name in names)
+            if total.is_between(0.95, 1.05).all() and (prefix or not is_one_hot):
                 return names
     return []

@@ -1,17 +1,17 @@
 """`weakspot shift`."""
 
-from typing import Any
-
-from weakspot.cli.app import Argument, Given, Option, app, command
+from weakspot.cli.app import Argument, Given, Option, command
 from weakspot.cli.options import COLUMNS, CONTEXT, GATE, OUTCOMES, OUTPUT, READING, ROWS, SEARCH
 from weakspot.cli.output import deliver_gated
 
 _TABLES = {
     "reference": Argument("The benchmark, with labels."),
-    "target": Argument("Production; its labels are optional. With --time, it can be left out."),
+    "target": Argument(
+        "Production; its labels are optional. With --time, it can be left out.", is_optional=True
+    ),
 }
 _TIME = {"time": Option(str, "Dates or numbers to follow the metric along.", "COLUMN")}
-_SEARCH = {name: one for name, one in SEARCH.items() if name != "examples"}
+_SEARCH = {name: one for name, one in SEARCH.items() if name not in ("examples", "engine")}
 
 
 @command("shift", _TABLES, OUTCOMES, _TIME, ROWS, READING, COLUMNS, CONTEXT, _SEARCH, GATE, OUTPUT)
@@ -26,13 +26,3 @@ def _shift(given: Given) -> int:
     from weakspot.analyses.shift import shift
 
     return deliver_gated(shift, given)
-
-
-def _make_target_optional() -> None:
-    invoke: Any = app.registered_commands[-1].callback
-    parameters = dict(invoke.__signature__.parameters)
-    parameters["target"] = parameters["target"].replace(default=None)
-    invoke.__signature__ = invoke.__signature__.replace(parameters=parameters.values())
-
-
-_make_target_optional()

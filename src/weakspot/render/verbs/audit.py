@@ -16,7 +16,7 @@ from weakspot.render.document import (
     in_full,
 )
 from weakspot.render.findings import FindingCards, in_words
-from weakspot.render.frame import framed
+from weakspot.render.frame import framed, identity_of, warnings_of
 from weakspot.render.hypotheses import hypotheses_section, subject_of, tally_sentence
 from weakspot.render.numbers import Units, metric_words, share_of
 from weakspot.results.audit import AuditReport, Detectable
@@ -86,11 +86,12 @@ def model_card(report: AuditReport) -> Document:
         subject=report.run.data,
         headline=_headline(report),
         tone="neutral",
-        lead=[Paragraph(_overall(report)), Paragraph(next(_promise(report)))],
+        lead=[Paragraph(_overall(report)), Paragraph(next(_promise(report))), *warnings_of(report)],
         sections=[
             Section("Contexts tested", [Bullets(tested)]),
             Section("Failures", [Grid(headers, failures, (1, 2, 3)) if failures else nothing]),
             Section("Contexts unknown", list(_unknown(report))),
+            Section("About this run", identity_of(report)),
         ],
     )
 
@@ -130,7 +131,8 @@ def _lead(report: AuditReport) -> Iterator[Block]:
         yield Paragraph(overall)
     if report.hypotheses:
         unforeseen = [str(i) for i, one in enumerate(report.findings, 1) if one.source == "search"]
-        surprise = f"Nobody foresaw no. {joined(unforeseen)}." if unforeseen else ""
+        spots = f"weak spot{'s' * (len(unforeseen) > 1)} {joined(unforeseen)}"
+        surprise = f"None of them foresaw {spots}." if unforeseen else ""
         yield Paragraph((tally_sentence(report.hypotheses), surprise))
     if report.summary:
         yield Paragraph("A language model wrote this; its rules and numbers were checked:", "quiet")
