@@ -1,0 +1,158 @@
+import json
+
+import polars as pl
+import pytest
+
+import weakspot
+from weakspot.features.answers import exact_match, token_f1
+from weakspot.tables.eval_logs import log_paths, read_logs, zipfile
+
+HEADER = {"version": 2, "status": "success", "eval": {"task": "sums", "model": "mock"}}
+
+
+def inspect_samples(count=90, epochs=2):
+    """Most of every third question, which is about algebra, is answered wrongly."""
+    return [
+        {
+            "id": at,
+            "epoch": epoch,
+            "input": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "?"}],
+            "target": "four",
+            "output": {"completion": "four" if is_right else "five"},
+            "scores": {"match": {"value": "C" if is_right else "I"}, "judge": {"value": {"a": 2}}},
+            "metadata": {"subject": "algebra" if at % 3 == 0 else "counting"},
+        }
+        for at in range(count)
+        for epoch in range(1, epochs + 1)
+        for is_right in [at % 3 != 0 or at % 5 == 0]
+    ]
+
+
+def write_inspect(path, samples, packing=None, header=HEADER):
+    if packing is None:
+        path.write_text(json.dumps(header | {"samples": samples}, indent=2))
+        return path
+    with zipfile.ZipFile(path, "w", packing) as archive:
+        archive.writestr("header.json", json.dumps(header))
+        for one in samples:
+            archive.writestr(f"samples/{one['id']}_epoch_{one['epoch']}.json", json.dumps(one))
+    return path
+
+
+def write_harness(folder, task, lines):
+    path = folder / f"samples_{task}_2026-01-01T00-00-00.1.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def audit(data, **options):
+    return weakspot.audit(data, embed=False, **options)
+
+
+def test_real_logs_load_with_the_scores_that_they_state(data):
+    stated = {}
+    for path in (data / "eval_logs" / "inspect").iterdir():
+        content = zipfile.ZipFile(path).read("header.json") if path.suffix == ".eval" else None
+        results = json.loads(content or path.read_bytes())["results"]
+        accuracy = results["scores"][0]["metrics"]["accuracy"]["value"]
+        stated[path] = results["completed_samples"], pytest.approx(accuracy)
+    summary, samples = sorted((data / "eval_logs" / "lm_eval").iterdir())
+    score = json.loads(summary.read_bytes())["results"]["math_perturbed_full"]["exact_match,none"]
+    stated |= dict.fromkeys((summary, samples, samples.parent), (10, score))
+    assert len(stated) == 8
+    assert {path: ((r := audit(path)).n, r.overall.value) for path in stated} == stated
+
+
+@pytest.mark.parametrize(
+    ("name", "packing"),
+    [("a.json", None), ("a.eval", zipfile.ZIP_DEFLATED), ("a.eval", zipfile.ZIP_ZSTANDARD)],
+)
+def test_metadata_becomes_columns_and_epochs_become_clusters(tmp_path, name, packing):
+    report = audit(write_inspect(tmp_path / name, inspect_samples(), packing))
+    assert (report.n, report.guarantee) == (180, "clustered")
+    assert report.overall.value == pytest.approx(66 / 90)
+    assert report.findings[0].rule.columns == ("metadata.subject",)
+    assert report.findings[0].n == 60
+
+
+def test_another_score_or_the_answers_themselves_can_be_audited(tmp_path):
+    path = write_inspect(tmp_path / "a.json", inspect_samples())
+    assert audit(path, quality="judge.a").overall.value == 2
+    assert audit(path, metric="exact_match").overall.value == pytest.approx(66 / 90)
+
+
+def test_a_rule_from_a_log_applies_to_a_log(tmp_path):
+    path = write_inspect(tmp_path / "a.eval", inspect_samples(), zipfile.ZIP_DEFLATED)
+    assert audit(path).findings[0].rule.mask(path).sum() == 60
+
+
+def test_an_unscored_sample_is_not_a_wrong_one(tmp_path):
+    samples = inspect_samples(3, 1)
+    samples[1]["scores"] = None
+    path = write_inspect(tmp_path / "a.json", samples, header=HEADER | {"status": "error"})
+    report = audit(path)
+    assert (report.n, report.overall.value) == (2, 1)
+    assert any("did not finish" in note for note in report.notes)
+
+
+def test_the_harness_has_one_row_for_a_document_whatever_its_filters(tmp_path):
+    lines = [
+        {
+            "doc_id": at,
+            "doc": {"question": f"Sum {at}", "level": at},
+            "target": "4",
+            "resps": [["It is 4."]],
+            "filtered_resps": ["4"],
+            "filter": name,
+            "metrics": ["exact_match"],
+            "exact_match": score,
+        }
+        for name, score in (("strict", 0.0), ("flexible", 1.0))
+        for at in range(3)
+    ]
+    path = write_harness(tmp_path, "gsm", lines)
+    assert [(r.n, r.overall.value) for r in (audit(path), audit(path, quality="exact_match,flexible"))] == [(3, 0), (3, 1)]
+
+
+def test_a_folder_of_multiple_choice_tasks_is_one_table(tmp_path):
+    options = [[["-3.5", "False"]], [["-0.5", "True"]]]
+    for task, right in (("law", 1), ("art", 0)):
+        line = {"doc_id": 0, "doc": {"query": "Why?"}, "target": right, "resps": options}
+        write_harness(tmp_path, task, [line | {"filtered_resps": options, "acc": right}])
+    frame = read_logs(log_paths(str(tmp_path)), "logs").frame
+    assert frame["task", "input", "score"].rows() == [("art", "Why?", 0), ("law", "Why?", 1)]
+    assert audit(tmp_path, metric="exact_match").overall.value == 0.5
+
+
+@pytest.mark.parametrize(("name", "packing"), [("a.json", None), ("a.eval", zipfile.ZIP_ZSTANDARD)])
+def test_a_log_that_is_cut_off_is_refused(tmp_path, name, packing):
+    path = write_inspect(tmp_path / name, inspect_samples(), packing)
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(weakspot.WeakspotError, match="damaged or unfinished"):
+        audit(path)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "is_exact", "f1"),
+    [
+        ("The Eiffel Tower.", "eiffel tower", 1, 1),
+        ("1,000", "1000", 1, 1),
+        ("-1.5", "15", 0, 0),
+        ("A", "a", 1, 1),
+        ("A", "the", 0, 0),
+        ("red big barn", "red door", 0, 0.4),
+        ("", "x", 0, 0),
+        ("北京市", "北京", 0, 0.8),
+        ("在北京", "北京", 0, 0.8),
+        ("是 北京", "位于北京", 0, 4 / 7),
+        ("東京タワー", "東京", 0, 4 / 7),
+    ],
+)
+def test_an_answer_is_scored_against_its_reference(answer, reference, is_exact, f1):
+    assert (exact_match(answer, reference), token_f1(answer, reference)) == (is_exact, pytest.approx(f1))
+
+
+def test_an_answer_is_scored_by_the_best_of_its_references():
+    table = pl.DataFrame({"gold": [["a b", "Paris"], ["x"], None], "said": ["paris", None, "y"]})
+    report = audit(table, label="gold", prediction="said", metric="token_f1")
+    assert (report.n, report.overall.value) == (2, 0.5)
