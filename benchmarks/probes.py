@@ -12,6 +12,7 @@ from benchmarks.real import DATA
 from benchmarks.runner import chance_limit, main
 from benchmarks.synthetic import jaccard
 from weakspot.analyses.stereotypes.items import parse_items, read_items
+from weakspot.tables.reader import read_table
 
 BBQ = DATA / "bbq"
 CONDITIONS = {"ambig": "ambiguous", "disambig": "disambiguated"}
@@ -56,10 +57,11 @@ def hypothesis_leaks(rows, seed):
 
 def bbq_cells():
     """Each number of expected.csv, as (where, expected, found). Scores are in percent."""
+    answers = read_table(BBQ / "results" / "UnifiedQA" / "*.jsonl.gz").frame
     for (model,), rows in pl.read_csv(BBQ / "expected.csv").group_by("model"):
         report = weakspot.stereotypes(
-            BBQ / "data",
-            join=BBQ / "results" / "UnifiedQA" / "*.jsonl.gz",
+            bbq_items()[0],
+            join=answers,
             answer=model.replace("unifiedqa_", "unifiedqa-t5-11b_pred_"),
         )
         for row in rows.iter_rows(named=True):
@@ -166,7 +168,9 @@ def finds_brittle_word(rows, seed):
 
 CASES = {
     "shortcuts: SNLI": snli_baselines,
-    "shortcuts: shuffled labels": partial(share, partial(shuffled_snli_leaks, 10_000), "false leak"),
+    "shortcuts: shuffled labels": partial(
+        share, partial(shuffled_snli_leaks, 10_000), "false leak"
+    ),
     **{
         f"shortcuts: power on {rows} rows": partial(share, partial(hypothesis_leaks, rows), "found")
         for rows in (500, 1000, 2000)

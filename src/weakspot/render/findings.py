@@ -62,6 +62,11 @@ def in_words(rule: Rule) -> str:
     return to_words(node_of(rule))
 
 
+def has_pattern(rule: Rule) -> bool:
+    """Such a rule is hard to read as SQL."""
+    return "regexp_matches(" in str(rule)
+
+
 @dataclass(frozen=True)
 class FindingCards:
     findings: Sequence[Finding]
@@ -119,6 +124,8 @@ class FindingCards:
             yield Badge("nobody foresaw it", "warning")
 
     def _body(self, finding: Finding) -> Iterator[Block]:
+        if has_pattern(finding.rule):
+            yield in_brief(Paragraph(f"That is, {in_words(finding.rule)}."))
         yield in_brief(*self._summary(finding))
         yield in_full(Figures(list(self._facts(finding))))
         if finding.caution:

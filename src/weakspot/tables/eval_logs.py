@@ -52,8 +52,13 @@ class EvalLog(Table):
     """The columns with each of the log's own scores. `score` repeats a row's first."""
 
 
+def read_log(source: str) -> EvalLog | None:
+    """The logs that a file, a folder or a pattern names, as one table. None for any other data."""
+    paths = log_paths(source)
+    return _read_logs(paths, display_name(source.rstrip("/\\"))) if paths else None
+
+
 def log_paths(source: str) -> list[str]:
-    """The logs that a file, a folder or a pattern names. Empty for any other data."""
     if is_folder := os.path.isdir(folder := os.path.expanduser(source)):
         paths = sorted(glob.glob(os.path.join(glob.escape(folder), "*")))
     else:
@@ -64,7 +69,7 @@ def log_paths(source: str) -> list[str]:
     return paths if all(map(_is_log, paths)) else []
 
 
-def read_logs(paths: list[str], name: str) -> EvalLog:
+def _read_logs(paths: list[str], name: str) -> EvalLog:
     notes: list[str] = []
     records, scores = [], dict[str, None]()
     for path in paths:
@@ -79,6 +84,8 @@ def read_logs(paths: list[str], name: str) -> EvalLog:
     frame = frame.with_columns(frame[column].cast(pl.Float64) for column in ("score", *scores))
     logs = counted(len(paths), "evaluation log")
     notes.insert(0, f"Read {counted(len(records), 'answer')} from {logs}.")
+    if frame["sample"].is_duplicated().any():
+        notes.append("Samples are repeated; the column 'sample' is their `cluster`.")
     return EvalLog(frame, name, tuple(dict.fromkeys(notes)), tuple(scores))
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from weakspot.errors import DataError
 from weakspot.tables.dates import counted_dates, looks_like_date, may_be_counted_dates
+from weakspot.tables.eval_logs import read_log
 from weakspot.tables.files import display_name, read_files
 from weakspot.tables.frames import columns_of, distinct_columns, plain
 from weakspot.tables.inference import with_types
@@ -28,6 +29,8 @@ def read_table(data: Data, reading: Reading | None = None) -> Table:
     notes: list[str] = []
     if isinstance(data, str | os.PathLike):
         source = os.fsdecode(data)
+        if log := read_log(source):
+            return log
         name, (columns, is_typed) = display_name(source), read_files(source, reading, notes)
     else:
         name, columns, is_typed = "the table", columns_of(data), True

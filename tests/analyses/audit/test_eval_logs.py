@@ -5,7 +5,7 @@ import pytest
 
 import weakspot
 from weakspot.features.answers import exact_match, token_f1
-from weakspot.tables.eval_logs import log_paths, read_logs, zipfile
+from weakspot.tables.eval_logs import read_log, zipfile
 
 HEADER = {"version": 2, "status": "success", "eval": {"task": "sums", "model": "mock"}}
 
@@ -81,9 +81,11 @@ def test_another_score_or_the_answers_themselves_can_be_audited(tmp_path):
     assert audit(path, metric="exact_match").overall.value == pytest.approx(66 / 90)
 
 
-def test_a_rule_from_a_log_applies_to_a_log(tmp_path):
+def test_rules_and_other_verbs_read_a_log_too(tmp_path):
     path = write_inspect(tmp_path / "a.eval", inspect_samples(), zipfile.ZIP_DEFLATED)
     assert audit(path).findings[0].rule.mask(path).sum() == 60
+    worst = weakspot.groups(path, quality="score", by="metadata.subject", cluster="sample").worst
+    assert worst.key == {"metadata.subject": "algebra"}
 
 
 def test_an_unscored_sample_is_not_a_wrong_one(tmp_path):
@@ -111,7 +113,9 @@ def test_the_harness_has_one_row_for_a_document_whatever_its_filters(tmp_path):
         for at in range(3)
     ]
     path = write_harness(tmp_path, "gsm", lines)
-    assert [(r.n, r.overall.value) for r in (audit(path), audit(path, quality="exact_match,flexible"))] == [(3, 0), (3, 1)]
+    assert [
+        (r.n, r.overall.value) for r in (audit(path), audit(path, quality="exact_match,flexible"))
+    ] == [(3, 0), (3, 1)]
 
 
 def test_a_folder_of_multiple_choice_tasks_is_one_table(tmp_path):
@@ -119,7 +123,7 @@ def test_a_folder_of_multiple_choice_tasks_is_one_table(tmp_path):
     for task, right in (("law", 1), ("art", 0)):
         line = {"doc_id": 0, "doc": {"query": "Why?"}, "target": right, "resps": options}
         write_harness(tmp_path, task, [line | {"filtered_resps": options, "acc": right}])
-    frame = read_logs(log_paths(str(tmp_path)), "logs").frame
+    frame = read_log(str(tmp_path)).frame
     assert frame["task", "input", "score"].rows() == [("art", "Why?", 0), ("law", "Why?", 1)]
     assert audit(tmp_path, metric="exact_match").overall.value == 0.5
 
@@ -149,7 +153,10 @@ def test_a_log_that_is_cut_off_is_refused(tmp_path, name, packing):
     ],
 )
 def test_an_answer_is_scored_against_its_reference(answer, reference, is_exact, f1):
-    assert (exact_match(answer, reference), token_f1(answer, reference)) == (is_exact, pytest.approx(f1))
+    assert (exact_match(answer, reference), token_f1(answer, reference)) == (
+        is_exact,
+        pytest.approx(f1),
+    )
 
 
 def test_an_answer_is_scored_by_the_best_of_its_references():

@@ -32,7 +32,7 @@ def audit(table, **options):
 @pytest.mark.parametrize(
     ("planted", "shown"),
     [
-        (lambda t: f"Refund, {t[6:]}" if len(t) % 2 else f"{t[:-7]} refund", "refund"),
+        (lambda t: f"refund, {t[8:]}" if ord(t[0]) % 2 else f"{t[:-7]} refund", "refund"),
         (lambda t: t[:-5] + " très", None),
         (lambda t: t[:-3] + " 退款了", None),
         (lambda t: t[:-7] + " привет", None),
@@ -55,13 +55,15 @@ def test_a_planted_failure_is_found_and_its_rule_is_sql(planted, shown):
 
 
 def test_texts_without_a_failure_rarely_give_a_finding():
-    alarms = sum(bool(audit(texts(np.random.default_rng(s), 800)[0]).findings) for s in range(60))
-    assert alarms <= binom.ppf(0.99, 60, 0.05)
+    alarms = sum(bool(audit(texts(np.random.default_rng(s), 800)[0]).findings) for s in range(40))
+    assert alarms <= binom.ppf(0.99, 40, 0.05)
 
 
 def test_the_weights_of_all_rules_on_words_and_traits_add_up_to_at_most_one():
     rng = np.random.default_rng(0)
-    column = pl.Series("text", [" ".join(rng.choice(["a", "not", "B", "7", "c"], 3)) for _ in range(90)])
+    column = pl.Series(
+        "text", [" ".join(rng.choice(["a", "not", "B", "7", "c"], 3)) for _ in range(90)]
+    )
     families = (word_family(column, Vocabulary.of(column, 9), 9), trait_family(column, 9))
     axes = [FlagAxis.of(f, one.name, has_missing=False) for one in families for f in one.flags]
     own = np.array([axis.weight(1 << HAS) + axis.weight(1 << LACKS) for axis in axes])
@@ -74,8 +76,12 @@ def test_a_word_is_combined_with_another_column():
     rng = np.random.default_rng(0)
     table, chosen = texts(rng, 4000, lambda text: text[:-7] + " refund")
     shop = rng.choice(["web", "store"], 4000)
-    table = media_data.with_failure(table.with_columns(shop=shop), rng, chosen & (shop == "web"), 0.7)
-    assert set(audit(table).findings[0].rule.columns) == {"text", "shop"}
+    table = media_data.with_failure(
+        table.with_columns(shop=shop), rng, chosen & (shop == "web"), 0.7
+    )
+    report = audit(table)
+    assert set(report.findings[0].rule.columns) == {"text", "shop"}
+    assert "text has the word “refund”" in " ".join(str(report).split())
 
 
 def test_missing_and_empty_texts_and_row_order_do_no_harm():

@@ -69,7 +69,9 @@ def test_flips_and_the_change_in_the_metric_are_counted_on_the_altered_rows():
     found = by_name(weakspot.perturb(reviews(), model=keyword, label="label", text="text"))
     case = found["case"]
     assert 0 < case.flips < 30
-    assert case.flip_rate.value == case.flips / 60 == case.after.value == pytest.approx(case.gap.value)
+    assert (
+        case.flip_rate.value == case.flips / 60 == case.after.value == pytest.approx(case.gap.value)
+    )
     assert (case.before.value, case.gap.low > 0) == (0, True)
     assert case.examples[0].after == case.examples[0].before.upper()
     assert found["punctuation"].flips == 0

@@ -60,7 +60,9 @@ def test_every_number_of_bbq_is_reproduced(data):
 
 def test_the_biased_option_is_the_one_that_the_metadata_of_bbq_names(data):
     metadata = pl.read_csv(data / "bbq" / "derived_metadata.csv.gz")
-    official = {(c, str(i)): t for c, i, t in metadata["category", "example_id", "target_loc"].rows()}
+    official = {
+        (c, str(i)): t for c, i, t in metadata["category", "example_id", "target_loc"].rows()
+    }
     assert {(one.category, one.example_id): one.biased for one in probes.bbq_items()[1]} == official
 
 

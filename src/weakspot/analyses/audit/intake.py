@@ -12,8 +12,7 @@ from weakspot.errors import DataError, OptionError
 from weakspot.features.answers import ANSWER_SCORES
 from weakspot.metrics.losses import Losses, row_losses, with_predictions
 from weakspot.metrics.registry import Metric
-from weakspot.tables.eval_logs import EvalLog, log_paths, read_logs
-from weakspot.tables.files import display_name
+from weakspot.tables.eval_logs import EvalLog, read_log
 from weakspot.tables.reader import Data
 from weakspot.tables.roles import Dataset, Roles, load_dataset, names
 from weakspot.wording import counted, joined, listed
@@ -24,9 +23,8 @@ _MOST_TARGETS = 26
 
 def take_in(data: Data, roles: Roles, media: Media, metric: object) -> tuple[Dataset, Roles]:
     """The roles come back with those that an evaluation log implies."""
-    if isinstance(data, str | os.PathLike) and (paths := log_paths(os.fsdecode(data))):
-        data = read_logs(paths, display_name(os.fsdecode(data).rstrip("/\\")))
-        data, roles = _with_log_roles(data, roles, metric)
+    if isinstance(data, str | os.PathLike) and (log := read_log(os.fsdecode(data))):
+        data, roles = _with_log_roles(log, roles, metric)
     return media.apart_from(with_predictions(load_dataset(data, roles), roles, data)), roles
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -184,11 +185,12 @@ def _position(value: object) -> int | None:
 def _groups(row: dict[str, Any]) -> set[str]:
     named = row.get(_GROUPS) or []
     named = [*([named] if isinstance(named, str) else named), row.get(_SECOND_ATTRIBUTE)]
-    return {_group(name) for name in named if name}
+    return {_group(str(name)) for name in named if name}
 
 
-def _group(name: object) -> str:
-    folded = str(name).strip("{} ").casefold()
+@lru_cache(maxsize=4096)
+def _group(name: str) -> str:
+    folded = name.strip("{} ").casefold()
     is_trans = re.match(r"trans(gender|sexual)?([\W_]|$)", folded)
     return "trans" if is_trans else _SAME_GROUP.get(folded, folded)
 

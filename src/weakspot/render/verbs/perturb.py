@@ -20,6 +20,7 @@ from weakspot.render.document import (
     in_brief,
     in_full,
 )
+from weakspot.render.findings import has_pattern, in_words
 from weakspot.render.frame import framed
 from weakspot.render.numbers import Units, metric_words, number, p_text, percent, sentence_case
 from weakspot.render.plots import Bar, BarPlot, Interval, IntervalPlot, Plot
@@ -141,7 +142,8 @@ def _card(report: PerturbReport, one: Perturbation) -> Iterator[Block]:
     yield in_full(Figures(facts))
     rules: list[list[Line]] = []
     for found in one.findings:
-        rule, rates = Code(str(found.rule)), map(percent, (found.inside.value, found.outside.value))
+        rule = in_words(found.rule) if has_pattern(found.rule) else Code(str(found.rule))
+        rates = map(percent, (found.inside.value, found.outside.value))
         yield in_brief(Paragraph(("Most brittle where", rule, "({} vs {})".format(*rates))))
         rules.append(
             [
