@@ -29,7 +29,7 @@ def test_the_whole_loop(browser, tmp_path):
 
     def look(name):
         """Every page must fit a phone."""
-        for width in (360, 1100):
+        for width in (360, 390, 1100):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width, name
             if folder := os.environ.get("WEAKSPOT_SCREENSHOTS"):

@@ -72,7 +72,7 @@ def test_unusable_commands_are_explained(cli, bench, monkeypatch):
         "evaluate b": "No round has a test split",
         "export b --out x.txt": "End it in .jsonl",
         "import b absent.jsonl": "Cannot read",
-        "queue b": "either --file or",
+        "queue b": "Give --file, --perturbations or both",
         "audit b": "no example with a prediction",
     }
     for words, message in cases.items():
@@ -207,6 +207,30 @@ def test_machine_made_examples_are_always_marked(cli, bench, make):
     bench("export", "--out", "out.jsonl", folder=folder)
     bench("import", "out.jsonl", folder=other.bench.folder)
     assert [one["made_by"] for one in other.stored()] == ["a script", None]
+
+
+def test_perturbed_examples_are_queued_if_they_turn_a_right_answer_wrong(cli, bench, make):
+    team = make()
+    folder = team.bench.folder
+    assert "No round has a train" in cli("bench", "queue", folder, "--perturbations", "case").stderr
+    labelled = [("good", "positive"), ("dull", "negative"), ("fine", "positive")]
+    rows = [{"text": f"{word} {n}", "label": label} for word, label in labelled for n in range(30)]
+    typos = ("--perturbations", "typos", "--count", "5")
+    bench("queue", "--file", lines("in.jsonl", rows), *typos, folder=folder)
+    stored = team.stored()
+    assert [(one["made_by"], one["fooled"]) for one in stored] == [("perturb (typos)", True)] * 5
+    assert not any("good" in one["inputs"]["text"] for one in stored)
+
+    for n in range(12):
+        team.settle(team.write(f"w{n}", f"good {n}", "positive"))
+    team.close()
+    bench("open", "--no-model", folder=folder)
+    bench("queue", "--perturbations", "typos", folder=folder)
+    train, queued = (
+        {one["inputs"]["text"].split()[-1] for one in team.stored() if one[key] == value}
+        for key, value in (("split", "train"), ("round", 2))
+    )
+    assert set() < queued <= train
 
 
 def test_a_language_model_writes_for_the_quotas(make):

@@ -40,7 +40,11 @@ def dashboard(task: Task, standings: Sequence[Standing], board: Leaderboard) -> 
         Section("Leaderboard", _ranking(board)),
     ]
     facts = [
-        Fact("Collected", f"{now.collected:,}", f"by {counted(now.writers, 'writer')}"),
+        Fact(
+            "Collected",
+            f"{now.collected:,}",
+            f"by {counted(now.writers, 'writer')}{_and_machines(now)}",
+        ),
         _rate_fact("Model error rate", now.error_rate),
         _rate_fact("Validated error rate", now.validated_error_rate),
         Fact("To validate", f"{now.statuses.get('open', 0) * now.open:,}"),
@@ -91,6 +95,10 @@ def shortfalls(standing: Standing) -> list[str]:
     return notes
 
 
+def _and_machines(standing: Standing) -> str:
+    return f", plus {standing.machine_made:,} machine-made" if standing.machine_made else ""
+
+
 def _rate_fact(name: str, estimate: Estimate | None) -> Fact:
     if estimate is None:
         return Fact(name, _NONE, "no predictions")
@@ -105,7 +113,7 @@ def _rounds(task: Task, standings: Sequence[Standing]) -> list[Block]:
     rows = [
         (
             str(one.round),
-            f"{one.collected:,}",
+            f"{one.collected:,}{_and_machines(one)}",
             f"{one.fooled:,}",
             _shown(one.error_rate),
             _shown(one.validated_error_rate),

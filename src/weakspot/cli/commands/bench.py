@@ -48,11 +48,16 @@ _INVITATION = {
     "url": Option(str, "The address that people use (the last one served).", "URL"),
 }
 _MACHINE = {
-    "file": Option(str, "A JSON Lines file with `inputs`, `label` and `made_by`.", "FILE"),
+    "file": Option(str, "A file of examples, as for `import`.", "FILE"),
     "made_by": Option(str, "What made the file's examples.", "NAME"),
+    "perturbations": Option(
+        list[str],
+        "Alter the file's examples, or else the train splits, as `perturb` does. Repeatable.",
+        "NAME",
+    ),
     "llm": Option(str, "A language model that writes the examples.", "NAME"),
     "llm_url": options.CONTEXT["llm_url"],
-    "count": Option(int, "How many examples to ask it for (20).", "N"),
+    "count": Option(int, "The most examples to write or alter (20).", "N"),
     "seed": options.SEARCH["seed"],
 }
 
@@ -260,13 +265,17 @@ def _queue(bench: "Bench", given: Given) -> None:
     from weakspot.bench.machine import written_by
     from weakspot.bench.rows import read_rows
 
-    if ("file" in given) == ("llm" in given):
-        raise OptionError("Give either --file or --llm.")
-    if "file" in given:
-        rows, maker = read_rows(given["file"], bench.task, given), given.get("made_by")
-    else:
-        asked = {key: given[key] for key in ("llm", "llm_url", "count", "seed") if key in given}
-        rows, maker = written_by(bench, **asked), given["llm"]
+    if ("file" in given or "perturbations" in given) == ("llm" in given):
+        raise OptionError("Give --file, --perturbations or both; or else give --llm.")
+    asked = {key: given[key] for key in ("count", "seed") if key in given}
+    rows = read_rows(given["file"], bench.task, given) if "file" in given else None
+    maker = given.get("made_by", given.get("llm"))
+    if "perturbations" in given:
+        from weakspot.bench.altering import altered
+
+        rows = altered(bench, given["perturbations"], rows, **asked)
+    elif rows is None:
+        rows = written_by(bench, given["llm"], given.get("llm_url"), **asked)
     _say_added(given, add_examples(bench, rows, machine=True, made_by=maker))
 
 
