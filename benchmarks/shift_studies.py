@@ -55,6 +55,16 @@ def government_flipped(seeds):
     }
 
 
+def by_recall(seeds, case, absent):
+    """Recall counts only some rows, and which ones depends on the labels."""
+    reports = [weakspot.shift(*case(seed), **cases.ADULT_ROLES, metric="recall") for seed in seeds]
+    return {
+        f"{absent} covers 0": sum(covers(getattr(r.parts, absent), 0) for r in reports),
+        "findings": sum(bool(r.findings) for r in reports),
+        "of": len(seeds),
+    }
+
+
 def young_reference(seeds):
     reports = [adult_shift(cases.young_reference(seed)) for seed in seeds]
     return {
@@ -126,6 +136,8 @@ CASES = {
     "adult: mostly married": mostly_married,
     "adult: government flipped": government_flipped,
     "adult: young reference": young_reference,
+    "recall: mostly married": partial(by_recall, case=cases.mostly_married, absent="concept"),
+    "recall: government flipped": partial(by_recall, case=cases.government_flipped, absent="mix"),
     **{f"known: {case}": partial(known_parts, case=case) for case in cases.KNOWN},
     "known: all three, 500 rows": partial(known_parts, case="all three", rows=500),
     "known: all three, in clusters": partial(known_parts, case="all three", cluster_size=10),

@@ -2,7 +2,17 @@
 
 from collections.abc import Iterator
 
-from weakspot.render.document import Block, Folded, Grid, Line, Paragraph, Plots, in_full
+from weakspot.render.document import (
+    Block,
+    Bullets,
+    Folded,
+    Grid,
+    Line,
+    Paragraph,
+    Plots,
+    in_brief,
+    in_full,
+)
 from weakspot.render.numbers import Units, metric_words, p_text, sentence_case, share_of
 from weakspot.render.plots import Interval, IntervalPlot
 from weakspot.render.waterfall import Step, Waterfall
@@ -98,8 +108,8 @@ def estimate_blocks(report: ShiftReport) -> Iterator[Block]:
         return
     if headline:
         yield Paragraph(
-            f"Without labels, the target's {metric} is put at {units.estimate(headline)}. "
-            f"The assumption: {headline.assumption[0].lower()}{headline.assumption[1:]}"
+            f"The headline estimate, {units.estimate(headline)}, holds if "
+            f"{headline.assumption[0].lower()}{headline.assumption[1:]}"
         )
     yield Paragraph(
         "Concept shift cannot be seen this way: if like cases now have other outcomes, the true "
@@ -117,7 +127,8 @@ def estimate_blocks(report: ShiftReport) -> Iterator[Block]:
     yield Plots(
         [IntervalPlot(title=title, show=units.value, show_tick=units.tick, intervals=intervals)]
     )
-    yield Grid(("Method", sentence_case(metric), "Holds if"), rows, (1,))
+    yield in_full(Grid(("Method", sentence_case(metric), "Holds if"), rows, (1,)))
+    yield in_brief(Bullets([f"{method}: {value}" for method, value, _ in rows]))
     if report.overlap and report.overlap.unseen_share >= 0.01:
         share = share_of(report.overlap.unseen_share)
         yield Paragraph(

@@ -46,6 +46,11 @@ def finding_blocks(report: ShiftReport) -> Iterator[Block]:
             "change could be missed."
         )
         return
+    yield Paragraph(
+        f"The chance that any of these is false is about {100 * report.alpha:.10g}% or less; that "
+        "guarantee is approximate.",
+        "quiet",
+    )
     numbers = {one.rule: number for number, one in enumerate(report.findings, 1)}
     for number, one in enumerate(report.findings, 1):
         badges = []
@@ -53,20 +58,16 @@ def finding_blocks(report: ShiftReport) -> Iterator[Block]:
             badges.append(Badge(f"a worse pocket inside no. {numbers[one.within]}", "warning"))
         if one.source != "search":
             badges.append(Badge("foreseen", "good"))
-        body = list(_finding(one, report))
+        body = list(_finding(one, report, numbers[one.within] if one.within else None))
         yield Card(number, f"Where {in_words(one.rule)}", str(one.rule), badges, body)
-    yield Paragraph(
-        f"The chance that any of these is false is about {100 * report.alpha:.10g}% or less; that "
-        "guarantee is approximate.",
-        "quiet",
-    )
 
 
-def _finding(one: ShiftFinding, report: ShiftReport) -> Iterator[Block]:
+def _finding(one: ShiftFinding, report: ShiftReport, parent: int | None) -> Iterator[Block]:
     units, share = Units(report.measure), share_of(one.n, report.target.n)
     course = f"{units.value(one.before.value)} to {units.value(one.inside.value)}"
+    place = f", inside no. {parent}" if parent else ""
     yield in_brief(
-        Paragraph((f"Got worse in {counted(one.n, 'row')} ({share}): from", Badge(course, "bad"))),
+        Paragraph((f"{counted(one.n, 'row')} ({share}){place}: from", Badge(course, "bad"))),
         Paragraph(
             f"Beyond the mix: {units.gap(one.gap.value)} ({units.gap_span(one.gap)}); adjusted p "
             f"{p_text(one.p_adjusted)}"
@@ -139,9 +140,8 @@ def drift_blocks(report: ShiftReport) -> Iterator[Block]:
     if report.searched:
         harmless = sum(one.verdict == "harmless" for one in drifted)
         moved = f"{len(drifted)} of {counted(len(report.searched), 'feature')} moved"
-        yield Paragraph(
-            f"{moved}, {harmless} harmlessly." if drifted else "No feature was shown to move."
-        )
+        moved += f", {harmless} harmlessly." if harmless else "."
+        yield Paragraph(moved if drifted else "No feature was shown to move.")
     costs = [
         Interval(
             shortened(one.column),
@@ -198,7 +198,7 @@ def drift_blocks(report: ShiftReport) -> Iterator[Block]:
 def _change(one: Drift) -> tuple[str | Code, ...]:
     parts = [
         Code(shortened(one.change, 120)),
-        f"{percent(one.reference_share)} → {percent(one.share)}.",
+        f"went from {percent(one.reference_share)} to {percent(one.share)}.",
     ]
     if abs(one.missing - one.reference_missing) >= 0.01 and not one.change.endswith("IS NULL"):
         parts.append(f"Missing: {percent(one.reference_missing)} → {percent(one.missing)}.")
@@ -210,7 +210,8 @@ def _change(one: Drift) -> tuple[str | Code, ...]:
 def _drift_line(one: Drift, units: Units) -> Line:
     is_costly = one.cost is not None and one.verdict == "harmful"
     cost = f"Costs {units.gap(one.cost.value)}." if one.cost and is_costly else ""
-    return Badge(f"{one.verdict}:", _HARM_TONES[one.verdict]), *_change(one), cost
+    role = "" if one.role in ("feature", one.column) else f"the {one.role}"
+    return Badge(f"{one.verdict}:", _HARM_TONES[one.verdict]), role, *_change(one), cost
 
 
 def cause_blocks(report: ShiftReport) -> Iterator[Block]:

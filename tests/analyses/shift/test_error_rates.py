@@ -3,7 +3,7 @@
 import pytest
 
 import weakspot
-from benchmarks import shift_real, shift_studies
+from benchmarks import shift_cases, shift_real, shift_studies
 from benchmarks.runner import chance_limit
 
 
@@ -44,6 +44,8 @@ def test_each_alteration_of_adult_is_told_apart():
     assert counts["findings"] <= chance_limit(5)
     counts = shift_studies.government_flipped(seeds)
     assert counts["concept at least 80%"] == counts["recovered"] == 5
+    counts = shift_studies.by_recall(seeds, shift_cases.mostly_married, "concept")
+    assert counts["findings"] <= chance_limit(5)
     assert shift_studies.young_reference(seeds)["a rule on age"] == 5
 
 

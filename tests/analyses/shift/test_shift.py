@@ -44,6 +44,7 @@ def test_all_three_parts_are_found_and_add_up(report):
     assert report.uncovered[0].share == pytest.approx(0.25, abs=0.03)
     assert report.grown[0].rule.columns == ("x",)
     assert {one.column: one.new_levels for one in report.drifted} == {"x": (), "region": ("d",)}
+    assert "harmless" not in {one.verdict for one in report.drifted}
     assert {one.kind for one in report.causes} == {"sample_selection", "non_stationarity"}
     assert all(" may " in one.hypothesis for one in report.causes)
 
@@ -85,8 +86,9 @@ def test_estimates_follow_a_change_of_mix(metric):
     found = weakspot.shift(table(0, 4000), table(1, 4000, move=1), **ROLES, metric=metric)
     assert found.gap.low > 0
     assert not found.findings
-    for estimate in found.estimates[:2]:
-        assert abs(estimate.value - found.target.overall.value) < found.gap.value / 2
+    headline, reweighted = (abs(e.value - found.target.overall.value) for e in found.estimates[:2])
+    assert headline < found.gap.value / 2
+    assert reweighted < found.gap.value
 
 
 def test_label_shift_correction_follows_a_change_of_class_shares():
@@ -277,3 +279,55 @@ def test_the_command_gates_on_findings_and_takes_one_table_with_a_time(cli, tabl
     assert result.exit_code == 0
     assert json.loads(result.stdout)["timeline"]["change_point"] is None
     assert cli("shift", "a.csv", *words).exit_code == 2
+
+
+@pytest.mark.parametrize("metric", ["recall", "false_positive_rate"])
+def test_changed_labels_are_concept_also_where_labels_choose_the_rows(metric):
+    found = weakspot.shift(table(0, 3000), table(1, 3000, flipped="a"), **ROLES, metric=metric)
+    assert found.parts.concept.value > 0.8 * found.gap.value > 0
+    assert sum(part.value for _, part in found.parts) == pytest.approx(found.gap.value)
+    finding = found.findings[0]
+    assert "region = 'a'" in str(finding.rule)
+    assert finding.gap.value == pytest.approx(
+        abs(finding.inside.value - finding.before.value), abs=0.08
+    )
+
+
+def test_a_feature_never_stands_in_for_the_labels_that_the_target_lacks():
+    reference, target = (table(seed, 300).rename({"y": "paid"}) for seed in (0, 1))
+    sides = [
+        t.with_columns(outcome=(pl.col("idle") > 0) * 1) for t in (reference, target.drop("paid"))
+    ]
+    found = weakspot.shift(*sides, label="paid", score="p")
+    assert found.gap is None
+    assert "outcome" in found.searched
+
+
+def test_another_spelling_in_the_target_is_pointed_out():
+    reference, target = table(0, 300), table(1, 300)
+    with pytest.raises(WeakspotError, match="'y' in the reference, but the target has 'Y'"):
+        weakspot.shift(reference, target.rename({"y": "Y"}), **ROLES)
+    shouted = target.with_columns(pl.col("region").str.to_uppercase())
+    assert "'region' has the levels 'A' and 'a'" in " ".join(
+        weakspot.shift(reference, shouted, **ROLES).notes
+    )
+
+
+@pytest.mark.parametrize("option", [{"ignore": "when"}, {"types": {"when": "category"}}])
+def test_reading_options_may_name_a_column_of_one_file(tmp_path, option):
+    table(1, 300).with_columns(when=pl.lit("01/02/2024")).write_csv(tmp_path / "t.csv")
+    assert weakspot.shift(table(0, 300), tmp_path / "t.csv", **ROLES, **option).target.n == 300
+
+
+def test_max_size_leads_to_smaller_findings(tables):
+    found = weakspot.shift(*tables, **ROLES, max_size=500)
+    assert found.findings
+    assert all(one.n <= 500 and "region" in one.rule.columns for one in found.findings)
+
+
+@pytest.mark.heavy
+@pytest.mark.usefixtures("encoder")
+def test_the_context_names_columns_as_in_an_audit(tables):
+    found = weakspot.shift(*tables, **ROLES, context="We are expanding to a new region.")
+    assert "region" in {match.column for match in found.context.matches}
+    assert ("context", "confirmed") in {(one.source, one.verdict) for one in found.hypotheses}

@@ -152,7 +152,9 @@ def _cost(pair: Pair, column: _Column, strata: Strata) -> Estimate | None:
         if side @ side < _LEAST_OVERLAP * min(reference.sum(), target.sum()):
             return None
         loss = scored.values - stratum_means(scored.values, strata, scored.counted)
-        within = Linearised.ratio(side * loss, side * side)
+        # As in the split of the gap, a stratum that the reference lacks has no like cases.
+        is_seen = (np.bincount(strata, reference) > 0)[strata]
+        within = Linearised.ratio(side * loss, side * side) * Linearised.mean(is_seen, target)
         return scored.estimate(scored.mean_loss(target) - scored.mean_loss(reference) - within)
     is_unknown = np.bincount(strata, scored.labelled & ~pair.is_target) < 2
     if column.role == "label" or is_unknown[strata[pair.is_target]].mean() > _MOST_UNKNOWN_SHARE:

@@ -1,5 +1,6 @@
 """The two tables side by side: binned alike, with models of which rows lie where."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,14 +14,15 @@ from weakspot.analyses.shift.scored import Mask, Scored
 from weakspot.analyses.shift.stacking import Stack
 from weakspot.analyses.suspects import give_aways, repeated_id_warnings
 from weakspot.rules.evaluate import term_expression
-from weakspot.rules.grid import Axis, NumberAxis
+from weakspot.rules.grid import Axis, CategoryAxis, NumberAxis
 from weakspot.search.binning import bin_columns
 from weakspot.search.terms import Censuses
 from weakspot.stats.crossfit import FOLDS, Inputs, Rows, cross_fit
 from weakspot.stats.influence import Floats
 from weakspot.tables.fingerprint import reseeded
 from weakspot.tables.roles import Dataset
-from weakspot.tables.table import kind_of
+from weakspot.tables.spellings import MOST_LEVELS, respellings
+from weakspot.tables.table import Table, kind_of
 from weakspot.wording import listed, name_words
 
 UNSEEN_RATIO = 10.0
@@ -51,6 +53,11 @@ class Pair:
         return self.scored.counted & ~self.is_target, self.scored.counted & self.is_target
 
     @cached_property
+    def labelled(self) -> tuple[Mask, Mask]:
+        """The rows of each whose outcome is known. Recall, say, counts only some of them."""
+        return self.scored.labelled & ~self.is_target, self.scored.labelled & self.is_target
+
+    @cached_property
     def usual_loss(self) -> float:
         """The reference's mean loss; or, for losses that can be negative, their spread."""
         losses = self.scored.values[self.measured[0]]
@@ -67,9 +74,9 @@ class Pair:
         return self._fit_log_ratio(~self.is_target, self.is_target)
 
     @cached_property
-    def measured_log_ratio(self) -> Floats:
-        """The same among the rows that the metric counts."""
-        return self.log_ratio if self.scored.counted.all() else self._fit_log_ratio(*self.measured)
+    def labelled_log_ratio(self) -> Floats:
+        """The same among the rows whose outcome is known."""
+        return self.log_ratio if self.scored.labelled.all() else self._fit_log_ratio(*self.labelled)
 
     @cached_property
     def reference_loss(self) -> Floats:
@@ -139,6 +146,7 @@ def pair_up(
             features = [name for name in features if name not in markers]
     binned = bin_columns(dataset.table, features, dataset.texts)
     notes += binned.notes
+    notes += _respelt_levels(dataset.table, binned.axes, is_target)
     if not binned.axes:
         notes.append("Warning: the tables share no usable feature, so the gap cannot be explained.")
     return Pair(
@@ -151,6 +159,18 @@ def pair_up(
         census=binned.census,
         seed=seed,
     )
+
+
+def _respelt_levels(table: Table, axes: Sequence[Axis], is_target: Mask) -> Iterator[str]:
+    for name in (a.term.column for a in axes if isinstance(a, CategoryAxis) and not a.term.calls):
+        levels = table.levels(name).values
+        if len(levels) <= MOST_LEVELS and (alike := respellings(levels)):
+            known = set(table.frame[name].filter(~is_target).unique())
+            if mixed := [one for one in alike if known & set(one) and set(one) - known]:
+                yield (
+                    f"Warning: {name!r} has the levels {listed(mixed[0], 3)}, of which the "
+                    "reference lacks some. If they mean the same, spell them alike in both tables."
+                )
 
 
 def _marks_the_table(column: pl.Series, is_target: Mask) -> bool:

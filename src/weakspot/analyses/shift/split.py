@@ -21,7 +21,7 @@ LEAST_ROWS = 10
 
 @dataclass(frozen=True)
 class Adjusted:
-    """The measured rows of both tables, with what their features explain taken out."""
+    """The labelled rows of both tables, with what their features explain taken out."""
 
     pair: Pair
     uncovered: Mask
@@ -29,26 +29,39 @@ class Adjusted:
 
     @cached_property
     def is_alike(self) -> Mask:
-        """Measured rows whose like both tables have."""
+        """Labelled rows whose like both tables have."""
         pair = self.pair
-        return pair.scored.counted & ~self.uncovered & (np.abs(pair.measured_log_ratio) <= _EDGE)
+        return pair.scored.labelled & ~self.uncovered & (np.abs(pair.labelled_log_ratio) <= _EDGE)
+
+    @cached_property
+    def _losses(self) -> tuple[Floats, Floats]:
+        """Each row's loss, and that of its like in the reference.
+
+        Which rows recall counts depends on their labels, so among those rows alone a changed
+        labelling would pass for a changed mix. All rows are compared instead, each by what it adds
+        to the metric: its loss above the reference's mean if it counts, and otherwise nothing.
+        """
+        pair, scored = self.pair, self.pair.scored
+        if (scored.counted == scored.labelled).all():
+            return scored.values, pair.reference_loss
+        added = (scored.values - scored.mean_loss(pair.measured[0]).value) * scored.counted
+        return added, pair.expected(added, pair.labelled[0])
 
     @cached_property
     def _expected_rise(self) -> Floats:
-        pair = self.pair
-        return pair.expected(pair.scored.values - pair.reference_loss, pair.measured[1])
+        losses, before = self._losses
+        return self.pair.expected(losses - before, self.pair.labelled[1])
 
     def residuals(self, odds: float) -> tuple[Floats, Floats]:
         """Of being in the target, and of the loss, if the tables are mixed at those odds."""
-        pair = self.pair
-        chances = expit(pair.measured_log_ratio + math.log(odds))
-        pooled = pair.reference_loss + chances * self._expected_rise
-        return pair.is_target - chances, pair.scored.values - pooled
+        pair, (losses, before) = self.pair, self._losses
+        chances = expit(pair.labelled_log_ratio + math.log(odds))
+        return pair.is_target - chances, losses - before - chances * self._expected_rise
 
     def parts(self) -> Parts:
-        scored, log_ratio = self.pair.scored, self.pair.measured_log_ratio
+        scored, log_ratio = self.pair.scored, self.pair.labelled_log_ratio
         # Which rows are unseen is itself estimated, from the reference rows near the edge.
-        near = int((self.pair.measured[0] & (np.abs(log_ratio - _EDGE) < 0.5)).sum())
+        near = int((self.pair.labelled[0] & (np.abs(log_ratio - _EDGE) < 0.5)).sum())
         slack = min(z_of(scored.alpha / 2) / math.sqrt(near + 1), 1.0)
         lower, upper = ([p.value for p in self._parts(_EDGE + s)] for s in (-slack, slack))
         # A few unseen rows can always go unnoticed.
@@ -63,7 +76,7 @@ class Adjusted:
     @cached_property
     def _balanced(self) -> tuple[Floats, Floats]:
         """The terms of the rise among like cases, when each table weighs as much as the other."""
-        reference, target = self.pair.measured
+        reference, target = self.pair.labelled
         weights = reference / reference.sum() + target / target.sum()
         side, loss = self.residuals(1.0)
         return weights * side * loss, weights * side * side
@@ -72,14 +85,14 @@ class Adjusted:
         scored, (reference, target) = self.pair.scored, self.pair.measured
         before = scored.mean_loss(reference)
         gap = scored.mean_loss(target) - before
-        seen = ~self.uncovered & (self.pair.measured_log_ratio <= edge)
+        seen = ~self.uncovered & (self.pair.labelled_log_ratio <= edge)
         unseen = Linearised.mean(scored.values * ~seen, target)
         unseen -= Linearised.mean(~seen, target) * before
         concept = Linearised(0.0, np.zeros(len(seen)))
         if (seen & target).any():
             products, squares = self._balanced
             rise = Linearised.ratio(products * seen, squares * seen)
-            concept = Linearised.mean(seen, target) * rise
+            concept = Linearised.ratio(seen & self.pair.labelled[1], target) * rise
         return gap - concept - unseen, concept, unseen
 
 

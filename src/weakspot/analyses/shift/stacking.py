@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,10 +13,11 @@ from weakspot.errors import DataError, OptionError
 from weakspot.metrics.losses import with_predictions
 from weakspot.metrics.outcomes import has_fractions
 from weakspot.tables.fingerprint import reseeded, row_keys
-from weakspot.tables.reader import Data
+from weakspot.tables.join import join_tables
+from weakspot.tables.reader import Data, read_table
 from weakspot.tables.roles import Dataset, Roles, load_dataset, names
 from weakspot.tables.table import Table, kind_of
-from weakspot.wording import listed
+from weakspot.wording import listed, name_words
 
 SIDES = ("reference", "target")
 _TRUTHS = ("label", "loss", "quality")
@@ -77,45 +79,61 @@ def _read_both(given: Sequence[Data], roles: Roles, time: str | None) -> list[Da
                 f"`{role}` is an array, which cannot serve two tables. Add it to each table as a "
                 "column, and pass that column's name."
             )
-    unset = dict.fromkeys((*_SINGLE_ROLES, *_COLUMN_OPTIONS, "score", "join", "id"))
-    tables = [load_dataset(data, replace(roles, **unset)).table for data in given]
+    reading = replace(roles.reading, is_shared=True)
+    tables = [read_table(data, reading) for data in given]
     tables = [
         replace(table, name=f"the {side}") if table.name == "the table" else table
         for table, side in zip(tables, SIDES, strict=True)
     ]
     if roles.join is not None:
-        tables = _joined(tables, roles, unset)
-    for option in _COLUMN_OPTIONS:
-        for name in names(getattr(roles, option), option):
+        tables = _joined(tables, read_table(roles.join, reading), roles)
+    named = {option: names(getattr(roles, option), option) for option in _COLUMN_OPTIONS}
+    for option, columns in (*named.items(), ("types", tuple(reading.types))):
+        for name in columns:
             if name not in tables[1].frame.columns:
                 tables[0].column(name, option)
 
-    sides: list[Dataset] = []
-    for table, data in zip(tables, given, strict=True):
+    def loaded(table: Table, wanted: Roles, optional: Sequence[str]) -> Dataset:
         has = table.frame.columns
-        own = {
-            option: [name for name in names(getattr(roles, option), option) if name in has]
-            for option in _COLUMN_OPTIONS
-            if getattr(roles, option) is not None
-        }
-        optional = ("id", *_TRUTHS) if sides else ("id",)
-        absent = {role: None for role in optional if getattr(roles, role) not in has}
-        dataset = load_dataset(table, replace(roles, join=None, **own, **absent))  # type: ignore[arg-type]
-        # The reference's labels say whether a model's output is a score or a prediction.
-        hinted = replace(dataset, label=sides[0].label) if sides else dataset
-        called = with_predictions(_without(hinted, time), roles, data)
-        sides.append(replace(called, label=dataset.label))
-    return sides
+        own: dict[str, Any] = {role: None for role in optional if getattr(wanted, role) not in has}
+        for option, columns in named.items():
+            if getattr(roles, option) is not None:
+                own[option] = [name for name in columns if name in has]
+        wanted = replace(wanted, join=None, types=None, **own)
+        # Only in the reference, or a feature of the target could pass for its missing label.
+        return _without(load_dataset(table, wanted, recognise_roles=table is tables[0]), time)
 
-
-def _joined(tables: list[Table], roles: Roles, unset: dict[str, None]) -> list[Table]:
-    """`join` serves each table that lacks a role's column, or else the target."""
-    wanted = {getattr(roles, role) for role in _SINGLE_ROLES} | set(names(roles.score, "score"))
-    lacks = [not wanted - {None} <= set(table.frame.columns) for table in tables]
-    lacks[1] |= not lacks[0]
-    joining = replace(roles, **{**unset, "join": roles.join, "id": roles.id})
+    reference = loaded(tables[0], roles, ["id"])
+    chosen: dict[str, Any] = reference.recognised.columns
+    resolved = replace(roles, **chosen)
+    _refuse_respelt_truth(tables[0], tables[1], resolved)
+    target = loaded(tables[1], resolved, ["id", *_TRUTHS])
+    # The reference's labels say whether a model's output is a score or a prediction.
+    hinted = replace(target, label=reference.label)
     return [
-        load_dataset(table, joining).table if is_lacking else table
+        with_predictions(reference, roles, given[0]),
+        replace(with_predictions(hinted, roles, given[1]), label=target.label),
+    ]
+
+
+def _refuse_respelt_truth(reference: Table, target: Table, roles: Roles) -> None:
+    """The target may lack its truth, so a slip in that column's name would go unnoticed."""
+    own = set(target.frame.columns) - set(reference.frame.columns)
+    for role in _TRUTHS:
+        if (name := getattr(roles, role)) and name not in target.frame.columns:
+            if near := sorted(one for one in own if name_words(one) == name_words(name)):
+                raise DataError(
+                    f"The `{role}` column is {name!r} in the reference, but the target has "
+                    f"{near[0]!r}. Give it one name in both."
+                )
+
+
+def _joined(tables: list[Table], further: Table, roles: Roles) -> list[Table]:
+    """`join` serves each table that lacks a role's column, or else the target."""
+    lacks = [not roles.columns - {roles.id} <= set(table.frame.columns) for table in tables]
+    lacks[1] |= not lacks[0]
+    return [
+        join_tables(table, further, roles.id) if is_lacking else table
         for table, is_lacking in zip(tables, lacks, strict=True)
     ]
 

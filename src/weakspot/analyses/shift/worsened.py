@@ -39,7 +39,7 @@ class RiseSearch:
 
     def __init__(self, adjusted: Adjusted) -> None:
         self._pair, self._alike = adjusted.pair, adjusted.is_alike
-        reference, target = self._pair.measured
+        reference, target = self._pair.labelled
         side, loss = adjusted.residuals(target.sum() / reference.sum())
         self._products, self._squares = side * loss * self._alike, side * side * self._alike
         # A few rows whose value is 0 cost the search less than a copy of the table without them.
@@ -73,11 +73,14 @@ class RiseSearch:
         codes = pair.codes if rows.all() else [codes[rows] for codes in pair.codes]
         counter = MemoryCounter(table.frame, codes, values, scale, clusters)
         design: Design = "continuous" if clusters is None else "clustered"
+        most = pair.options.max_size
+        if most is not None:  # It counts the target's rows, and the search those of both tables.
+            most = round(most * rows.sum() / (rows & pair.measured[1]).sum())
         return Study(
             rows=OneBatch(Scored(pair.dataset, [pair.scored.losses])),
             dataset=pair.dataset,
             losses=pair.scored.losses,
-            options=replace(pair.options, min_gap=None, max_size=None),
+            options=replace(pair.options, min_gap=None, max_size=most),
             table=table,
             census=pair.census,
             axes=pair.axes,
@@ -96,11 +99,18 @@ class RiseSearch:
         return self._is_in_both(rows) and self._rise(rows).value >= (options.min_gap or 0)
 
     def _rise(self, rows: Mask) -> Linearised:
-        return Linearised.ratio(self._products * rows, self._squares * rows)
+        return Linearised.ratio(
+            self._products * rows, self._squares * rows * self._share_counted(rows)
+        )
+
+    def _share_counted(self, rows: Mask) -> float:
+        """A rise among all labelled rows, over this share, is one in the metric's unit."""
+        pair = self._pair
+        return float((rows & pair.measured[1]).sum() / (rows & pair.labelled[1]).sum())
 
     def _as_rise(self, mean: Estimate, rows: Mask) -> Estimate:
         gauge = self._pair.scored.gauge
-        unit = 1 / float(self._squares[rows & self._searched].mean())
+        unit = 1 / float(self._squares[rows & self._searched].mean()) / self._share_counted(rows)
         most = gauge.scale.span if gauge.metric.is_rate else np.inf
         return Estimate(**{part: min(max(value * unit, -most), most) for part, value in mean})
 

@@ -64,18 +64,22 @@ def _headline(report: ShiftReport) -> tuple[str, Tone]:
     is_rate, metric = report.measure.is_rate, metric_words(report.metric)
     subject = "The target" if is_rate else f"The target's {metric}"
     if gap.low > 0:
-        return f"{subject} is {units.gap(gap.value)} worse", "bad"
+        return f"{subject} is {_by(units, gap.value, 'worse')}", "bad"
     if report.findings:
         return f"No drop overall, but {counted(len(report.findings), 'subgroup')} got worse", "bad"
     if gap.high < 0:
-        return f"{subject} is {units.gap(-gap.value)} better", "neutral"
+        return f"{subject} is {_by(units, -gap.value, 'better')}", "neutral"
     return "No drop was shown", "neutral"
+
+
+def _by(units: Units, gap: float, way: str) -> str:
+    return f"{units.gap(gap)} {way}" if units.measure.is_rate else f"{way} by {units.gap(gap)}"
 
 
 def _lead(report: ShiftReport) -> Iterator[Block]:
     units, metric = Units(report.measure), metric_words(report.metric)
     sides = [
-        f"{units.estimate(side.overall)} on {side.n:,} {report.measure.counts} of the {name}"
+        f"{units.estimate(side.overall)} on the {name}'s {side.n:,} {report.measure.counts}"
         for name, side in (("reference", report.reference), ("target", report.target))
         if side.overall
     ]
@@ -84,7 +88,8 @@ def _lead(report: ShiftReport) -> Iterator[Block]:
     if gap is None:
         estimate = report.label_free
         guess = (
-            f"Without labels, the target's is put at {units.estimate(estimate)}."
+            f"Without labels, the target's is put at {units.estimate(estimate)}, which is "
+            "blind to concept shift."
             if estimate
             else ""
         )
