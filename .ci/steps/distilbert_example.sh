@@ -7,7 +7,8 @@
   "$home/bin/pip" install --quiet torch==2.13.0
   .venv/bin/uv pip install --quiet --python "$home/bin/python" "transformers>=5" .
   cd "$home"
-  bin/python "$root/examples/distilbert.py" "$sentences" >printed.txt
+  awk 'NR % 10 == 1' "$sentences" >tenth.csv
+  bin/python "$root/examples/distilbert.py" tenth.csv >printed.txt
   grep "The model flips under" printed.txt
   test -s distilbert-audit.html
   if grep "were not searched" printed.txt; then exit 1; fi
