@@ -7,8 +7,7 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 import polars as pl
 from numpy.typing import NDArray
 
-Batch = TypeVar("Batch")
-Batch_co = TypeVar("Batch_co", covariant=True)
+Batch = TypeVar("Batch", covariant=True)
 Other = TypeVar("Other")
 Sum = TypeVar("Sum")
 
@@ -17,16 +16,16 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 BATCH_CELLS = 10_000_000
 
 
-class Batches(Protocol[Batch_co]):
+class Batches(Protocol[Batch]):
     """Parts of a table. No result may depend on their sizes or their order."""
 
-    def total(self, measure: Callable[[Batch_co], Sum], doing: str | None = None) -> Sum:
+    def total(self, measure: Callable[[Batch], Sum], doing: str | None = None) -> Sum:
         """Measure every batch, and combine the results by `added`. `doing` is shown meanwhile."""
 
-    def map(self, change: Callable[[Batch_co], Other]) -> "Batches[Other]":
+    def map(self, change: Callable[[Batch], Other]) -> "Batches[Other]":
         """The change is made anew in every pass."""
 
-    def stored(self, pack: Callable[[Batch_co], Arrays]) -> "Batches[Arrays]":
+    def stored(self, pack: Callable[[Batch], Arrays]) -> "Batches[Arrays]":
         """Pack every batch once, so that later passes do not read the table again."""
 
 

@@ -3,8 +3,10 @@
 A block of four views holds four tables of three, for little more than the cost of one.
 """
 
+import math
 from collections import Counter, defaultdict
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -32,32 +34,36 @@ def greedy_blocks(sets: NDArray[np.int32], sizes: list[int]) -> Blocks:
     waiting = {tuple(sorted(filter(None, views))): at for at, views in enumerate(sets.tolist())}
     completing = defaultdict[tuple[int, ...], set[int]](set)
     for table in waiting:
-        for view in table:
-            completing[_without(table, view)].add(view)
+        for others, view in _splits(table):
+            completing[others].add(view)
     blocks, starts, tables = [], [0], []
     for seed in list(waiting):
         if seed not in waiting:
             continue
-        block, cells = list(seed), int(np.prod([sizes[view] for view in seed]))
+        block, cells = list(seed), math.prod(sizes[view] for view in seed)
         while len(block) < MOST_VIEWS and 2 * cells <= MOST_CELLS:
-            gains = Counter[int]()
-            for others in combinations(block, len(seed) - 1):
-                gains.update(completing[others])
-            fitting = [v for v in gains if v not in block and cells * sizes[v] <= MOST_CELLS]
+            subsets = combinations(block, len(seed) - 1)
+            gains = Counter(chain.from_iterable(map(completing.__getitem__, subsets)))
+            fitting = [
+                (gain, sizes[view], view)
+                for view, gain in gains.items()
+                if cells * sizes[view] <= MOST_CELLS and view not in block
+            ]
             if not fitting:
                 break
-            best = max(fitting, key=lambda view: (gains[view], sizes[view], view))
+            best = max(fitting)[-1]
             block, cells = sorted([*block, best]), cells * sizes[best]
         for table in combinations(block, len(seed)):
             if table in waiting:
                 tables.append(waiting.pop(table))
-                for view in table:
-                    completing[_without(table, view)].remove(view)
+                for others, view in _splits(table):
+                    completing[others].remove(view)
         blocks.append(block + [0] * (MOST_VIEWS - len(block)))
         starts.append(len(tables))
     views = np.array(blocks, np.int32).reshape(-1, MOST_VIEWS)
     return Blocks(views, np.array(starts, np.int64), np.array(tables, np.int64))
 
 
-def _without(table: tuple[int, ...], view: int) -> tuple[int, ...]:
-    return tuple(other for other in table if other != view)
+def _splits(table: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], int]]:
+    """Each view, with the others before it."""
+    return zip(combinations(table, len(table) - 1), reversed(table), strict=True)

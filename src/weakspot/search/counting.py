@@ -22,7 +22,8 @@ from weakspot.stats.tally import Tally
 TABLE_BITS = 22
 """In a table, a loss in 0..1 is a whole number of 2**-22."""
 
-_ROWS_WORTH_BLOCKS = 150_000
+_ROWS_WORTH_BLOCKS = 80_000
+_TABLES_WORTH_BLOCKS = 64
 
 Slice: TypeAlias = Cell | Node
 
@@ -54,7 +55,8 @@ class Layout:
         return np.concatenate([[0], np.cumsum(self.sizes[self.sets].prod(axis=1))])
 
     def blocks_for(self, rows: int) -> Blocks:
-        return self._blocks if rows >= _ROWS_WORTH_BLOCKS else one_table_each(self.sets)
+        is_worth_it = rows >= _ROWS_WORTH_BLOCKS and len(self.sets) >= _TABLES_WORTH_BLOCKS
+        return self._blocks if is_worth_it else one_table_each(self.sets)
 
     @cached_property
     def _blocks(self) -> Blocks:
@@ -67,6 +69,13 @@ class Tables:
 
     rows: NDArray[np.int64]
     loss: NDArray[np.int64]
+
+    @classmethod
+    def empty(cls, layout: Layout) -> "Tables":
+        return cls(*np.zeros((2, layout.offsets[-1]), np.int64))
+
+    def __add__(self, other: "Tables") -> "Tables":
+        return Tables(self.rows + other.rows, self.loss + other.loss)
 
     def __sub__(self, other: "Tables") -> "Tables":
         return Tables(self.rows - other.rows, self.loss - other.loss)

@@ -12,8 +12,9 @@ from weakspot.engines.batches import Arrays, Batches
 from weakspot.rules.tree import And, Node
 from weakspot.search.cohesion import ClusterBins
 from weakspot.search.counting import Layout, Scope, Slice, Tables
-from weakspot.search.memory import Mask, MemoryCounter
+from weakspot.search.memory import MemoryCounter
 from weakspot.search.scale import LossScale
+from weakspot.search.stretch import Mask
 from weakspot.stats.tally import Tally
 
 Channel: TypeAlias = Callable[[Arrays], tuple[NDArray[Any], Mask | None]]

@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from weakspot.rules.grid import Axis, Bins, CategoryAxis, NumberAxis, bin_range, members
+from weakspot.rules.grid import Axis, Bins, CategoryAxis, NumberAxis, bin_range
 
 ALL_SUBSETS_UP_TO = 10
 _ALL_PAIRS_UP_TO = 45
@@ -31,20 +31,17 @@ class Menu:
     conditions: NDArray[np.int32]
     """Rows of (block, block)."""
 
-    def groups_in(self, condition: int) -> list[int]:
-        signs: dict[int, int] = {}
-        for block in self.conditions[condition].tolist():
-            while block:
-                block, group, sign = self.blocks[block].tolist()
-                signs[group] = signs.get(group, 0) + sign
-        return [group for group, total in signs.items() if total]
+    def block_sums(self, values: Sequence[int]) -> list[int]:
+        """From a value for each group."""
+        sums = [0]
+        for earlier, group, sign in self.blocks.tolist()[1:]:
+            sums.append(sums[earlier] + sign * values[group])
+        return sums
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
         """How many groups each condition holds."""
-        totals = np.zeros(len(self.blocks), np.int64)
-        for block, (earlier, _, sign) in enumerate(self.blocks.tolist()[1:], 1):
-            totals[block] = totals[earlier] + sign
+        totals = np.array(self.block_sums([1] * (self.blocks[:, 1].max() + 1)))
         return np.asarray(totals[self.conditions].sum(axis=1))
 
 
@@ -59,13 +56,18 @@ class View:
     """Whether the menu holds every condition of the axis."""
 
     def bins(self, condition: int) -> Bins:
-        return sum(self.groups[group] for group in self.menu.groups_in(condition))
+        first, second = self.menu.conditions[condition].tolist()
+        return self._bins_of_blocks[first] + self._bins_of_blocks[second]
+
+    @cached_property
+    def _bins_of_blocks(self) -> list[Bins]:
+        return self.menu.block_sums(self.groups)
 
     @cached_property
     def group_of_bin(self) -> NDArray[np.uint8]:
         lookup = np.zeros(sum(self.groups).bit_length(), np.uint8)
-        for group, bins in enumerate(self.groups):
-            lookup[members(bins)] = group
+        for group, bins in enumerate(self.groups):  # Each is a run of bins.
+            lookup[(bins & -bins).bit_length() - 1 : bins.bit_length()] = group
         return lookup
 
 
@@ -129,7 +131,8 @@ def coarse_view(position: int, axis: Axis) -> View:
     if named < axis.size:
         groups = (*groups, bin_range(named, axis.size))
     menu = _single_menu(len(groups), named, with_pairs=False)
-    held = [sum(groups[g] for g in menu.groups_in(i)) for i in range(len(menu.conditions))]
+    sums = menu.block_sums(groups)
+    held = [sums[first] + sums[second] for first, second in menu.conditions.tolist()]
     return _view(position, groups, menu, np.array([axis.weight(bins) for bins in held]), False)
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from weakspot.compiled import kernel
 
 _MOST_VALUES = 1 << 14
+_FEW_VALUES = 12
 _SLOTS = 8 * _MOST_VALUES
 
 
@@ -19,6 +20,13 @@ def numbered(column: pl.Series) -> tuple[pl.Series, NDArray[np.uint32]] | None:
     hashes = column.hash().to_numpy(writable=True)
     count = _number(hashes, np.zeros(_SLOTS, np.uint32), places, firsts)
     return None if count > _MOST_VALUES else (column.gather(firsts[:count]), places)
+
+
+def count_places(places: NDArray[np.uint32], size: int) -> NDArray[np.int64]:
+    """Like `np.bincount`, which would hold up other threads."""
+    if size > _FEW_VALUES:
+        return np.bincount(places, minlength=size)
+    return np.array([np.count_nonzero(places == place) for place in range(size)])
 
 
 @kernel

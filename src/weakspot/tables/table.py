@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakspot.errors import DataError
-from weakspot.tables.numbering import numbered
+from weakspot.tables.numbering import count_places, numbered
 from weakspot.wording import suggestion
 
 Kind = Literal["number", "category", "flag", "date", "other"]
@@ -54,7 +54,7 @@ class Levels:
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """The rows of each value, and last those without one."""
-        return np.bincount(self.index, minlength=len(self.distinct) + 1)
+        return count_places(self.index, len(self.distinct) + 1)
 
 
 @dataclass(frozen=True)

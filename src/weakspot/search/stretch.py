@@ -1,0 +1,121 @@
+"""Count a stretch of rows, short enough for one call of the kernels."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weakspot.compiled import in_threads, thread_count
+from weakspot.rules.grid import Bins, members
+from weakspot.rules.tree import Node
+from weakspot.search import count_kernels as kernels
+from weakspot.search.counting import TABLE_BITS, Layout, Scope, Slice, Tables
+from weakspot.search.scale import LossScale
+from weakspot.stats.tally import LIMB_BITS
+
+Mask = NDArray[np.bool_]
+
+_MASKS_KEPT = 48
+_MOST_RUNS = 6
+
+
+class Stretch:
+    def __init__(
+        self,
+        rules: Callable[[Node], Sequence[Slice] | Mask],
+        codes: Sequence[NDArray[np.uint8]],
+        losses: NDArray[Any],
+        scale: LossScale,
+        clusters: NDArray[np.int32] | None,
+        within: Mask | None,
+    ) -> None:
+        self._rules, self._codes, self._losses, self._scale = rules, codes, losses, scale
+        self._clusters, self._within = clusters, within
+        self._masks: dict[Slice, Mask] = {}
+
+    def mask(self, part: Slice) -> Mask:
+        mask = self._masks.pop(part, None)
+        self._masks[part] = mask = self._fresh_mask(part) if mask is None else mask
+        if len(self._masks) > _MASKS_KEPT:
+            del self._masks[next(iter(self._masks))]
+        return mask
+
+    def add_to_tables(self, layout: Layout, scope: Scope, tables: Tables, is_alone: bool) -> None:
+        """A stretch that `is_alone` may use every thread."""
+        selected, errors, packed = self.selected(scope), 0, np.empty(0, np.int64)
+        if self._scale.is_binary:
+            wrong = np.flatnonzero(selected & self._errors)
+            rows = np.concatenate([wrong, np.flatnonzero(selected > self._errors)])
+            errors = len(wrong)
+        else:
+            packed = self._packed[rows := np.flatnonzero(selected)]
+        if not len(rows):
+            return
+        codes = np.empty((len(layout.views), len(rows)), np.uint8)
+        for view, regrouped in zip(layout.views[1:], codes[1:], strict=True):
+            kernels.regroup(self._codes[view.axis], view.group_of_bin, rows, regrouped)
+        blocks = layout.blocks_for(len(rows))
+        counted = (blocks, codes, packed, errors, 1 << TABLE_BITS)
+        laid_out = (layout.sizes, layout.sets, layout.offsets, tables.rows, tables.loss)
+        threads = thread_count(len(rows) * len(blocks.views) * is_alone)
+        shares = [np.arange(first, len(blocks.views), threads) for first in range(threads)]
+        in_threads(lambda share: kernels.add_to_tables(share, *counted, *laid_out), shares, threads)
+
+    def add_to_tally(self, scope: Scope, counts: NDArray[np.int64], by_cluster: bool) -> None:
+        selected = self.selected(scope)
+        if self._scale.is_binary and not by_cluster:
+            rows, errors = np.count_nonzero(selected), np.count_nonzero(selected & self._errors)
+            counts += [[rows - errors, 0, 0], [errors, errors << LIMB_BITS, 0]]
+        else:
+            strata = self._clusters if by_cluster else self._strata
+            assert strata is not None
+            kernels.add_to_tally(np.flatnonzero(selected), strata, self._steps, counts)
+
+    @cached_property
+    def _errors(self) -> Mask:
+        return np.asarray(self._losses > self._scale.least)
+
+    @cached_property
+    def _steps(self) -> NDArray[np.int64]:
+        return self._scale.steps(self._losses)
+
+    @cached_property
+    def _strata(self) -> NDArray[np.int32]:
+        return self._scale.strata(self._steps)
+
+    @cached_property
+    def _packed(self) -> NDArray[np.int64]:
+        dropped_bits = 2 * LIMB_BITS - TABLE_BITS
+        rounded = self._steps + (1 << dropped_bits - 1) >> dropped_bits
+        return (rounded << kernels.COUNT_BITS) + 1
+
+    def selected(self, scope: Scope) -> Mask:
+        selected = np.ones(len(self._losses), bool) if self._within is None else self._within.copy()
+        for part in scope.inside:
+            selected &= self.mask(part)
+        for part in scope.outside:
+            np.greater(selected, self.mask(part), out=selected)
+        return selected
+
+    def _fresh_mask(self, part: Slice) -> Mask:
+        if not isinstance(part, tuple):
+            found = self._rules(part)
+            return found if isinstance(found, np.ndarray) else self.selected(Scope(tuple(found)))
+        selected = np.ones(len(self._losses), np.bool_)
+        for position, bins in part:
+            selected &= _is_in(self._codes[position], bins)
+        return selected
+
+
+def _is_in(codes: NDArray[np.uint8], bins: Bins) -> Mask:
+    """Comparing with the ends of a few runs of bins is many times faster than looking each up."""
+    edges = members(bins ^ bins << 1)
+    if not 0 < len(edges) <= 2 * _MOST_RUNS:
+        return np.isin(np.arange(256), members(bins)).take(codes)
+    runs = zip(edges[::2], edges[1::2], strict=True)
+    held, *others = (codes - np.uint8(first) < stop - first for first, stop in runs)
+    for other in others:
+        held |= other
+    return held
