@@ -1,6 +1,7 @@
 """Other slice finders, each in an environment of its own, since their requirements conflict."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ ROOT = Path(__file__).parents[1]
 REQUIREMENTS = {
     "pysubgroup": ["pysubgroup==0.9.*", "numpy<2", "pandas<3"],
     "sliceline": ["sliceline==0.3.*", "pandas"],
+    "erroranalysis": ["erroranalysis==0.5.*", "shap"],
     "divexplorer": ["divexplorer==0.2.6", "pandas<3"],
     "nannyml": ["nannyml==0.13.*", "statsmodels"],
 }
@@ -25,7 +27,8 @@ def python_of(peer):
     return python
 
 
-def run_module(python, module, *arguments):
+def run_module(python, module, *arguments, **environment):
     """Run a benchmark module in a process of its own, and read the JSON on its last line."""
     command = [python, "-m", f"benchmarks.{module}", *map(str, arguments)]
-    return json.loads(subprocess.check_output(command, cwd=ROOT, text=True).splitlines()[-1])
+    output = subprocess.check_output(command, cwd=ROOT, text=True, env=os.environ | environment)
+    return json.loads(output.splitlines()[-1])

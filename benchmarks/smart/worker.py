@@ -48,11 +48,10 @@ def sliceline(features, wrong):
 
 
 def divexplorer(features, wrong):
-    import divexplorer
-    from mlxtend import frequent_patterns
+    from divexplorer import divexplorer, utils_FPgrowth
 
     # It has no depth option, and without one it lists millions of rules on 20 columns.
-    frequent_patterns.fpgrowth = partial(frequent_patterns.fpgrowth, max_len=DEPTH)
+    divexplorer.fpgrowth_cm = partial(utils_FPgrowth.fpgrowth_cm, max_len=DEPTH)
     explorer = divexplorer.DivergenceExplorer(features.assign(wrong=wrong))
     patterns = explorer.get_pattern_divergence(0.05, ["wrong"], attributes=list(features))
     worse = patterns[patterns["wrong_div"] > 0].nlargest(TOP, "wrong_t")

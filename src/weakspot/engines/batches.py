@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import polars as pl
 from numpy.typing import NDArray
 
-Batch = TypeVar("Batch", covariant=True)
+Batch = TypeVar("Batch")
+Batch_co = TypeVar("Batch_co", covariant=True)
 Other = TypeVar("Other")
 Sum = TypeVar("Sum")
 
@@ -16,21 +17,21 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 BATCH_CELLS = 10_000_000
 
 
-class Batches(Protocol[Batch]):
+class Batches(Protocol[Batch_co]):
     """Parts of a table. No result may depend on their sizes or their order."""
 
-    def total(self, measure: Callable[[Batch], Sum], doing: str | None = None) -> Sum:
+    def total(self, measure: Callable[[Batch_co], Sum], doing: str | None = None) -> Sum:
         """Measure every batch, and combine the results by `added`. `doing` is shown meanwhile."""
 
-    def map(self, change: Callable[[Batch], Other]) -> "Batches[Other]":
+    def map(self, change: Callable[[Batch_co], Other]) -> "Batches[Other]":
         """The change is made anew in every pass."""
 
-    def stored(self, pack: Callable[[Batch], Arrays]) -> "Batches[Arrays]":
+    def stored(self, pack: Callable[[Batch_co], Arrays]) -> "Batches[Arrays]":
         """Pack every batch once, so that later passes do not read the table again."""
 
 
 @dataclass(frozen=True)
-class OneBatch(Generic[Batch]):
+class OneBatch(Batches[Batch]):
     batch: Batch
 
     def total(self, measure: Callable[[Batch], Sum], doing: str | None = None) -> Sum:

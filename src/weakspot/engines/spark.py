@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, Generic
+from typing import Any
 
 import polars as pl
 
@@ -38,7 +38,7 @@ Partition = Iterable[Any]
 
 
 @dataclass(frozen=True)
-class SparkBatches(Generic[Batch]):
+class SparkBatches(Batches[Batch]):
     frame: Any
     unpack: Callable[[Partition], Iterable[Batch]]
     partitions: int

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -32,7 +32,7 @@ from weakspot.tables.table import Table
 
 
 @dataclass(frozen=True)
-class Stream(Generic[Batch]):
+class Stream(Batches[Batch]):
     batches: Callable[[], Iterable[Batch]]
     folder: Path
     lengths: list[int]

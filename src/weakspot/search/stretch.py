@@ -67,7 +67,7 @@ class Stretch:
         selected = self.selected(scope)
         if self._scale.is_binary and not by_cluster:
             rows, errors = np.count_nonzero(selected), np.count_nonzero(selected & self._errors)
-            counts += [[rows - errors, 0, 0], [errors, errors << LIMB_BITS, 0]]
+            counts += np.array([[rows - errors, 0, 0], [errors, errors << LIMB_BITS, 0]])
         else:
             strata = self._clusters if by_cluster else self._strata
             assert strata is not None

@@ -56,7 +56,7 @@ class View:
     """Whether the menu holds every condition of the axis."""
 
     def bins(self, condition: int) -> Bins:
-        first, second = self.menu.conditions[condition].tolist()
+        first, second = map(int, self.menu.conditions[condition])
         return self._bins_of_blocks[first] + self._bins_of_blocks[second]
 
     @cached_property
