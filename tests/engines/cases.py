@@ -118,3 +118,21 @@ def assert_same(result, expected, tolerance=1e-9, ignored=()):
     pairs = {path: (ours.get(path), theirs.get(path)) for path in ours | theirs}
     differences = {path: pair for path, pair in pairs.items() if not is_same(*pair)}
     assert not differences, differences
+
+
+def tolerance_of(case):
+    """Bounds on losses other than 0 and 1 come from narrow ranges of the loss."""
+    return 2e-3 if "numbers" in case else 1e-9
+
+
+def assert_same_verdicts(result, expected, case):
+    """But for the conditions that only the engine memory measures."""
+
+    def bare(report):
+        claims = [
+            one.model_copy(update={"conditions": one.conditions[:1]}) for one in report.claims
+        ]
+        return report.model_copy(update={"claims": tuple(claims)})
+
+    assert_same(bare(result), bare(expected), tolerance_of(case), ignored=["notes"])
+    assert {one.status for claim in result.claims for one in claim.conditions[1:]} == {"open"}

@@ -123,3 +123,42 @@ def test_nothing_is_left_in_the_temporary_folder(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     weakspot.audit(TABLE.lazy(), engine="stream", **QUICK)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("case", cases.COMPARISONS)
+def test_a_comparison_is_the_same_as_in_memory(case):
+    options = cases.COMPARISONS[case] | FEATURES
+    expected = weakspot.compare(TABLE, **options)
+    assert expected.findings
+    assert_same(weakspot.compare(TABLE.lazy(), engine="stream", **options), expected)
+
+
+@pytest.mark.parametrize("case", cases.GROUPINGS)
+def test_groups_are_the_same_as_in_memory(case):
+    options = cases.GROUPINGS[case]
+    found = weakspot.groups(TABLE.lazy(), engine="stream", **options)
+    assert_same(found, weakspot.groups(TABLE, **options), cases.tolerance_of(case))
+
+
+@pytest.mark.parametrize("case", cases.CLAIMS)
+def test_claims_are_judged_as_in_memory(case):
+    found = weakspot.check(TABLE.lazy(), engine="stream", claims=cases.CLAIMS[case])
+    cases.assert_same_verdicts(found, weakspot.check(TABLE, claims=cases.CLAIMS[case]), case)
+
+
+@pytest.mark.parametrize(
+    ("verb", "options", "message"),
+    [
+        ("groups", {"by": "region", "metric": "auc"}, "the metric auc"),
+        ("compare", {"baseline": "former", "hand_over": True}, "`hand_over`"),
+        ("check", {"claims": [{"at_most": 0.3, "shows": "population"}]}, "the key `shows`"),
+        (
+            "check",
+            {"claims": [{"at_most": 0.3, "subgroup_size": 0.1}], "cluster": "shop"},
+            "only for losses of 0 and 1 without clusters",
+        ),
+    ],
+)
+def test_the_other_verbs_name_what_needs_memory(verb, options, message):
+    with pytest.raises(weakspot.WeakspotError, match=message):
+        getattr(weakspot, verb)(TABLE, engine="stream", **CLASSES | options)

@@ -102,6 +102,8 @@ class Measurer:
     """Set just if the metric is a mean over rows."""
     notes: tuple[str, ...]
     reader: Reader
+    weights: NDArray[np.int64] | None = None
+    """For condensed rows, how many each stands for."""
 
     @property
     def guarantee(self) -> Guarantee:
@@ -116,15 +118,16 @@ class Measurer:
         at = at[self.counted[at]]
         if not len(at):
             return Measurement(0, 0, None, f"There are no {self.measure.counts}.")
-        units, count = None, len(at)
+        n = len(at) if self.weights is None else int(self.weights[at].sum())
+        units, count = None, n
         if self.clusters is not None:
             distinct, codes = np.unique(self.clusters[at], return_inverse=True)
-            units, count = codes if len(distinct) < len(at) else None, len(distinct)
+            units, count = codes if len(distinct) < n else None, len(distinct)
         try:
             value, bound = self.reader.read(at, units)
         except Undefined as undefined:
-            return Measurement(len(at), count, None, str(undefined))
-        return Measurement(len(at), count, value, None, bound)
+            return Measurement(n, count, None, str(undefined))
+        return Measurement(n, count, value, None, bound)
 
 
 def measurer_for(

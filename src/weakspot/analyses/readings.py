@@ -16,7 +16,7 @@ from weakspot.metrics.whole_set import Array, Floats, SetMetric, pearson
 from weakspot.search.scale import LossScale
 from weakspot.stats.contrast import Design, mean_interval
 from weakspot.stats.set_bounds import correlation_bound, resampled_reach, share_bound
-from weakspot.stats.tally import LIMB_BITS, Tally
+from weakspot.stats.tally import Tally
 from weakspot.wording import shortened
 
 Positions: TypeAlias = NDArray[np.intp]
@@ -52,6 +52,8 @@ class LossReader:
     seen: tuple[float, float]
     """And those of the whole data set."""
     is_exact: bool
+    weights: NDArray[np.int64] | None = None
+    """How many rows each value stands for, if not one."""
 
     @classmethod
     def of(
@@ -68,12 +70,16 @@ class LossReader:
 
     def read(self, rows: Positions, units: Positions | None) -> Reading:
         values = self.values[rows]
-        ordered = values if self.is_exact else np.sort(values)
-        scale = self.scale(ordered, len(ordered))
+        weights = None if self.weights is None else self.weights[rows]
+        if weights is None:
+            ordered = values if self.is_exact else np.sort(values)
+            count, mean = len(values), float(ordered.mean())
+        else:
+            count, mean = int(weights.sum()), float(np.average(values, weights=weights))
+            ordered = _telling_ranks(values, weights)
+        scale = self.scale(ordered, count)
         steps = scale.steps(values)
-        strata = scale.strata(steps) if units is None else units
-        limbs = (None, steps >> LIMB_BITS, steps & (1 << LIMB_BITS) - 1)
-        tally = Tally(np.column_stack([np.bincount(strata, w) for w in limbs]).astype(np.int64))
+        tally = Tally.of(steps, scale.strata(steps) if units is None else units, weights)
         design: Design = "binary" if self.is_exact else "continuous"
 
         @cache
@@ -81,7 +87,7 @@ class LossReader:
             ends = mean_interval(tally, design if units is None else "clustered", level)
             return sorted(float(self.from_loss(scale.loss(end))) for end in ends)
 
-        value = float(self.from_loss(float(ordered.mean())))
+        value = float(self.from_loss(mean))
         return value, lambda level, upper: interval(level)[upper]
 
     def scale(self, ordered: Floats, fewest: int) -> LossScale:
@@ -99,6 +105,14 @@ class LossReader:
         least = min(max(first - below, self.limits[0]), self.seen[0])
         most = max(min(last + above, self.limits[1]), self.seen[1])
         return LossScale(least, most - least, float(ordered[count // 2]), False)
+
+
+def _telling_ranks(values: Floats, weights: NDArray[np.int64]) -> Floats:
+    """Sorted values with the tails and the median of all the rows that they stand for."""
+    order, count, tail = np.argsort(values), int(weights.sum()), np.arange(_TAIL_ROWS + 1)
+    ranks = np.array([*tail, count // 2, *(count - 1 - tail[::-1])])
+    ranks = ranks if count > len(ranks) else np.arange(count)
+    return values[order][weights[order].cumsum().searchsorted(ranks, "right")]
 
 
 @dataclass(frozen=True)

@@ -75,9 +75,10 @@ class Survey:
         return Features(axes, suspects, (*warnings, *(one.note for one in suspects), *notes))
 
 
-def survey(source: Source, batches: Batches[Scored]) -> Survey:
+def survey(source: Source, batches: Batches[Scored], features: Sequence[str] = ()) -> Survey:
+    """By default, of the data set's own features."""
     dataset = source.dataset
-    terms = terms_of(dataset.table.frame.schema, dataset.features, dataset.texts)
+    terms = terms_of(dataset.table.frame.schema, features or dataset.features, dataset.texts)
     ids = map(Term, id_candidates(dataset))
     measure = partial(_survey, list(dict.fromkeys([*terms, *ids])), source.engine != "memory")
     found = batches.total(measure, "Looking at the columns")

@@ -13,7 +13,7 @@ from weakspot.rules.tree import Node
 from weakspot.search import count_kernels as kernels
 from weakspot.search.counting import TABLE_BITS, Layout, Scope, Slice, Tables
 from weakspot.search.scale import LossScale
-from weakspot.stats.tally import LIMB_BITS
+from weakspot.stats.tally import LIMB_BITS, Tally
 
 Mask = NDArray[np.bool_]
 
@@ -67,7 +67,7 @@ class Stretch:
         selected = self.selected(scope)
         if self._scale.is_binary and not by_cluster:
             rows, errors = np.count_nonzero(selected), np.count_nonzero(selected & self._errors)
-            counts += np.array([[rows - errors, 0, 0], [errors, errors << LIMB_BITS, 0]])
+            counts += Tally.of_errors(int(errors), int(rows)).counts
         else:
             strata = self._clusters if by_cluster else self._strata
             assert strata is not None

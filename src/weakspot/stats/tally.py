@@ -21,6 +21,27 @@ class Tally:
     counts: NDArray[np.int64]
     """A row for each stratum: the number of rows, and the upper and lower half of their loss."""
 
+    @classmethod
+    def of(
+        cls,
+        steps: NDArray[np.int64],
+        strata: NDArray[np.integer],
+        weights: NDArray[np.int64] | None,
+    ) -> "Tally":
+        """`steps` are the losses in 2**-52, and `weights` how many rows each stands for."""
+        limbs = (np.ones_like(steps), steps >> LIMB_BITS, steps & (1 << LIMB_BITS) - 1)
+        sums = [np.bincount(strata, limb if weights is None else limb * weights) for limb in limbs]
+        return cls(np.column_stack(sums).astype(np.int64))
+
+    @classmethod
+    def of_errors(cls, errors: int, rows: int) -> "Tally":
+        return cls(np.array([[rows - errors, 0, 0], [errors, errors << LIMB_BITS, 0]], np.int64))
+
+    def mirrored(self) -> "Tally":
+        """Of 1 less each loss."""
+        rows, upper, lower = self.counts.T
+        return Tally(np.column_stack([rows, (rows << LIMB_BITS) - upper, -lower]))
+
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.counts + other.counts)
 

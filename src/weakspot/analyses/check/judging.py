@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from weakspot.analyses.check.claims import Claim
 from weakspot.analyses.check.reading import at_key
 from weakspot.analyses.check.sample import Baseline, Mask, Sample
-from weakspot.analyses.check.subgroups import worst_subgroup
+from weakspot.analyses.check.subgroups import Worst, worst_subgroup
 from weakspot.analyses.compare.baseline import metric_for
-from weakspot.analyses.compare.paired import Differences
+from weakspot.analyses.compare.paired import PairedTest
 from weakspot.analyses.measuring import Measurement, Measurer
 from weakspot.errors import DataError, OptionError
 from weakspot.results.audit import Guarantee
@@ -80,18 +80,25 @@ def judge(claim: Claim, sample: Sample, rows: Mask, level: float) -> Outcome:
     if claim.form == "baseline":
         with at_key("baseline"):
             outcome = against_baseline(sample, claim.baseline_column, claim.metric, rows, level)
-        # McNemar's test is exact at a gap of 0 only.
-        is_shifted = claim.limit != 0 and outcome.guarantee == "exact"
-        return replace(outcome, guarantee="approximate") if is_shifted else outcome
+        return at_margin(outcome, claim)
     if claim.form == "gap":
         with at_key("by" if claim.by else "between"):
             return _largest_gap(plain, measurer, _groups(claim, sample, rows), level)
     if claim.form == "subgroups":
-        worst = worst_subgroup(claim, sample, rows, level)
-        found = replace(plain, inside=worst.estimate, tested=worst.estimate, parts=worst.parts)
-        lacking = plain.why_undefined or "No subgroup of the grid has that many rows."
-        return replace(found, units=worst.units, grid=worst.grid, why_undefined=lacking)
+        return with_subgroups(plain, worst_subgroup(claim, sample, rows, level))
     return replace(plain, tested=plain.inside)
+
+
+def at_margin(outcome: Outcome, claim: Claim) -> Outcome:
+    """McNemar's test is exact at a gap of 0 only."""
+    is_shifted = claim.limit != 0 and outcome.guarantee == "exact"
+    return replace(outcome, guarantee="approximate") if is_shifted else outcome
+
+
+def with_subgroups(plain: Outcome, worst: Worst) -> Outcome:
+    found = replace(plain, inside=worst.estimate, tested=worst.estimate, parts=worst.parts)
+    lacking = plain.why_undefined or "No subgroup of the grid has that many rows."
+    return replace(found, units=worst.units, grid=worst.grid, why_undefined=lacking)
 
 
 def against_baseline(
@@ -126,9 +133,10 @@ def against_baseline(
     return replace(outcome, tested=pairs.gap(level), guarantee=pairs.guarantee)
 
 
-def paired(measurer: Measurer, differences: NDArray[np.float64], rows: Mask) -> Differences:
+def paired(measurer: Measurer, differences: NDArray[np.float64], rows: Mask) -> PairedTest:
     clusters = None if measurer.clusters is None else measurer.clusters[rows]
-    return Differences(differences[rows], clusters)
+    weights = None if measurer.weights is None else measurer.weights[rows]
+    return PairedTest.of(differences[rows], clusters, weights=weights)
 
 
 def _groups(claim: Claim, sample: Sample, rows: Mask) -> list[tuple[Rule, Mask]]:

@@ -56,6 +56,10 @@ class Sample:
             self._measurers[metric] = measurer_for(self.dataset, self.roles, metric)
         return self._measurers[metric]
 
+    def measured_by(self, metric: str | None, measurer: Measurer) -> "Sample":
+        self._measurers[metric] = measurer
+        return self
+
     def outcomes(self, metric: str | None) -> Outcomes | None:
         """None where the user gave the losses, and for generated answers."""
         measurer = self.measurer(metric)

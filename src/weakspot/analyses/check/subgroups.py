@@ -1,37 +1,45 @@
 """Bound the metric in every subgroup of a stated grid, all at once."""
 
 import math
-from dataclasses import dataclass
-from itertools import combinations, pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainccinv, betaincinv
 
 from weakspot.analyses.check.claims import Claim
+from weakspot.analyses.check.grid import REMEDY, Grid, Menu
 from weakspot.analyses.check.reading import at_key
 from weakspot.analyses.check.sample import Mask, Sample
+from weakspot.analyses.condensing import summable_losses
 from weakspot.analyses.evidence import Gauge
+from weakspot.analyses.measuring import Measurer
 from weakspot.analyses.readings import LossReader
-from weakspot.analyses.suspects import give_aways
+from weakspot.analyses.scored import Scored, Source
+from weakspot.analyses.survey import survey
+from weakspot.analyses.suspects import GiveAway, give_aways, give_aways_in
 from weakspot.errors import OptionError
+from weakspot.metrics.losses import Losses
 from weakspot.metrics.registry import METRICS
 from weakspot.results.base import Estimate
 from weakspot.results.check import Part
-from weakspot.rules.grid import Axis, Bins, Cell, NumberAxis, bin_range, cell_rule, members
-from weakspot.rules.rule import Rule
-from weakspot.search.binning import Binned, bin_columns
+from weakspot.rules.rule import Rule, node_of, rows_of
+from weakspot.rules.tree import Node
+from weakspot.search.binning import axes_of, bin_columns
 from weakspot.search.counting import Scope
 from weakspot.search.memory import MemoryCounter
-from weakspot.search.views import coarse_view
+from weakspot.search.scale import LossScale
+from weakspot.search.terms import terms_of
 from weakspot.stats.contrast import Design, extremes_of, mean_interval, units_of, z_of
 from weakspot.stats.likelihood import mean_root
-from weakspot.wording import counted, joined
+from weakspot.stats.tally import Tally
+from weakspot.tables.roles import Dataset
+from weakspot.wording import joined
 
 _DEFAULT_DEPTH = 2
-_MOST_RULES = 3_000_000
 _MOST_APPROXIMATE_BOUNDS = 100_000
-_REMEDY = "Name fewer `features`, or lower `depth`."
 
 
 @dataclass(frozen=True)
@@ -45,102 +53,96 @@ class Worst:
 
 def worst_subgroup(claim: Claim, sample: Sample, rows: Mask, level: float) -> Worst:
     measurer = sample.measurer(claim.metric)
-    losses, reader = measurer.losses, measurer.reader
-    if losses is None or not isinstance(reader, LossReader):
+    losses, reader = _mean_losses(measurer)
+    rows = rows & losses.counted
+    features = _features(claim, sample.dataset, give_aways(sample.dataset, losses, sample.keys))
+    if not rows.any():
+        return Worst(None, (), 0, None)
+    table, values = sample.dataset.table.where(rows), losses.values[rows]
+    binned = bin_columns(table, features)
+    menu = Menu(binned.axes, claim.depth or _DEFAULT_DEPTH)
+    grid = Grid(menu, menu.sums(binned.codes, values), len(values), claim, binned.notes)
+    clusters = None if measurer.clusters is None else measurer.clusters[rows]
+    if not len(grid.rows) or (reader.is_exact and clusters is None):
+        return _exact_worst(claim, measurer, grid, level)
+
+    scale = reader.scale(np.sort(values), int(grid.rows.min()))
+    gauge = Gauge(losses.metric, scale, "continuous" if clusters is None else "clustered")
+    counter = MemoryCounter(table.frame, binned.codes, values, scale, clusters)
+    level, sign = level / len(grid.rows), _sign(claim, measurer)
+    means = sign * grid.loss / grid.rows
+    deciders, units = _approximate_deciders(grid, means, counter, gauge.design, sign, level)
+    chosen = [int(np.round(means, 10).argmax()), *deciders]
+    tallies = {at: counter.tallies([Scope((grid.cell(at),))])[0] for at in chosen}
+    return _worst(claim, grid, gauge, tallies, units, level)
+
+
+def batched_worst_subgroup(claim: Claim, source: Source, measurer: Measurer, level: float) -> Worst:
+    """It takes two passes over the table."""
+    if measurer.clusters is not None or not _mean_losses(measurer)[1].is_exact:
+        raise OptionError(
+            f"key `subgroup_size`: the engine {source.engine} bounds all subgroups only for losses "
+            "of 0 and 1 without clusters. Name the subgroups with `where`, or use the engine memory."
+        )
+    dataset, where = source.dataset, claim.where and node_of(Rule.parse(claim.where))
+    batches, _ = source.scored(partial(summable_losses, source.stated, claim.metric))
+    batches = batches.map(partial(_narrowed, where)) if where else batches
+    found = survey(source, batches, _features(claim, dataset, ()))
+    if not found.counted:
+        return Worst(None, (), 0, None)
+    features = _features(claim, dataset, give_aways_in(found.samples[0], dataset))
+    axes, notes = axes_of(terms_of(dataset.table.frame.schema, features), found.census)
+    menu = Menu(axes, claim.depth or _DEFAULT_DEPTH)
+    sums = batches.total(menu.sums_of, "Counting subgroups")
+    return _exact_worst(claim, measurer, Grid(menu, sums, found.counted, claim, notes), level)
+
+
+def _narrowed(where: Node, batch: Scored) -> Scored:
+    inside, losses = rows_of(where, batch.dataset.table.frame), batch.losses
+    return Scored(batch.dataset, [replace(losses, values=np.where(inside, losses.values, np.nan))])
+
+
+def _mean_losses(measurer: Measurer) -> tuple[Losses, LossReader]:
+    if measurer.losses is None or not isinstance(measurer.reader, LossReader):
         raise OptionError(
             f"key `metric`: {measurer.name} is not a mean over rows, so it cannot be bounded in "
             f"every subgroup. Use {joined(METRICS, 'or')}."
         )
-    with at_key("features"):
-        named = [
-            sample.dataset.table.column(name, "features").name for name in claim.features or ()
-        ]
-    rows = rows & losses.counted
-    if not rows.any():
-        return Worst(None, (), 0, None)
-    dropped = {
-        one.column for one in give_aways(sample.dataset, losses, sample.keys) if one.is_dropped
-    }
-    features = named or [name for name in sample.dataset.features if name not in dropped]
-    table, values = sample.dataset.table.where(rows), losses.values[rows]
-    binned = bin_columns(table, list(dict.fromkeys(features)))
-    size = claim.subgroup_size or 1
-    least = math.ceil(round(size * len(values), 6) if size < 1 else size)
-    grid = _Grid(binned, claim.depth or _DEFAULT_DEPTH, least, values)
-    description = " ".join([grid.description, *binned.notes])
-    if not len(grid.rows):
-        return Worst(None, (), 0, description)
+    return measurer.losses, measurer.reader
 
-    clusters = None if measurer.clusters is None else measurer.clusters[rows]
-    design: Design = "binary" if reader.is_exact else "continuous"
-    scale = reader.scale(np.sort(values), int(grid.rows.min()))
-    gauge = Gauge(losses.metric, scale, design if clusters is None else "clustered")
-    counter = MemoryCounter(table.frame, binned.codes, values, scale, clusters)
-    level /= len(grid.rows)
-    sign = 1 if claim.is_floor == measurer.measure.higher_is_better else -1
-    means = sign * grid.loss / grid.rows
-    if gauge.design == "binary":
-        errors = np.rint(grid.loss) if sign > 0 else grid.rows - np.rint(grid.loss)
-        deciders, units = _exact_deciders(grid.rows, errors, level), int(grid.rows.min())
-    else:
-        deciders, units = _approximate_deciders(grid, means, counter, gauge.design, sign, level)
-    parts = []
-    for at in dict.fromkeys([int(np.round(means, 10).argmax()), *deciders]):
-        [tally] = counter.tallies([Scope((grid.cell(at),))])
-        rule = Rule(cell_rule(grid.cell(at), binned.axes))
-        parts.append(Part(rule=rule, n=tally.rows, inside=gauge.mean(tally, level)))
+
+def _features(claim: Claim, dataset: Dataset, suspects: Sequence[GiveAway]) -> list[str]:
+    with at_key("features"):
+        named = [dataset.table.column(name, "features").name for name in claim.features or ()]
+    dropped = {one.column for one in suspects if one.is_dropped}
+    return list(dict.fromkeys(named or (n for n in dataset.features if n not in dropped)))
+
+
+def _sign(claim: Claim, measurer: Measurer) -> int:
+    return 1 if claim.is_floor == measurer.measure.higher_is_better else -1
+
+
+def _exact_worst(claim: Claim, measurer: Measurer, grid: Grid, level: float) -> Worst:
+    if not len(grid.rows):
+        return Worst(None, (), 0, grid.description)
+    level, wrong = level / len(grid.rows), np.rint(grid.loss)
+    bad = wrong if _sign(claim, measurer) > 0 else grid.rows - wrong
+    chosen = [int(np.round(bad / grid.rows, 10).argmax()), *_exact_deciders(grid.rows, bad, level)]
+    tallies = {at: Tally.of_errors(int(wrong[at]), int(grid.rows[at])) for at in chosen}
+    gauge = Gauge(_mean_losses(measurer)[0].metric, LossScale(0.0, 1.0, 0.0, True), "binary")
+    return _worst(claim, grid, gauge, tallies, int(grid.rows.min()), level)
+
+
+def _worst(
+    claim: Claim, grid: Grid, gauge: Gauge, tallies: dict[int, Tally], units: int, level: float
+) -> Worst:
+    parts = tuple(
+        Part(rule=grid.rule(at), n=tally.rows, inside=gauge.mean(tally, level))
+        for at, tally in tallies.items()
+    )
     pick = min if claim.is_floor else max
     ends = {e: pick(getattr(part.inside, e) for part in parts) for e in ("value", "low", "high")}
-    return Worst(Estimate(**ends), tuple(parts), units, description)
-
-
-class _Grid:
-    """Every rule of up to `depth` conditions that has at least `least` rows, with its sums."""
-
-    def __init__(self, binned: Binned, depth: int, least: int, losses: NDArray[np.float64]) -> None:
-        self._menus = [_conditions(axis) for axis in binned.axes]
-        sizes = [len(menu) for menu in self._menus]
-        if sum(np.poly(-np.array(sizes, float))[1 : depth + 1] if sizes else ()) > _MOST_RULES:
-            raise OptionError(f"key `depth`: the grid has over {_MOST_RULES:,} rules. {_REMEDY}")
-        everywhere = range(len(sizes))
-        self._sets = [s for size in range(1, depth + 1) for s in combinations(everywhere, size)]
-        held = [
-            np.array([np.isin(np.arange(axis.size), members(bins)) for bins in menu], float)
-            for axis, menu in zip(binned.axes, self._menus, strict=True)
-        ]
-        found = [np.empty((4, 0))]
-        for number, axes in enumerate(self._sets):
-            shape = [binned.axes[at].size for at in axes]
-            joint = np.ravel_multi_index([binned.codes[at] for at in axes], shape)
-            tables = [np.bincount(joint, weights, math.prod(shape)) for weights in (None, losses)]
-            sums = np.reshape(tables, (2, *shape))
-            for at in axes:
-                sums = np.tensordot(sums, held[at], axes=(1, 1))
-            sums = sums.reshape(2, -1)
-            kept = np.flatnonzero(sums[0] >= least)
-            found.append(np.vstack([sums[:, kept], np.full(len(kept), number), kept]))
-        self.rows, self.loss, self._set_of, self._choice = np.hstack(found)
-        columns = list(dict.fromkeys(axis.term.column for axis in binned.axes))
-        self.description = (
-            f"All {counted(len(self.rows), 'subgroup')} of {least:,} or more rows with conditions "
-            f"on up to {depth} of these columns: {joined(columns) or 'none'}. A condition is one "
-            "level, a missing value, a cut at about a decile, or the band between two such cuts "
-            "that are next to each other."
-        )
-
-    def cell(self, at: int) -> Cell:
-        axes = self._sets[int(self._set_of[at])]
-        chosen = np.unravel_index(int(self._choice[at]), [len(self._menus[a]) for a in axes])
-        return tuple((a, self._menus[a][int(i)]) for a, i in zip(axes, chosen, strict=True))
-
-
-def _conditions(axis: Axis) -> list[Bins]:
-    if not isinstance(axis, NumberAxis):
-        return [1 << at for at in range(axis.size)]
-    bands, known = coarse_view(0, axis).groups, axis.known_bins
-    cuts = [band.bit_length() for band, _ in pairwise(bands) if band.bit_length() < known]
-    sides = [bins for cut in cuts for bins in (bin_range(0, cut), bin_range(cut, known))]
-    return list(dict.fromkeys([*sides, *bands]))
+    return Worst(Estimate(**ends), parts, units, grid.description)
 
 
 def _exact_deciders(
@@ -154,7 +156,7 @@ def _exact_deciders(
 
 
 def _approximate_deciders(
-    grid: _Grid,
+    grid: Grid,
     means: NDArray[np.float64],
     counter: MemoryCounter,
     design: Design,
@@ -165,7 +167,7 @@ def _approximate_deciders(
     if len(means) > _MOST_APPROXIMATE_BOUNDS:
         raise OptionError(
             f"key `depth`: the grid has {len(means):,} subgroups, and with clusters or losses "
-            f"other than 0 and 1 the limit is {_MOST_APPROXIMATE_BOUNDS:,}. {_REMEDY}"
+            f"other than 0 and 1 the limit is {_MOST_APPROXIMATE_BOUNDS:,}. {REMEDY}"
         )
     z, fewest = z_of(level), math.inf
     low = high = (-math.inf, 0)

@@ -1,5 +1,6 @@
 """One claim on one table: what every condition starts from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +22,11 @@ class Trial:
     sample: Sample
     dependence: Dependence
     level: float
+
+    @property
+    def unmeasured(self) -> Mapping[str, str]:
+        """The conditions that this engine leaves open, with what to say of each."""
+        return {}
 
     @cached_property
     def rows(self) -> Mask:

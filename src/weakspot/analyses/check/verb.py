@@ -2,22 +2,31 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
-from weakspot.analyses.check.claims import ChosenOn, ClaimsFile
+import numpy as np
+from numpy.typing import NDArray
+
+from weakspot.analyses.check.batched import BatchedTrial, needing_memory, requests_for
+from weakspot.analyses.check.claims import ClaimsFile
 from weakspot.analyses.check.independence import Dependence
 from weakspot.analyses.check.reading import Claims, at_key, at_place, place_of, read_claims
 from weakspot.analyses.check.sample import Sample
 from weakspot.analyses.check.trial import Trial
 from weakspot.analyses.check.verdicts import checked
 from weakspot.analyses.compare.baseline import baseline_notes, metric_for, options_of, reserving
+from weakspot.analyses.condensing import condense
 from weakspot.analyses.options import checked_alpha, whole_number
 from weakspot.analyses.provenance import describe_run
-from weakspot.results.check import CheckReport, Verdict
+from weakspot.analyses.scored import Source, batched, needs_memory
+from weakspot.analyses.suspects import repeated_id_warnings
+from weakspot.engines.choice import chosen_engine, in_memory
+from weakspot.results.check import CheckedClaim, CheckReport, Verdict
 from weakspot.rules.learned import images_beside
 from weakspot.tables.fingerprint import fingerprint, row_keys
 from weakspot.tables.reader import Data
-from weakspot.tables.roles import Column, Names, Roles
+from weakspot.tables.roles import Column, Dataset, Names, Roles
 from weakspot.tables.table import Table
 
 _OUTPUTS = ("prediction", "score", "model", "loss", "quality")
@@ -50,6 +59,7 @@ def check(
     sheet: str | None = None,
     training: Data = None,
     alpha: float | None = None,
+    engine: str | None = None,
     seed: int = 0,
 ) -> CheckReport:
     """Judge claims about a model: each is supported, refuted or not established.
@@ -62,6 +72,7 @@ def check(
         claims: A TOML file or its text, a mapping of the same shape, or a list of claims.
         training: The table that the model was trained on, to look for overlap.
         alpha: The accepted chance that any false claim is supported (by default 0.05).
+        engine: As in `audit`. Only `memory` measures the conditions beyond `enough_rows`.
         seed: Chooses rows, where a condition is measured on some of them.
 
     The other arguments are those of `audit`. Each overrides the key of that name in `claims`.
@@ -76,31 +87,73 @@ def check(
     training = file.training if training is None else training
     others = [name for one in file.claim for name in (one.baseline, one.rivals, one.second_label)]
     seed = whole_number(seed, "seed", 0)
-    sample = Sample.load(data, reserving(roles, others), file.claim[0].metric, seed)
-    with at_place(source), at_key("training"):
-        dependence = Dependence(sample, None if training is None else sample.other_table(training))
-
-    results, notes = [], [*sample.dataset.table.notes]
-    for number, claim in enumerate(file.claim, 1):
-        trial = Trial(claim, sample, dependence, alpha / len(file.claim))
-        with at_place(place_of(number, claim.name, source)), images_beside(data):
-            results.append(checked(trial))
-        notes += _notes(trial)
-    if file.chosen_on is not None and _are_the_rows(file.chosen_on, sample.dataset.table):
-        notes.append(
+    roles, level = reserving(roles, others), alpha / len(file.claim)
+    chosen = chosen_engine(data, engine, needs_memory(roles) | needing_memory(file, training))
+    if chosen == "memory":
+        judged = _in_memory(in_memory(data), roles, file, source, training, level, seed)
+    else:
+        with batched(data, roles, chosen) as rows:
+            judged = _in_batches(rows, file, source, level)
+    if file.chosen_on is not None and judged.chosen_fingerprint == file.chosen_on.fingerprint:
+        judged.notes.append(
             "Warning: these are the rows that chose the claims. Subgroups picked for looking bad "
             "here look worse than they are, so the verdicts carry no promise. Check fresh rows."
         )
-    recorded = {**options_of(sample.roles), "claims": _named(claims), "training": training}
+    recorded = {**options_of(judged.dataset.roles), "claims": _named(claims), "training": training}
+    recorded |= {"alpha": alpha, "engine": None if chosen == "memory" else chosen, "seed": seed}
     return CheckReport(
-        verdict=min((one.verdict for one in results), key=_WORST_FIRST.index),
-        claims=tuple(results),
+        verdict=min((one.verdict for one in judged.claims), key=_WORST_FIRST.index),
+        claims=tuple(judged.claims),
         alpha=alpha,
-        notes=tuple(dict.fromkeys(notes)),
-        run=describe_run(
-            sample.dataset.table, sample.keys, recorded | {"alpha": alpha, "seed": seed}
-        ),
+        notes=tuple(dict.fromkeys([*judged.dataset.table.notes, *judged.notes])),
+        run=describe_run(judged.dataset.table, judged.keys, recorded, judged.rows),
     )
+
+
+class _Judged(NamedTuple):
+    dataset: Dataset
+    keys: NDArray[np.uint64]
+    rows: int
+    chosen_fingerprint: str | None
+    """Of the columns that the claims were chosen on."""
+    claims: list[CheckedClaim]
+    notes: list[str]
+
+
+def _in_memory(
+    data: Data, roles: Roles, file: ClaimsFile, source: str, training: Data, level: float, seed: int
+) -> _Judged:
+    sample = Sample.load(data, roles, file.claim[0].metric, seed)
+    with at_place(source), at_key("training"):
+        dependence = Dependence(sample, None if training is None else sample.other_table(training))
+    results, notes, table = [], list[str](), sample.dataset.table
+    for number, claim in enumerate(file.claim, 1):
+        trial = Trial(claim, sample, dependence, level)
+        with at_place(place_of(number, claim.name, source)), images_beside(data):
+            results.append(checked(trial))
+        notes += _notes(trial)
+    prints = [fingerprint(row_keys(table, columns)) for columns in _chosen_columns(file, table)]
+    chosen = prints[0] if prints else None
+    return _Judged(sample.dataset, sample.keys, table.frame.height, chosen, results, notes)
+
+
+def _in_batches(rows: Source, file: ClaimsFile, source: str, level: float) -> _Judged:
+    places = [place_of(number, claim.name, source) for number, claim in enumerate(file.claim, 1)]
+    requests = []
+    for claim, place in zip(file.claim, places, strict=True):
+        with at_place(place):
+            requests.append(requests_for(claim, rows))
+    columns = _chosen_columns(file, rows.dataset.table)
+    overview, condensed = condense(rows, [*chain(*requests)], fingerprinted=columns)
+    results, notes, parts = [], list[str](), iter(condensed)
+    for claim, place, own in zip(file.claim, places, requests, strict=True):
+        with at_place(place):
+            trial = BatchedTrial.of(claim, rows, [next(parts) for _ in own], level)
+            results.append(checked(trial))
+        notes += trial.measurer.notes
+    notes += repeated_id_warnings(rows.dataset, overview.census)
+    chosen = fingerprint(overview.key_sums[1:]) if columns else None
+    return _Judged(rows.dataset, overview.key_sums[:1], overview.rows, chosen, results, notes)
 
 
 def _merged(given: Roles, file: ClaimsFile) -> Roles:
@@ -125,7 +178,8 @@ def _named(claims: Claims) -> object:
     return "(text)" if isinstance(claims, str) and "\n" in claims else claims
 
 
-def _are_the_rows(chosen_on: ChosenOn, table: Table) -> bool:
-    if not set(chosen_on.columns) <= set(table.frame.columns):
-        return False
-    return fingerprint(row_keys(table, chosen_on.columns)) == chosen_on.fingerprint
+def _chosen_columns(file: ClaimsFile, table: Table) -> list[list[str]]:
+    """Those that the claims were chosen on, if the table has them all."""
+    if file.chosen_on is None or not set(file.chosen_on.columns) <= set(table.frame.columns):
+        return []
+    return [file.chosen_on.columns]

@@ -105,7 +105,9 @@ def _check_limit(trial: Trial) -> None:
 
 def _condition(trial: Trial, name: str) -> Condition:
     measured = None
-    if name in _MEASURES:
+    if name in trial.unmeasured:
+        measured = Measured("open", trial.unmeasured[name])
+    elif name in _MEASURES:
         key, measure = _MEASURES[name]
         with at_key(key):
             measured = measure(trial)

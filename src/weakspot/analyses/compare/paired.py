@@ -5,47 +5,49 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from weakspot.results.audit import Guarantee
 from weakspot.results.base import Estimate
-from weakspot.search.counting import Scope
-from weakspot.search.memory import MemoryCounter
 from weakspot.search.scale import LossScale
 from weakspot.stats.nulls import AgainstZero, Evidence
 from weakspot.stats.tally import Tally
 
 
+def paired_null(sizes: NDArray[np.float64], scale: LossScale, is_clustered: bool) -> AgainstZero:
+    """`sizes` are those of the differences, each at least once."""
+    if is_clustered:
+        return AgainstZero("clustered")
+    is_signs = bool(((sizes == 0) | (sizes == scale.span / 2)).all())
+    return AgainstZero("continuous", is_signs=is_signs)
+
+
 @dataclass(frozen=True)
-class Differences:
-    """The new model's loss less the baseline's, row by row."""
+class PairedTest:
+    """Of the new model's loss less the baseline's, on a symmetric scale."""
 
-    values: NDArray[np.float64]
-    clusters: NDArray[np.int32] | None
-    """None for independent rows."""
-    reach: float = 0.0
-    """How large a difference can be, if that is known to be more than any that was seen."""
+    tally: Tally
+    scale: LossScale
+    null: AgainstZero
 
-    def where(self, rows: NDArray[np.bool_]) -> "Differences":
-        clusters = None if self.clusters is None else self.clusters[rows]
-        return Differences(self.values[rows], clusters, self.scale.span / 2)
-
-    @cached_property
-    def scale(self) -> LossScale:
-        return LossScale.symmetric(np.array([np.abs(self.values).max(), self.reach]))
-
-    @cached_property
-    def null(self) -> AgainstZero:
-        if self.clusters is not None:
-            return AgainstZero("clustered")
-        sizes = np.abs(self.values)
-        is_signs = bool(((sizes == 0) | (sizes == self.scale.span / 2)).all())
-        return AgainstZero("continuous", is_signs=is_signs)
+    @classmethod
+    def of(
+        cls,
+        differences: NDArray[np.float64],
+        clusters: NDArray[np.int32] | None,
+        *,
+        weights: NDArray[np.int64] | None = None,
+        reach: float = 0.0,
+    ) -> "PairedTest":
+        """`reach` is how large a difference can be, if that is more than any that was seen."""
+        sizes = np.abs(differences)
+        scale = LossScale.symmetric(np.array([sizes.max(), reach]))
+        tally = tally_of(differences, scale, clusters, weights)
+        return cls(tally, scale, paired_null(sizes, scale, clusters is not None))
 
     @property
     def guarantee(self) -> Guarantee:
-        if self.clusters is not None:
+        if self.null.design == "clustered":
             return "clustered"
         return "exact" if self.null.is_signs else "approximate"
 
@@ -64,11 +66,14 @@ class Differences:
 
     @cached_property
     def _evidence(self) -> list[Evidence]:
-        tallies = (tally_of(sign * self.values, self.scale, self.clusters) for sign in (1, -1))
-        return [self.null.evidence(tally, tally) for tally in tallies]
+        return [self.null.evidence(side, side) for side in (self.tally, self.tally.mirrored())]
 
 
 def tally_of(
-    values: NDArray[np.float64], scale: LossScale, clusters: NDArray[np.int32] | None
+    values: NDArray[np.float64],
+    scale: LossScale,
+    clusters: NDArray[np.int32] | None,
+    weights: NDArray[np.int64] | None = None,
 ) -> Tally:
-    return MemoryCounter(pl.DataFrame(), [], values, scale, clusters).tallies([Scope()])[0]
+    steps = scale.steps(values)
+    return Tally.of(steps, scale.strata(steps) if clusters is None else clusters, weights)

@@ -1,24 +1,23 @@
 """Search for the rules in which the new model is worse than the baseline."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from weakspot.analyses.compare.paired import Differences
+from weakspot.analyses.compare.study import Pair, differences
 from weakspot.analyses.options import SearchOptions
-from weakspot.rules.grid import members
+from weakspot.engines.batches import Arrays
 from weakspot.rules.weights import Weights
-from weakspot.search.counting import Slice
+from weakspot.search.counting import Counter, Scope, Slice
 from weakspot.search.explorer import Demands, Explorer
-from weakspot.search.memory import MemoryCounter
+from weakspot.search.scale import LossScale
 from weakspot.search.scan import Candidate
 from weakspot.search.selection import Discovery, Selector
+from weakspot.search.stretch import Mask
 from weakspot.stats.nulls import AgainstZeroAndRest, Null
-
-Codes = Sequence[NDArray[np.uint8]]
 
 
 @dataclass(frozen=True)
@@ -31,25 +30,29 @@ class Regressions:
 
 
 def find_regressions(
-    differences: Differences, codes: Codes, weights: Weights, options: SearchOptions
+    pair: Pair, weights: Weights, options: SearchOptions, within: Mask | None = None
 ) -> Regressions:
     """Where the model is worse everywhere, every large rule is confirmed and none tells anything.
 
     A rule must then be worse than the other rows as well. That only narrows what is reported, so
     the promise holds whichever search gives the findings.
     """
+    counter = pair.differences
+    if within is not None:
+        counter = pair.counters.of(lambda arrays: (differences(arrays)[0], within), pair.scale)
+    [everything] = counter.tallies([Scope()])
     demands = Demands(
         alpha=options.alpha,
         least_rows=options.min_size,
-        most_rows=options.max_size or len(differences.values),
-        least_gap=(options.min_gap or 0.0) / differences.scale.span,
+        most_rows=options.max_size or everything.rows,
+        least_gap=(options.min_gap or 0.0) / pair.scale.span,
     )
-    explorer: Explorer = _PairedExplorer(differences, codes, weights, demands)
-    is_worse = differences.gap(options.alpha / 2).low > 0
+    explorer: Explorer = _PairedExplorer(pair, counter, weights, demands, within)
+    is_worse = pair.test(everything).gap(options.alpha / 2).low > 0
     selector = Selector(explorer, whole_competes=is_worse)
     found = selector.select(options.top)
     if is_widespread := selector.is_widespread:
-        null: Null = AgainstZeroAndRest(differences.null)
+        null: Null = AgainstZeroAndRest(pair.null)
         explorer = Explorer(explorer.counter, weights, null, demands)
         standing_out = Selector(explorer)
         # Rules that beat the whole stay, if the stricter test finds nothing in their place.
@@ -66,16 +69,15 @@ class _PairedExplorer(Explorer):
     """
 
     def __init__(
-        self, differences: Differences, codes: Codes, weights: Weights, demands: Demands
+        self, pair: Pair, counter: Counter, weights: Weights, demands: Demands, within: Mask | None
     ) -> None:
-        super().__init__(_counter(differences, codes), weights, differences.null, demands)
+        super().__init__(counter, weights, pair.null, demands)
         self._by_sign = None
-        differ = differences.values != 0
-        if differ.any():
-            signs = Differences(np.sign(differences.values), differences.clusters).where(differ)
-            counter = _counter(signs, [column[differ] for column in codes])
+        signs = pair.counters.of(partial(_signs, within), LossScale.symmetric(np.ones(1)))
+        if signs.distribution(Scope()).rows:
+            null = replace(pair.null, is_signs=pair.null.design != "clustered")
             lenient = replace(demands, least_rows=1, least_gap=0.0)
-            self._by_sign = Explorer(counter, weights, signs.null, lenient)
+            self._by_sign = Explorer(signs, weights, null, lenient)
 
     def candidates(self) -> list[Candidate]:
         by_sign = self._by_sign.candidates() if self._by_sign else []
@@ -88,11 +90,6 @@ class _PairedExplorer(Explorer):
             self._by_sign.set_aside(part)
 
 
-def _counter(differences: Differences, codes: Codes) -> MemoryCounter:
-    rows = pl.DataFrame(height=len(differences.values))
-    return MemoryCounter(rows, codes, differences.values, differences.scale, differences.clusters)
-
-
-def rows_in(found: Discovery, codes: Codes) -> NDArray[np.bool_]:
-    assert isinstance(found.part, tuple)
-    return np.asarray(np.all([np.isin(codes[at], members(bins)) for at, bins in found.part], 0))
+def _signs(within: Mask | None, arrays: Arrays) -> tuple[NDArray[Any], Mask]:
+    signs = np.sign(differences(arrays)[0])
+    return signs, signs != 0 if within is None else within & (signs != 0)

@@ -1,7 +1,7 @@
 """Two models' losses on the same rows, and the estimates that a comparison reports."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,20 +9,23 @@ from scipy.special import ndtri
 
 from weakspot.analyses.audit.intake import losses_of
 from weakspot.analyses.compare.baseline import as_baseline, baseline_notes, metric_for
-from weakspot.analyses.compare.paired import Differences, tally_of
-from weakspot.analyses.evidence import Gauge, cluster_codes
+from weakspot.analyses.compare.paired import PairedTest, paired_null
+from weakspot.analyses.evidence import Gauge
 from weakspot.analyses.options import SearchOptions
+from weakspot.analyses.survey import Counters, Survey, model_losses
+from weakspot.engines.batches import Arrays
 from weakspot.errors import DataError, OptionError
-from weakspot.metrics.losses import Losses
+from weakspot.metrics.losses import Losses, left_out_notes
 from weakspot.metrics.registry import Metric
 from weakspot.results.audit import Detectable
-from weakspot.results.base import Estimate
 from weakspot.rules.weights import Weights
+from weakspot.search.counting import Scope
 from weakspot.search.scale import LossScale
 from weakspot.stats.contrast import Design
 from weakspot.stats.power import POWER, design_effect
+from weakspot.stats.screen import ZERO
+from weakspot.stats.tally import Tally
 from weakspot.tables.roles import Column, Dataset, Roles
-from weakspot.wording import counted
 
 _SIZES = ((0.1, 1), (0.05, 2), (0.01, 2))
 """Shares of the rows, each with the number of columns of a rule that would select it."""
@@ -52,70 +55,65 @@ def paired_losses(
     shift = (new.metric.perfect or 0.0) - (old.metric.perfect or 0.0)
     both = new.counted & old.counted
     notes = [*new.notes, *baseline_notes(old.notes, new.notes)]
-    if unpaired := int((new.counted & ~both).sum()):
-        if not both.any():
-            raise DataError(
-                "No row has an output of both models. Score both on the same rows, and check that "
-                "`baseline` names the right column."
-            )
-        notes.append(f"Left out {counted(unpaired, 'row')} that the baseline has no output for.")
+    unpaired = {"that the baseline has no output for": int((new.counted & ~both).sum())}
+    if new.counted.any() and not both.any():
+        raise DataError(
+            "No row has an output of both models. Score both on the same rows, and check that "
+            "`baseline` names the right column."
+        )
+    notes += left_out_notes(unpaired)
     shared = replace(new.metric, is_rate=new.metric.is_rate and old.metric.is_rate)
+    ours, others = (np.where(both, values, np.nan) for values in (new.values, old.values + shift))
     return (
-        Losses(shared, np.where(both, new.values, np.nan), new.outcomes, tuple(notes)),
-        Losses(shared, np.where(both, old.values + shift, np.nan), old.outcomes, ()),
+        Losses(shared, ours, new.outcomes, tuple(notes), {**new.left_out, **unpaired}),
+        Losses(shared, others, old.outcomes, ()),
     )
 
 
-@dataclass(frozen=True)
 class Pair:
-    """Only the rows that count."""
+    """Counts the losses of both models, and their differences, in the rows that count."""
 
-    metric: Metric
-    new: NDArray[np.float64]
-    old: NDArray[np.float64]
-    clusters: NDArray[np.int32] | None
-
-    @classmethod
-    def of(cls, dataset: Dataset, new: Losses, old: Losses, notes: list[str]) -> "Pair":
-        rows, clusters = new.counted, None
-        if dataset.cluster is not None:
-            clusters = cluster_codes(dataset.cluster.filter(rows), notes)
-            clusters = None if clusters.max() + 1 == len(clusters) else clusters
-        return cls(new.metric, new.values[rows], old.values[rows], clusters)
-
-    @cached_property
-    def differences(self) -> Differences:
-        return Differences(self.new - self.old, self.clusters)
-
-    def mean(
-        self, losses: NDArray[np.float64], level: float, rows: NDArray[np.bool_] | None = None
-    ) -> Estimate:
-        """The metric of either model, or of a mix of the two."""
-        chosen = slice(None) if rows is None else rows
-        clusters = None if self.clusters is None else self.clusters[chosen]
-        return self._gauge.mean(tally_of(losses[chosen], self._gauge.scale, clusters), level)
-
-    @cached_property
-    def _gauge(self) -> Gauge:
-        scale = LossScale.of(np.concatenate([self.new, self.old]), is_rate=self.metric.is_rate)
+    def __init__(self, metric: Metric, found: Survey, counters: Counters) -> None:
+        new, old, sizes = found.spreads
+        self.counters, is_clustered = counters, bool(counters.cluster_count)
+        self.scale = LossScale.symmetric(sizes.highs)
+        self.null = paired_null(sizes.lows, self.scale, is_clustered)
+        self.differences = counters.of(differences, self.scale)
+        scale = LossScale.of_spread(new + old, is_rate=metric.is_rate)
         design: Design = "binary" if scale.is_binary else "continuous"
-        return Gauge(self.metric, scale, design if self.clusters is None else "clustered")
+        self.gauge = Gauge(metric, scale, "clustered" if is_clustered else design)
+        self.new, self.old = counters.of(model_losses, scale), counters.of(_baseline_losses, scale)
+
+    def test(self, tally: Tally) -> PairedTest:
+        return PairedTest(tally, self.scale, self.null)
+
+    def changes(self, scope: Scope) -> dict[str, Any]:
+        rows, means = self.differences.distribution(scope).strata
+        worse, better = (int(rows[side].sum()) for side in (means > ZERO, means < ZERO))
+        return {"worse_rows": worse, "better_rows": better}
+
+
+def differences(arrays: Arrays) -> tuple[NDArray[Any], None]:
+    return arrays["loss0"] - arrays["loss1"], None
+
+
+def _baseline_losses(arrays: Arrays) -> tuple[NDArray[Any], None]:
+    return arrays["loss1"], None
 
 
 def detectable_regressions(
-    differences: Differences, weights: Weights, options: SearchOptions
+    pair: Pair, weights: Weights, options: SearchOptions
 ) -> tuple[Detectable, ...]:
     """By a normal approximation, for a rule of typical weight and rows that differ as usual."""
     if not weights.axes:
         return ()
-    scale, total = differences.scale, len(differences.values)
-    distribution = tally_of(differences.values, scale, None)
+    scale, distribution = pair.scale, pair.differences.distribution(Scope())
+    total = distribution.rows
     counts, means = distribution.strata
     variance = float(counts @ (means - distribution.mean) ** 2) / total * scale.span**2
     inflation = 1.0
-    if differences.clusters is not None:
-        by_cluster = tally_of(differences.values, scale, differences.clusters)
-        inflation = design_effect(by_cluster, distribution)
+    if pair.null.design == "clustered":
+        inflation = design_effect(pair.differences.tallies([Scope()])[0], distribution)
     reach = scale.span / 2
     free = [at for at in range(len(weights.axes)) if at not in weights.required]
     detectable = []

@@ -1,34 +1,30 @@
 """The `compare` function."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from weakspot.analyses.compare.baseline import options_of, reserving
-from weakspot.analyses.compare.hand_over import handed_over, handed_over_unseen
-from weakspot.analyses.compare.paired import Differences
-from weakspot.analyses.compare.regressions import Regressions, find_regressions, rows_in
+from weakspot.analyses.compare.hand_over import plan_hand_over
+from weakspot.analyses.compare.regressions import find_regressions
 from weakspot.analyses.compare.study import Pair, detectable_regressions, paired_losses
 from weakspot.analyses.evidence import measure_of, p_value
 from weakspot.analyses.options import SearchOptions, whole_number
 from weakspot.analyses.provenance import describe_run
-from weakspot.analyses.suspects import GiveAway, give_aways, repeated_id_warnings
+from weakspot.analyses.scored import Scored, Source, batched, is_by_name, needs_memory
+from weakspot.analyses.survey import Counters, Features, survey
+from weakspot.engines.batches import Batches, OneBatch
+from weakspot.engines.choice import chosen_engine, in_memory
 from weakspot.errors import OptionError
+from weakspot.features.answers import ANSWER_SCORES
 from weakspot.metrics.losses import with_predictions
-from weakspot.results.base import Estimate
-from weakspot.results.compare import Comparison, HandOver, Regression
-from weakspot.rules.grid import cell_rule
+from weakspot.results.compare import Comparison, Regression
+from weakspot.rules.grid import Axis, cell_rule
 from weakspot.rules.rule import Rule
-from weakspot.rules.tree import Node, any_of
 from weakspot.rules.weights import Focus, Weights
-from weakspot.search.binning import Binned, bin_columns
-from weakspot.search.counting import Slice
+from weakspot.search.counting import Scope, Slice
 from weakspot.search.selection import Discovery
-from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.reader import Data
 from weakspot.tables.roles import Column, Names, Roles, load_dataset
 from weakspot.tables.table import Table
@@ -67,6 +63,7 @@ def compare(
     max_size: int | None = None,
     must_include: Names = (),
     min_gap: float | None = None,
+    engine: str | None = None,
     seed: int = 0,
 ) -> Comparison:
     """Test a new model against a baseline on the same rows, and find where it is worse.
@@ -89,73 +86,89 @@ def compare(
     Raises:
         WeakspotError: The data or an option cannot be used.
     """
-    roles = Roles.among(locals())
-    options = SearchOptions.checked(
-        alpha=alpha,
-        depth=depth,
-        top=top,
-        min_size=min_size,
-        max_size=max_size,
-        must_include=must_include,
-        min_gap=min_gap,
-    )
+    roles, options = reserving(Roles.among(locals()), [baseline]), SearchOptions.among(locals())
     seed = whole_number(seed, "seed", 0)
-    dataset = load_dataset(data, reserving(roles, [baseline]))
-    roles = dataset.roles
-    dataset = with_predictions(dataset, roles, data)
-    new, old = paired_losses(dataset, roles, baseline, metric, data)
-    keys = row_keys(dataset.table)
-    recorded = {"baseline": baseline, **options_of(roles), "metric": new.metric.name}
-    recorded |= {**asdict(options), "hand_over": bool(hand_over) or None, "seed": seed}
+    special = {
+        "`hand_over`": hand_over,
+        "a `baseline` that is not a column": not is_by_name(baseline),
+        f"the metric {metric}": isinstance(metric, str) and metric in ANSWER_SCORES,
+    }
+    chosen = chosen_engine(data, engine, needs_memory(roles) | special)
+    asked = {"baseline": baseline, "metric": metric, "hand_over": bool(hand_over) or None}
+    if chosen != "memory":
+        with batched(data, roles, chosen) as source:
+            return _compared(source, None, asked, options, seed)
+    dataset = load_dataset(data := in_memory(data), roles)
+    source = Source(with_predictions(dataset, dataset.roles, data), roles)
+    return _compared(source, data, asked, options, seed)
+
+
+def _compared(
+    source: Source, original: Data, asked: dict[str, Any], options: SearchOptions, seed: int
+) -> Comparison:
+    dataset, baseline = source.dataset, asked["baseline"]
+    scoring = partial(
+        paired_losses,
+        roles=dataset.roles,
+        baseline=baseline,
+        metric=asked["metric"],
+        original=original,
+    )
+    rows, (new, _) = source.scored(scoring)
+    found = survey(source, rows)
+    recorded = {**asked, **options_of(dataset.roles), "metric": new.metric.name}
+    recorded |= asdict(options) | source.recorded | {"seed": seed}
     common: dict[str, Any] = {
         "metric": new.metric.name,
         "measure": measure_of(new.metric),
         "alpha": options.alpha,
-        "run": describe_run(dataset.table, keys, recorded),
+        "run": describe_run(dataset.table, found.key_sum, recorded, found.rows),
     }
-    notes = [*dataset.table.notes, *new.notes]
-    if not new.counted.any():
+    notes = [*dataset.table.notes, *source.notes_on(new, found.left_out)]
+    if not found.counted:
         notes.append(f"Warning: there are no {new.metric.counts}, so the metric is undefined.")
         return Comparison(**common, **_UNDEFINED, notes=tuple(notes))
 
-    suspects = {one.column: one for side in (old, new) for one in give_aways(dataset, side, keys)}
-    notes += [*repeated_id_warnings(dataset), *(one.note for one in suspects.values())]
-    dropped = {one.column for one in suspects.values() if one.is_dropped}
-    table = dataset.table.where(new.counted)
-    binned = bin_columns(table, [n for n in dataset.features if n not in dropped], dataset.texts)
-    pair = Pair.of(dataset, new, old, notes)
-    differences, level = pair.differences, options.alpha / 2
-    weights = _weights(table, binned, options)
-    search = partial(find_regressions, weights=weights, options=options)
-    regressions = search(differences, binned.codes)
-    notes += [*binned.notes, *regressions.notes, *_obstacles(differences, binned, options)]
+    features, level = found.features(dataset), options.alpha / 2
+    weights = _weights(dataset.table, features.axes, options)
+    pair = Pair(new.metric, found, Counters(rows, features.axes, found))
+    search = partial(find_regressions, pair, weights, options)
+    regressions, changes = search(), pair.changes(Scope())
+    notes += [*features.notes, *(found.clusters.notes if found.clusters else ())]
+    notes += [*regressions.notes, *_obstacles(found.counted, changes, features.axes, options)]
     if regressions.stopped_early:
         notes.append(f"There are more findings than the {options.top} shown; `top` sets how many.")
-
-    describer = _Describer(pair, binned, options.alpha, list(suspects.values()))
     plan = None
-    if hand_over:
-        order = np.lexsort((pair.old, pair.new, keys[new.counted]))
-        unseen = handed_over_unseen(differences, binned.codes, search, order, seed)
-        plan = describer.hand_over(regressions, unseen)
-    gap = differences.gap(level)
+    if asked["hand_over"]:
+        keys = _counted_keys(rows)
+        plan = plan_hand_over(pair, features.axes, regressions, search, keys, level, seed)
+    ours, theirs, both = (
+        one.tallies([Scope()])[0] for one in (pair.new, pair.old, pair.differences)
+    )
+    test = pair.test(both)
+    gap = test.gap(level)
     return Comparison(
         **common,
-        n=len(pair.new),
-        overall=pair.mean(pair.new, level),
-        baseline=pair.mean(pair.old, level),
+        n=found.counted,
+        overall=pair.gauge.mean(ours, level),
+        baseline=pair.gauge.mean(theirs, level),
         gap=gap,
-        p_value=p_value(differences.log_p),
+        p_value=p_value(test.log_p),
         verdict="worse" if gap.low > 0 else "better" if gap.high < 0 else "undecided",
-        **_changes(differences.values),
-        findings=tuple(map(describer.finding, regressions.found)),
+        **changes,
+        findings=_findings(regressions.found, pair, features, options.alpha),
         widespread=regressions.is_widespread,
         hand_over=plan,
-        guarantee=differences.guarantee,
-        searched=tuple(dict.fromkeys(axis.term.column for axis in binned.axes)),
-        detectable=detectable_regressions(differences, weights, options),
+        guarantee=test.guarantee,
+        searched=tuple(dict.fromkeys(axis.term.column for axis in features.axes)),
+        detectable=detectable_regressions(pair, weights, options),
         notes=tuple(notes),
     )
+
+
+def _counted_keys(rows: Batches[Scored]) -> Any:
+    assert isinstance(rows, OneBatch)
+    return rows.batch.keys[rows.batch.counted]
 
 
 _UNDEFINED: dict[str, Any] = {
@@ -168,67 +181,35 @@ _UNDEFINED: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
-class _Describer:
-    pair: Pair
-    binned: Binned
-    alpha: float
-    suspects: Sequence[GiveAway]
+def _findings(
+    discoveries: Sequence[Discovery], pair: Pair, features: Features, alpha: float
+) -> tuple[Regression, ...]:
+    def rule_of(part: Slice) -> Rule:
+        return Rule(cell_rule(part, features.axes) if isinstance(part, tuple) else part)
 
-    def finding(self, found: Discovery) -> Regression:
-        pair, rows = self.pair, rows_in(found, self.binned.codes)
-        rule, level = Rule(self._node(found.part)), self.alpha * found.weight
-        return Regression(
+    scopes, findings = [Scope((found.part,)) for found in discoveries], []
+    sides = pair.new.tallies(scopes), pair.old.tallies(scopes)
+    for found, scope, ours, theirs in zip(discoveries, scopes, *sides, strict=True):
+        rule, level = rule_of(found.part), alpha * found.weight
+        cautions = [one.note for one in features.give_aways if one.column in rule.columns]
+        finding = Regression(
             rule=rule,
             n=found.contrast.inside.rows,
-            inside=pair.mean(pair.new, level, rows),
-            baseline=pair.mean(pair.old, level, rows),
-            gap=pair.differences.where(rows).gap(level),
+            inside=pair.gauge.mean(ours, level),
+            baseline=pair.gauge.mean(theirs, level),
+            gap=pair.test(found.contrast.inside).gap(level),
             p_adjusted=p_value(found.log_p_adjusted),
-            **_changes(pair.differences.values[rows]),
-            within=Rule(self._node(found.parent.part)) if found.parent else None,
-            also_described_as=tuple(Rule(self._node(alias)) for alias in found.aliases),
-            caution=next((one.note for one in self.suspects if one.column in rule.columns), None),
+            **pair.changes(scope),
+            within=rule_of(found.parent.part) if found.parent else None,
+            also_described_as=tuple(map(rule_of, found.aliases)),
+            caution=cautions[0] if cautions else None,
         )
-
-    def hand_over(self, regressions: Regressions, unseen: NDArray[np.bool_]) -> HandOver:
-        pair, level = self.pair, self.alpha / 2
-        handed = handed_over(regressions, self.binned.codes, len(unseen))
-        is_some = bool(handed.any() and not handed.all())
-        parts = [self._node(found.part) for found in regressions.found if found.parent is None]
-        routed = [np.where(to_people, pair.old, pair.new) for to_people in (unseen, handed)]
-        reach = pair.differences.scale.span / 2
-
-        def gap_to(alone: NDArray[np.float64]) -> Estimate:
-            return _spanning(
-                *(Differences(r - alone, pair.clusters, reach).gap(level) for r in routed)
-            )
-
-        return HandOver(
-            cases="some" if is_some else "all" if handed.any() else "none",
-            rule=Rule(any_of(parts)) if is_some else None,
-            share=float(handed.mean()),
-            combined=_spanning(*(pair.mean(losses, level) for losses in routed)),
-            gap_to_model=gap_to(pair.new),
-            gap_to_people=gap_to(pair.old),
-        )
-
-    def _node(self, part: Slice) -> Node:
-        return cell_rule(part, self.binned.axes) if isinstance(part, tuple) else part
+        findings.append(finding)
+    return tuple(findings)
 
 
-def _spanning(unseen: Estimate, seen: Estimate) -> Estimate:
-    """The folds' rules are not quite the reported one, so their interval alone is too narrow."""
-    low, high = min(unseen.low, seen.low), max(unseen.high, seen.high)
-    return Estimate(value=unseen.value, low=low, high=high)
-
-
-def _changes(differences: NDArray[np.float64]) -> dict[str, Any]:
-    return {"worse_rows": int((differences > 0).sum()), "better_rows": int((differences < 0).sum())}
-
-
-def _weights(table: Table, binned: Binned, options: SearchOptions) -> Weights:
-    columns = [axis.term.column for axis in binned.axes]
+def _weights(table: Table, axes: Sequence[Axis], options: SearchOptions) -> Weights:
+    columns = [axis.term.column for axis in axes]
     for column in options.must_include:
         if table.column(column, "must_include").name not in columns:
             raise OptionError(
@@ -236,14 +217,15 @@ def _weights(table: Table, binned: Binned, options: SearchOptions) -> Weights:
                 "no role, is not ignored, and has values to split."
             )
     required = frozenset(map(columns.index, options.must_include))
-    return Weights(binned.axes, options.depth, [Focus(1.0, [1.0] * len(columns))], required)
+    return Weights(axes, options.depth, [Focus(1.0, [1.0] * len(columns))], required)
 
 
-def _obstacles(differences: Differences, binned: Binned, options: SearchOptions) -> list[str]:
-    rows = len(differences.values)
-    if not differences.values.any():
+def _obstacles(
+    rows: int, changes: Mapping[str, int], axes: Sequence[Axis], options: SearchOptions
+) -> list[str]:
+    if not any(changes.values()):
         return ["Warning: both have the same loss in every row. Check that `baseline` is right."]
-    if not binned.axes:
+    if not axes:
         return ["Warning: there is no column to slice on, so only the overall test was made."]
     if rows < 2 * options.min_size:
         return [

@@ -14,7 +14,7 @@ from weakspot.results.groups import KeyValue
 from weakspot.rules.rule import Rule
 from weakspot.rules.tree import Compare, In, Term
 from weakspot.tables.roles import Dataset
-from weakspot.tables.table import Table, kind_of
+from weakspot.tables.table import Table
 from weakspot.wording import counted, listed
 
 RuleLike: TypeAlias = str | Rule
@@ -71,8 +71,6 @@ def partition(
     """The combinations of values that occur in these rows, in the order of the values."""
     codes = np.zeros(len(rows), np.int64)
     for name in columns:
-        if kind_of(table.frame[name].dtype) == "other":
-            raise DataError(f"Cannot group by {name!r}, which holds {table.frame[name].dtype}.")
         levels = table.levels(name)
         combined = codes * (len(levels.values) + 1) + levels.index[rows]
         distinct, codes = np.unique(combined, return_inverse=True)

@@ -7,32 +7,26 @@ from typing import Any
 
 import numpy as np
 
+from weakspot.analyses.groups.loading import load
 from weakspot.analyses.groups.membership import (
     Members,
     NamedRules,
     RuleLike,
     as_rule,
-    flag_rule,
     members_of,
     named_rules,
     partition,
-    taken,
 )
 from weakspot.analyses.groups.splits import compared_splits
 from weakspot.analyses.groups.summary import Judge, Measured
-from weakspot.analyses.groups.training import held_out_predictions
-from weakspot.analyses.groups.wilds import REPLICATE, Files, with_wilds_predictions
+from weakspot.analyses.groups.wilds import REPLICATE, Files
 from weakspot.analyses.measuring import Measurement, MetricChoice, measurer_for
 from weakspot.analyses.options import checked_alpha, whole_number
 from weakspot.analyses.provenance import describe_run
-from weakspot.analyses.suspects import repeated_id_warnings
 from weakspot.errors import DataError, OptionError
-from weakspot.metrics.losses import with_predictions
 from weakspot.results.groups import Group, GroupsReport, RandomSplit, checked_percentile
-from weakspot.rules.rule import Rule
-from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.reader import Data
-from weakspot.tables.roles import Column, Dataset, Names, Roles, load_dataset, names
+from weakspot.tables.roles import Column, Names, Roles, names
 from weakspot.tables.table import Table
 from weakspot.wording import counted, listed
 
@@ -75,6 +69,7 @@ def groups(
     wilds: Files = None,
     estimator: object = None,
     alpha: float = 0.05,
+    engine: str | None = None,
     seed: int = 0,
 ) -> GroupsReport:
     """Measure a model in each group, with intervals, and in the worst group.
@@ -99,44 +94,25 @@ def groups(
         wilds: A folder, files or glob of WILDS prediction files. `data` is then the metadata.
         estimator: A scikit-learn estimator, to train without each group of `by` in turn.
         alpha: Each interval misses with at most this chance.
+        engine: As in `audit`. Only `memory` has the metrics that are not means, but for `f1`.
         seed: For the resampling of a metric that is a function, and for `estimator`.
 
     Raises:
         WeakspotError: The data or an option cannot be used.
     """
     options = {name: value for name, value in locals().items() if name != "data"}
-    roles = Roles.among(options)
     alpha, seed = checked_alpha(alpha), whole_number(seed, "seed", 0)
     min_size = whole_number(min_size, "min_size", 1)
     percentile = None if percentile is None else checked_percentile(percentile, "percentile")
-    columns, stated = names(by, "by"), named_rules(rules)
+    columns = names(by, "by")
     _refuse_clashes(options)
     notes: list[str] = []
 
-    dataset = load_dataset(data, roles, recognise_roles=wilds is None and estimator is None)
-    source = dataset.table
     if wilds is not None:
         split, replicate = split or "split", REPLICATE
-        dataset = with_wilds_predictions(dataset, roles, wilds, split, metric, notes)
-    elif estimator is None:
-        dataset = with_predictions(dataset, roles, data)
-    if where is not None:
-        dataset = _narrowed(dataset, as_rule(where, "where"), notes)
-    table, rows = dataset.table, np.arange(dataset.table.frame.height)
-    for option, given in (("by", columns), ("split", split), ("replicate", replicate)):
-        for name in names(given, option):
-            table.column(name, option)
-    stated = {name: flag_rule(table, name, notes) for name in names(flags, "flags")} | stated
-    _check_grouping(table, columns, stated, split)
-
-    at_random = None
-    if estimator is not None:
-        original = data if join is None and where is None else None
-        domains = list(partition(table, columns, rows))
-        dataset, at_random = held_out_predictions(
-            estimator, dataset, roles, domains, original=original, seed=seed, notes=notes
-        )
-    measurer = measurer_for(dataset, roles, metric, higher_is_better=higher_is_better, seed=seed)
+    loaded = load(data, options | {"split": split, "replicate": replicate, "seed": seed}, notes)
+    table, measurer, stated = loaded.table, loaded.measurer, loaded.rules
+    rows = np.arange(table.frame.height)
     if percentile is None:
         percentile = 10.0 if measurer.measure.higher_is_better else 90.0
     replicate_names, replicate_of_row = _replicates(table, replicate)
@@ -156,9 +132,9 @@ def groups(
     by_split = [(part, judge.each(members)) for part, members in parts]
     measured = [one for _, ones in by_split for one in ones]
     random_split = None
-    if at_random is not None:
-        direction = measurer.measure.higher_is_better
-        other = measurer_for(at_random, roles, metric, higher_is_better=direction, seed=seed)
+    if loaded.at_random is not None:
+        roles, direction = Roles.among(options), measurer.measure.higher_is_better
+        other = measurer_for(loaded.at_random, roles, metric, higher_is_better=direction, seed=seed)
         measured, random_split = _beside_random_split(
             replace(judge, measurer=other), parts[0], measured, measurer.on()
         )
@@ -167,10 +143,10 @@ def groups(
     splits = compared_splits(judge, by_split, familiar, notes) if split else ()
     found = tuple(one.group for one in judge.worst_first(measured))
     if not replicate_names:
-        frame = table.frame.drop(columns)
-        notes += repeated_id_warnings(replace(dataset, table=Table(frame)))
+        notes += loaded.id_warnings
     recorded = options | {
         "by": columns,
+        "engine": None if loaded.engine == "memory" else loaded.engine,
         "metric": measurer.name,
         "rules": [str(rule) for rule in named_rules(rules).values()],
         **{name: str(options[name]) for name in ("where", "exclude") if options[name]},
@@ -187,8 +163,8 @@ def groups(
         measure=measurer.measure,
         alpha=alpha,
         guarantee=measurer.guarantee,
-        notes=(*source.notes, *measurer.notes, *notes, *_remarks(found, measured, summary)),
-        run=describe_run(source, row_keys(source), recorded),
+        notes=(*loaded.source.notes, *measurer.notes, *notes, *_remarks(found, measured, summary)),
+        run=describe_run(loaded.source, loaded.keys, recorded, loaded.rows),
     )
 
 
@@ -208,36 +184,12 @@ def _refuse_clashes(options: Mapping[str, Any]) -> None:
         raise OptionError("`in_distribution` names splits. Name their column with `split`.")
 
 
-def _check_grouping(
-    table: Table, columns: Sequence[str], rules: Mapping[str, Rule], split: str | None
-) -> None:
-    if not (columns or rules or split):
-        raise OptionError(
-            "Say what the groups are with `by`, `flags`, `rules` or `split`. "
-            f"The columns are {listed(table.frame.columns, 30)}."
-        )
-    keys = [*columns, *rules, *names(split, "split")]
-    if twice := [name for name in dict.fromkeys(keys) if keys.count(name) > 1]:
-        raise OptionError(
-            f"{listed(twice)} is named in more than one of `by`, `flags`, `rules` and `split`. "
-            "Name it once."
-        )
-
-
-def _narrowed(dataset: Dataset, rule: Rule, notes: list[str]) -> Dataset:
-    rows = np.flatnonzero(rule.mask(dataset.table))
-    if not len(rows):
-        raise DataError(f"`where` is {str(rule)!r}, which selects no row. Widen it.")
-    notes.append(f"Kept {len(rows):,} of {counted(dataset.table.frame.height, 'row')}: {rule}.")
-    return taken(dataset, rows)
-
-
 def _replicates(table: Table, column: str | None) -> tuple[list[str], Any]:
     if column is None:
         return [], np.zeros(0, np.uint32)
-    if missing := table.frame[column].null_count():
+    if table.frame[column].has_nulls():
         raise DataError(
-            f"`replicate` names {column!r}, which is missing in {counted(missing, 'row')}. "
+            f"`replicate` names {column!r}, which is missing in some rows. "
             "Fill it in, or leave those rows out with `where`."
         )
     parts = partition(table, [column], np.arange(table.frame.height))

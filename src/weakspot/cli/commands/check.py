@@ -3,7 +3,7 @@
 import os
 
 from weakspot.cli.app import EXIT_GATE_FAILED, Given, Option, command
-from weakspot.cli.options import COLUMNS, DATA, OUTCOMES, OUTPUT, READING, ROWS, SEARCH
+from weakspot.cli.options import COLUMNS, DATA, ENGINE, OUTCOMES, OUTPUT, READING, ROWS, SEARCH
 from weakspot.cli.output import deliver
 from weakspot.errors import OptionError
 from weakspot.progress import notice
@@ -20,7 +20,7 @@ _OUTCOMES = {name: option for name, option in OUTCOMES.items() if name != "metri
 _JUNIT = {"junit": Option(str, "Save JUnit XML, with a test case for each claim.", "FILE.xml")}
 
 
-@command("check", DATA, _CLAIMS, _OUTCOMES, ROWS, READING, COLUMNS, OUTPUT, _JUNIT)
+@command("check", DATA, _CLAIMS, _OUTCOMES, ROWS, READING, COLUMNS, ENGINE, OUTPUT, _JUNIT)
 def _check(given: Given) -> int:
     """Does the data support what we claim about the model?
 

@@ -1,7 +1,7 @@
 """`weakspot compare`."""
 
 from weakspot.cli.app import EXIT_GATE_FAILED, Given, Option, command
-from weakspot.cli.options import COLUMNS, DATA, OUTCOMES, OUTPUT, READING, ROWS, SEARCH
+from weakspot.cli.options import COLUMNS, DATA, ENGINE, OUTCOMES, OUTPUT, READING, ROWS, SEARCH
 from weakspot.cli.output import deliver
 
 _BASELINE = {
@@ -17,7 +17,9 @@ _GATE = {
 }
 
 
-@command("compare", DATA, _BASELINE, OUTCOMES, ROWS, READING, COLUMNS, _SEARCH, _GATE, OUTPUT)
+@command(
+    "compare", DATA, _BASELINE, OUTCOMES, ROWS, READING, COLUMNS, _SEARCH, ENGINE, _GATE, OUTPUT
+)
 def _compare(given: Given) -> int:
     """Is the new model better, and where did it get worse?
 

@@ -3,7 +3,7 @@
 import re
 
 from weakspot.cli.app import Given, Option, command
-from weakspot.cli.options import DATA, OUTCOMES, OUTPUT, READING, ROWS
+from weakspot.cli.options import DATA, ENGINE, OUTCOMES, OUTPUT, READING, ROWS
 from weakspot.cli.output import deliver
 
 _GROUPS = {
@@ -49,7 +49,7 @@ _SUMMARY = {
 _NAMED = re.compile(r"""([^:'"]+):(.*)""", re.DOTALL)
 
 
-@command("groups", DATA, _GROUPS, OUTCOMES | ANY_METRIC, ROWS, _SUMMARY, READING, OUTPUT)
+@command("groups", DATA, _GROUPS, OUTCOMES | ANY_METRIC, ROWS, _SUMMARY, ENGINE, READING, OUTPUT)
 def _groups(given: Given) -> None:
     """How does it do in each group, and in the worst one?
 
