@@ -38,7 +38,9 @@ def set_up():
 
 
 def test(*options):
-    run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *options)
+    run(
+        "pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *options
+    )
 
 
 def lint():

@@ -49,7 +49,7 @@ class Menu:
             sums = np.reshape(tables, (2, *shape))
             for at in axes:
                 sums = np.tensordot(sums, held[at], axes=(1, 1))
-            found.append(sums.reshape(2, -1))
+            found.append(sums.reshape(2, -1).astype(np.float64))
         return np.hstack(found)
 
     def sums_of(self, batch: Scored) -> NDArray[np.float64]:

@@ -82,7 +82,7 @@ def batched_worst_subgroup(claim: Claim, source: Source, measurer: Measurer, lev
     if measurer.clusters is not None or not _mean_losses(measurer)[1].is_exact:
         raise OptionError(
             f"key `subgroup_size`: the engine {source.engine} bounds all subgroups only for losses "
-            "of 0 and 1 without clusters. Name the subgroups with `where`, or use the engine memory."
+            "of 0 and 1 without clusters. Name subgroups with `where`, or use the engine memory."
         )
     dataset, where = source.dataset, claim.where and node_of(Rule.parse(claim.where))
     batches, _ = source.scored(partial(summable_losses, source.stated, claim.metric))

@@ -1,0 +1,98 @@
+"""On a real cluster of two executor processes."""
+
+import os
+import signal
+
+import pytest
+
+import weakspot
+from benchmarks.local_spark import local_cluster
+from tests.engines import cases
+from tests.engines.cases import CLASSES, FEATURES, assert_same, log_table
+from weakspot.search.summed import Shards
+
+pytestmark = [
+    pytest.mark.heavy,
+    pytest.mark.xdist_group("spark"),
+    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"),
+]
+TABLE = log_table()
+QUICK = CLASSES | FEATURES | {"depth": 1, "top": 1}
+
+
+@pytest.fixture(scope="module")
+def spark():
+    with local_cluster() as session:
+        yield session
+
+
+@pytest.fixture(scope="module")
+def table(spark, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    for at, part in enumerate(TABLE.iter_slices(1700)):
+        part.write_parquet(folder / f"{at}.parquet")
+    return spark.read.parquet(str(folder))
+
+
+@pytest.mark.parametrize("case", ["classes with hypotheses", "clusters"])
+def test_an_audit_is_the_same_as_in_memory(table, case):
+    options = cases.AUDITS[case] | FEATURES | {"depth": 2}
+    found = weakspot.audit(table, **options)
+    assert found.findings
+    assert found.run.options["engine"] == "spark"
+    assert_same(found, weakspot.audit(TABLE, **options))
+
+
+def test_many_partitions_are_added_up_before_they_reach_the_driver(table, monkeypatch):
+    monkeypatch.setattr("weakspot.engines.spark._MOST_PARCELS_AT_THE_DRIVER", 3)
+    options = {"label": "paid", "score": "risk", "by": "region", "metric": "recall"}
+    scattered = table.repartitionByRange(7, "age")
+    assert_same(weakspot.groups(scattered, **options), weakspot.groups(TABLE, **options))
+
+
+def test_a_comparison_and_claims_are_the_same_as_in_memory(table):
+    options = cases.COMPARISONS["classes"] | FEATURES | {"depth": 1, "top": 1}
+    assert_same(weakspot.compare(table, **options), weakspot.compare(TABLE, **options))
+    found, expected = (
+        weakspot.check(one, claims=cases.CLAIMS["classes"]) for one in (table, TABLE)
+    )
+    cases.assert_same_verdicts(found, expected, "classes")
+
+
+def test_losing_an_executor_in_the_search_changes_nothing(spark, table, monkeypatch, tmp_path):
+    """The executor is killed while it counts, and its stored batches are lost with it."""
+    total, rounds, mark = Shards.total, [], tmp_path / "killed"
+
+    def in_round_three(shards, measure):
+        def fatal(shard):
+            try:
+                mark.touch(exist_ok=False)
+            except FileExistsError:
+                return measure(shard)
+            with open(f"/proc/{os.getppid()}/status") as daemon:
+                [executor] = (line.split()[1] for line in daemon if line.startswith("PPid"))
+            with open(f"/proc/{executor}/cmdline") as command:
+                assert "CoarseGrainedExecutorBackend" in command.read()
+            mark.write_text(executor)
+            os.kill(int(executor), signal.SIGKILL)
+
+        rounds.append(measure)
+        return total(shards, fatal if len(rounds) == 3 else measure)
+
+    monkeypatch.setattr(Shards, "total", in_round_three)
+    found = weakspot.audit(table, **QUICK)
+    assert not os.path.exists(f"/proc/{int(mark.read_text())}")
+    assert_same(found, weakspot.audit(TABLE, **QUICK))
+
+
+def test_mistakes_are_plain_errors_and_no_rows_are_collected_unasked(table):
+    for call, message in (
+        (lambda: weakspot.audit(table, **QUICK | {"label": "pad"}), "Did you mean 'paid'"),
+        (lambda: weakspot.audit(table.limit(0), **QUICK), "no rows"),
+        (lambda: weakspot.audit(table, **QUICK, types={"region": "number"}), "fits none"),
+        (lambda: weakspot.audit(table, **QUICK, text="region"), "does not support `text`"),
+        (lambda: weakspot.shift(table, table, **CLASSES), "Only audit, groups, compare and check"),
+    ):
+        with pytest.raises(weakspot.WeakspotError, match=message):
+            call()
+    assert_same(weakspot.audit(table, engine="memory", **QUICK), weakspot.audit(TABLE, **QUICK))
