@@ -74,7 +74,7 @@ def test_losing_an_executor_in_the_search_changes_nothing(spark, table, monkeypa
             with open(f"/proc/{executor}/cmdline") as command:
                 assert "CoarseGrainedExecutorBackend" in command.read()
             mark.write_text(executor)
-            os.kill(int(executor), signal.SIGKILL)
+            return os.kill(int(executor), signal.SIGKILL)
 
         rounds.append(measure)
         return total(shards, fatal if len(rounds) == 3 else measure)
