@@ -48,7 +48,7 @@ class HandOver(Record):
     """Like `gap_to_model`, positive where the combination is worse."""
 
 
-class Comparison(Result):
+class CompareReport(Result):
     kind: Literal["compare"] = "compare"
     n: int
     metric: str

@@ -66,7 +66,7 @@ class Agreement(Record):
     reason: str | None = None
 
 
-class CorroborationReport(Result):
+class CorroborateReport(Result):
     kind: Literal["corroborate"] = "corroborate"
     metric: str
     unit: Unit

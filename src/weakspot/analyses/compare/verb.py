@@ -19,7 +19,7 @@ from weakspot.engines.choice import chosen_engine, in_memory
 from weakspot.errors import OptionError
 from weakspot.features.answers import ANSWER_SCORES
 from weakspot.metrics.losses import with_predictions
-from weakspot.results.compare import Comparison, Regression
+from weakspot.results.compare import CompareReport, Regression
 from weakspot.rules.grid import Axis, cell_rule
 from weakspot.rules.rule import Rule
 from weakspot.rules.weights import Focus, Weights
@@ -65,7 +65,7 @@ def compare(
     min_gap: float | None = None,
     engine: str | None = None,
     seed: int = 0,
-) -> Comparison:
+) -> CompareReport:
     """Test a new model against a baseline on the same rows, and find where it is worse.
 
     With probability at least 1 - `alpha`, the new model has a higher expected loss than the
@@ -105,7 +105,7 @@ def compare(
 
 def _compared(
     source: Source, original: Data, asked: dict[str, Any], options: SearchOptions, seed: int
-) -> Comparison:
+) -> CompareReport:
     dataset, baseline = source.dataset, asked["baseline"]
     scoring = partial(
         paired_losses,
@@ -127,7 +127,7 @@ def _compared(
     notes = [*dataset.table.notes, *source.notes_on(new, found.left_out)]
     if not found.counted:
         notes.append(f"Warning: there are no {new.metric.counts}, so the metric is undefined.")
-        return Comparison(**common, **_UNDEFINED, notes=tuple(notes))
+        return CompareReport(**common, **_UNDEFINED, notes=tuple(notes))
 
     features, level = found.features(dataset), options.alpha / 2
     weights = _weights(dataset.table, features.axes, options)
@@ -147,7 +147,7 @@ def _compared(
     )
     test = pair.test(both)
     gap = test.gap(level)
-    return Comparison(
+    return CompareReport(
         **common,
         n=found.counted,
         overall=pair.gauge.mean(ours, level),

@@ -14,7 +14,7 @@ from weakspot.analyses.measuring import MetricChoice, measurer_for
 from weakspot.analyses.options import checked_alpha, whole_number
 from weakspot.analyses.provenance import describe_run
 from weakspot.errors import DataError, OptionError
-from weakspot.results.corroborate import CorroborationReport, Score, Unit
+from weakspot.results.corroborate import CorroborateReport, Score, Unit
 from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.reader import Data
 from weakspot.tables.roles import Column, Names, Roles, load_dataset, names
@@ -53,7 +53,7 @@ def corroborate(
     metric: MetricChoice = None,
     alpha: float = 0.05,
     seed: int = 0,
-) -> CorroborationReport:
+) -> CorroborateReport:
     """Say how far scores carry from one benchmark to others.
 
     Args:
@@ -104,7 +104,7 @@ def corroborate(
     if not board.cells:
         raise DataError(f"{table.name} gives no model a score. {' '.join(notes)}")
     fields = _across(board, reference_benchmark, alpha / 2, seed, notes)
-    return CorroborationReport(
+    return CorroborateReport(
         **fields,
         metric=board.metric,
         unit=board.unit,

@@ -25,7 +25,7 @@ from weakspot.render.frame import framed
 from weakspot.render.numbers import Units, metric_words, p_text, sentence_case, share_of
 from weakspot.render.plots import IntervalPlot
 from weakspot.results.base import Estimate
-from weakspot.results.compare import Comparison, HandOver, Regression
+from weakspot.results.compare import CompareReport, HandOver, Regression
 from weakspot.wording import counted, joined, shortened
 
 _TESTS = {
@@ -42,12 +42,12 @@ _TESTS = {
 _OVERALL = {"better": "Better overall", "worse": "Worse overall", "undecided": "No clear change"}
 
 
-def document(result: Comparison) -> Document:
+def document(result: CompareReport) -> Document:
     view = _View(result)
     tone: Tone = "bad" if result.regressed else "good" if result.verdict == "better" else "neutral"
     return framed(
         result,
-        title="Comparison",
+        title="CompareReport",
         headline=_headline(result),
         tone=tone,
         lead=list(view.lead()),
@@ -59,7 +59,7 @@ def document(result: Comparison) -> Document:
     )
 
 
-def _headline(result: Comparison) -> str:
+def _headline(result: CompareReport) -> str:
     if result.gap is None:
         return "Nothing could be measured"
     subgroups = counted(len(result.findings), "subgroup")
@@ -77,7 +77,7 @@ def _headline(result: Comparison) -> str:
 
 
 class _View:
-    def __init__(self, result: Comparison) -> None:
+    def __init__(self, result: CompareReport) -> None:
         self.result, self.units = result, Units(result.measure)
         self.metric = metric_words(result.metric)
         self.new, self.old = ("model", "people") if result.hand_over else ("new model", "baseline")

@@ -24,7 +24,7 @@ from weakspot.render.numbers import Units, metric_words, number, sentence_case
 from weakspot.render.plots import Interval, IntervalPlot
 from weakspot.render.xy import Point, Series, XYPlot
 from weakspot.results.base import Estimate, Measure
-from weakspot.results.corroborate import Agreement, CorroborationReport, Fit, ModelScores, Score
+from weakspot.results.corroborate import Agreement, CorroborateReport, Fit, ModelScores, Score
 from weakspot.wording import counted, joined
 
 _SHOWN = 15
@@ -35,7 +35,7 @@ _FARTHEST = 3
 _CURVE_POINTS = 33
 
 
-def document(report: CorroborationReport) -> Document:
+def document(report: CorroborateReport) -> Document:
     writer = _Writer(report)
     return framed(
         report,
@@ -62,7 +62,7 @@ def _written(estimate: Estimate | None, show: Callable[[float], str] = "{:.2f}".
 
 
 class _Writer:
-    def __init__(self, report: CorroborationReport) -> None:
+    def __init__(self, report: CorroborateReport) -> None:
         self.report, self.metric = report, metric_words(report.metric)
         self.whole = 100 if report.unit == "percent" else 1
         self.units = Units(Measure(is_rate=report.unit != "number", higher_is_better=True))
