@@ -47,7 +47,7 @@ def document(result: CompareReport) -> Document:
     tone: Tone = "bad" if result.regressed else "good" if result.verdict == "better" else "neutral"
     return framed(
         result,
-        title="CompareReport",
+        title="Comparison",
         headline=_headline(result),
         tone=tone,
         lead=list(view.lead()),
