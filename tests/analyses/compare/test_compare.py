@@ -179,6 +179,13 @@ def test_hand_over_of_nothing_or_everything(new, cases, share):
     assert result.hand_over.combined == (result.baseline if share else result.overall)
 
 
+def test_nothing_is_handed_over_for_less_than_the_least_gap():
+    rng, table = study.features(0, 2000)
+    both = study.two_models(rng, table[FEW], 0.2)
+    result = study.compared(both, hand_over=True, depth=1, min_gap=0.3)
+    assert (result.verdict, result.hand_over.cases) == ("worse", "none")
+
+
 def test_the_command_gates_and_writes_every_form(cli, table, tmp_path):
     table.rename({"c4": "<b>c4"}).write_csv(tmp_path / "t.csv")
     words = ("compare", "t.csv", "--label", "y", "--prediction", "new", "--baseline", "old")

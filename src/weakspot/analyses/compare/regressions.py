@@ -48,7 +48,8 @@ def find_regressions(
         least_gap=(options.min_gap or 0.0) / pair.scale.span,
     )
     explorer: Explorer = _PairedExplorer(pair, counter, weights, demands, within)
-    is_worse = pair.test(everything).gap(options.alpha / 2).low > 0
+    overall = pair.test(everything).gap(options.alpha / 2)
+    is_worse = overall.low > 0 and overall.value >= (options.min_gap or 0.0)
     selector = Selector(explorer, whole_competes=is_worse)
     found = selector.select(options.top)
     if is_widespread := selector.is_widespread:
