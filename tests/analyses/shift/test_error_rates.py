@@ -59,6 +59,7 @@ def test_real_shifts():
     years = shift_real.bike_years()
     bikes = weakspot.shift(*years, label="cnt", prediction="predicted", cluster="dteday")
     assert bikes.parts.concept.value > 0.8 * bikes.gap.value > 0
+    assert all(one.rule.columns == ("hr",) for one in bikes.findings)
     steady = weakspot.shift(*shift_real.employment(), **shift_real.ROLES)
     assert (steady.findings, steady.causes) == ((), ())
     assert {one.verdict for one in steady.drifted} == {"harmless"}

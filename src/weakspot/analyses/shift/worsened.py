@@ -58,6 +58,9 @@ class RiseSearch:
         for discovery, finding in zip(found.discoveries, described, strict=True):
             if self._is_reportable(rows := finding.rule.mask(table)):
                 kept.append((finding, rows, study.options.alpha * discovery.weight))
+        # After a narrower rule, the search can only restate that the other rows got worse too.
+        if any(one.within is None and not self._is_nearly_all(rows) for one, rows, _ in kept):
+            kept = [k for k in kept if k[0].source != "search" or not self._is_nearly_all(k[1])]
         rules = [finding.rule for finding, _, _ in kept]
         findings = [self._finding(*one, rules) for one in kept]
         findings.sort(key=lambda one: one.is_widespread)
@@ -87,6 +90,9 @@ class RiseSearch:
             counter=counter,
             gauge=Gauge(pair.scored.losses.metric, scale, design),
         )
+
+    def _is_nearly_all(self, rows: Mask) -> bool:
+        return bool(rows[self._pair.measured[1]].mean() >= _NEARLY_ALL)
 
     def _is_in_both(self, rows: Mask) -> bool:
         least = min(LEAST_ROWS, self._pair.options.min_size) / 2
@@ -121,7 +127,6 @@ class RiseSearch:
         assert inside is not None
         assert before is not None
         elsewhere = scored.estimate(self._rise(~rows)) if self._is_in_both(~rows) else None
-        is_nearly_all = bool(rows[target].mean() >= _NEARLY_ALL)
         is_alike_elsewhere = (
             elsewhere is not None and elsewhere.low > 0 and gap.low < elsewhere.high
         )
@@ -137,7 +142,7 @@ class RiseSearch:
             before=before,
             gap=gap,
             elsewhere=elsewhere,
-            is_widespread=is_nearly_all or is_alike_elsewhere,
+            is_widespread=self._is_nearly_all(rows) or is_alike_elsewhere,
             p_adjusted=found.p_adjusted,
             source=found.source,
             why=found.why,
