@@ -168,7 +168,10 @@ def finds_brittle_word(rows, seed):
 
 CASES = {
     "shortcuts: SNLI": snli_baselines,
-    "shortcuts: shuffled labels": partial(
+    "shortcuts: shuffled labels, 2000 rows": partial(
+        share, partial(shuffled_snli_leaks, 2000), "false leak"
+    ),
+    "shortcuts: all rows shuffled": partial(
         share, partial(shuffled_snli_leaks, 10_000), "false leak"
     ),
     **{

@@ -20,8 +20,12 @@ classifier = pipeline(
 
 
 def chance_of_positive(table):
-    answers = classifier(table["text"].to_list(), truncation=True)
-    return [one["score"] if one["label"] == "POSITIVE" else 1 - one["score"] for one in answers]
+    texts = sorted(set(table["text"]), key=len)  # Batches of like length need little padding.
+    chances = {
+        text: one["score"] if one["label"] == "POSITIVE" else 1 - one["score"]
+        for text, one in zip(texts, classifier(texts, batch_size=32, truncation=True), strict=True)
+    }
+    return [chances[text] for text in table["text"]]
 
 
 reviews = pl.read_csv(sys.argv[1])
@@ -34,7 +38,7 @@ audited.save("distilbert-audit.html")
 print(audited)
 
 perturbed = weakspot.perturb(
-    reviews, model=chance_of_positive, label="label", text="text", sample=1000
+    reviews, model=chance_of_positive, label="label", text="text", sample=500
 )
 perturbed.save("distilbert-perturb.html")
 print(perturbed)

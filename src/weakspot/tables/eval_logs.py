@@ -18,7 +18,7 @@ from weakspot.errors import DataError
 from weakspot.tables.files import display_name
 from weakspot.tables.limits import check_unpacked
 from weakspot.tables.records import read_records
-from weakspot.tables.sources import content_of, paths_of
+from weakspot.tables.sources import as_utf8, content_of, paths_of
 from weakspot.tables.table import Table
 from weakspot.wording import counted, listed
 
@@ -33,9 +33,10 @@ Record = dict[str, Any]
 Answer = tuple[Record, dict[str, float | None]]
 """The columns of one answer, and its scores."""
 
-_HEAD_BYTES = 4096
-_INSPECT_START = re.compile(rb'\W*\{\s*"(version|status)"\s*:[^{\[]*"eval"\s*:\s*\{')
-_SAMPLES_START = re.compile(rb'\W*\{\s*"doc_id"\s*:\s*\d+,\s*"doc"\s*:')
+_HEAD_BYTES = 1 << 20
+_INSPECT_START = re.compile(r'\s*\{[^{\[]*"eval"\s*:\s*\{')
+_INSPECT_TASK = re.compile(r'"task_id"\s*:')
+_HARNESS_KEYS = {"doc_id", "doc", "resps"}
 _SAMPLES_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT")
 _RESULTS_NAME = re.compile(r"results_(\d{4}-\d\d-\d\dT[-\d.]+)\.json")
 _QUESTION_FIELDS = "question problem query prompt input inputs ctx goal sentence text"
@@ -49,7 +50,7 @@ class EvalLog(Table):
     """It has the columns `task`, `sample`, `input`, `target`, `output`, `answer` and `score`."""
 
     scores: tuple[str, ...] = ()
-    """The columns with each of the log's own scores. `score` repeats a row's first."""
+    """The columns with each of the log's own scores. `score` repeats each log's first."""
 
 
 def read_log(source: str) -> EvalLog | None:
@@ -73,11 +74,14 @@ def _read_logs(paths: list[str], name: str) -> EvalLog:
     notes: list[str] = []
     records, scores = [], dict[str, None]()
     for path in paths:
-        for record, own in _answers(path, notes):
+        answers = _answers(path, notes)
+        # An answer that lacks its log's first score must not get another in its place.
+        first = next(iter(max((own for _, own in answers), key=len, default={})), "")
+        for record, own in answers:
             named = {f"score.{k}" if k in (*record, "score") else k: v for k, v in own.items()}
             scores |= dict.fromkeys(named)
             origin = {"log": display_name(path)} if len(paths) > 1 else {}
-            records.append({**record, **origin, "score": next(iter(own.values()), None), **named})
+            records.append({**record, **origin, "score": own.get(first), **named})
     if not records:
         raise DataError(f"{name} holds no samples. Run the evaluation with samples logged.")
     frame = pl.DataFrame(read_records(json.dumps(records).encode(), name))
@@ -105,8 +109,18 @@ def _is_log(path: str) -> bool:
             head = file.read(_HEAD_BYTES)
     except OSError:
         return False
-    is_archive = path.lower().endswith(".eval") and head.startswith(b"PK")
-    return is_archive or bool(_INSPECT_START.match(head) or _SAMPLES_START.match(head))
+    if path.lower().endswith(".eval") and head.startswith(b"PK"):
+        return True
+    text = head.decode(json.detect_encoding(head), "replace")
+    return _is_harness(text) or bool(_INSPECT_START.match(text) and _INSPECT_TASK.search(text))
+
+
+def _is_harness(text: str) -> bool:
+    try:
+        first, _ = json.JSONDecoder().raw_decode(text.lstrip())
+    except (ValueError, RecursionError):  # A very long first sample is known by its start.
+        return bool(re.match(r'\s*\{\s*"doc_id"\s*:\s*\d+,\s*"doc"\s*:', text))
+    return isinstance(first, dict) and first.keys() >= _HARNESS_KEYS
 
 
 def _answers(path: str, notes: list[str]) -> list[Answer]:
@@ -114,8 +128,8 @@ def _answers(path: str, notes: list[str]) -> list[Answer]:
     try:
         if path.lower().endswith(".eval"):
             return list(_inspect_answers(*_unzipped(path, name), name, notes))
-        content = content_of(path, name)
-        if _SAMPLES_START.match(content[:_HEAD_BYTES]):
+        content = as_utf8(content_of(path, name), name, notes)
+        if _is_harness(content[:_HEAD_BYTES].decode(errors="replace")):
             return _harness_answers(content, name, notes)
         log = json.loads(content)
         return list(_inspect_answers(log, log.get("samples") or [], name, notes))

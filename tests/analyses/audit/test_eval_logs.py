@@ -7,7 +7,11 @@ import weakspot
 from weakspot.features.answers import exact_match, token_f1
 from weakspot.tables.eval_logs import read_log, zipfile
 
-HEADER = {"version": 2, "status": "success", "eval": {"task": "sums", "model": "mock"}}
+HEADER = {
+    "version": 2,
+    "status": "success",
+    "eval": {"task": "sums", "task_id": "x", "model": "mock"},
+}
 
 
 def inspect_samples(count=90, epochs=2):
@@ -88,9 +92,25 @@ def test_rules_and_other_verbs_read_a_log_too(tmp_path):
     assert worst.key == {"metadata.subject": "algebra"}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_log_that_was_saved_again_with_sorted_keys_reads_the_same(tmp_path, encoding):
+    line = {"doc_id": 0, "doc": {"query": "Café?"}, "target": "4", "resps": [["4"]], "acc": 1}
+    samples = [inspect_samples(1, 1)[0] | {"input": "Café?", "scores": {"m": {"value": "C"}}}]
+    for name, content in {"a.jsonl": line, "a.json": HEADER | {"samples": samples}}.items():
+        text = json.dumps(content, sort_keys=True, ensure_ascii=False)
+        (tmp_path / name).write_text(text, encoding)
+        assert read_log(str(tmp_path / name)).frame["input", "score"].rows() == [("Café?", 1)]
+
+
+def test_a_table_with_a_field_named_eval_is_no_log(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"status": "ok", "eval": {"wrong": 1}}\n' * 3)
+    assert audit(tmp_path / "a.jsonl", loss="eval.wrong").n == 3
+
+
 def test_an_unscored_sample_is_not_a_wrong_one(tmp_path):
-    samples = inspect_samples(3, 1)
+    samples = inspect_samples(4, 1)
     samples[1]["scores"] = None
+    del samples[3]["scores"]["match"]
     path = write_inspect(tmp_path / "a.json", samples, header=HEADER | {"status": "error"})
     report = audit(path)
     assert (report.n, report.overall.value) == (2, 1)
