@@ -127,6 +127,18 @@ def test_an_import_is_whole_or_nothing_and_can_be_repeated(cli, bench, database)
     assert (one["inputs"], one["gold"]) == ({"text": "a\u2028b"}, "positive")
 
 
+def test_columns_are_found_in_any_case_and_an_absent_one_is_named(cli, bench):
+    bench("init", *CLASSES)
+    Path("in.csv").write_text("Sentence,Label\nfine,positive\n")
+    refusal = " ".join(cli("bench", "import", "b", "in.csv").stderr.split())
+    assert ("'Sentence'" in refusal, "--column text=NAME" in refusal) == (True, True)
+    Path("in.csv").write_text("Text,LABEL,Writer\n1.50,Positive,w\n")
+    bench("import", "in.csv")
+    [one] = exported(bench)
+    assert (one["inputs"], one["label"]) == ({"text": "1.50"}, "positive")
+    assert one["writer"] == "imported:w"
+
+
 def test_text_stays_text_through_tables(bench):
     texts = ["007", "=1+1", "NA", 'two\nlines, "quoted"']
     bench("init", *CLASSES)

@@ -39,7 +39,9 @@ def written_by(
         reply = writer.ask(prompt, _schema(task, given), 4000)
         for item in list(_objects_in(reply.text))[:size]:
             try:
-                inputs, label = task.checked(inputs_in(item, task.input) | given, item["label"])
+                inputs, label = task.checked(
+                    inputs_in(item | given, task.input) | given, item["label"]
+                )
             except InvalidError:
                 continue
             chosen = quota.name if quota and not quota.where else None

@@ -14,8 +14,12 @@ from weakspot.errors import DataError, OptionError
 from weakspot.progress import notice
 from weakspot.tables.reader import read_table
 from weakspot.tables.reading import Reading
+from weakspot.tables.table import Table
+from weakspot.wording import listed
 
 Placed: TypeAlias = tuple[str, dict[str, Any]]
+
+_TEXT_COLUMNS = ("label", "prediction", "writer", "id", "made_by", "quota")
 
 
 def read_rows(path: str, task: Task, given: Mapping[str, Any]) -> list[Placed]:
@@ -25,12 +29,10 @@ def read_rows(path: str, task: Task, given: Mapping[str, Any]) -> list[Placed]:
         # Not as a table: votes are nested, and each value must keep its own type.
         rows = _json_rows(path)
     else:
-        texts = {"label", "prediction", "writer", "id", "made_by", "quota"}
-        texts |= {field.name for field in task.input if field.type in ("text", "category")}
-        texts |= {r.partition("=")[2] for r in renames if r.partition("=")[0] in texts}
-        asked = {key: given.get(key) for key in ("header", "decimal", "sheet", "day_first")}
-        reading = Reading.checked(**asked, types=dict.fromkeys(texts, "text"))
-        table = read_table(path, replace(reading, exact=frozenset(texts), is_shared=True))
+        table = _table(path, task, renames, given)
+        if recased := _recased(task, table.frame.columns, renames):
+            renames = [*renames, *recased]
+            table = _table(path, task, renames, given)
         for note in table.notes:
             notice(note)
         rows = [(f"{path}, row {i}", row) for i, row in enumerate(table.frame.to_dicts(), 1)]
@@ -47,9 +49,34 @@ def read_rows(path: str, task: Task, given: Mapping[str, Any]) -> list[Placed]:
     return rows
 
 
+def _table(path: str, task: Task, renames: Sequence[str], given: Mapping[str, Any]) -> Table:
+    texts = {*_TEXT_COLUMNS, *(f.name for f in task.input if f.type in ("text", "category"))}
+    texts |= {r.partition("=")[2] for r in renames if r.partition("=")[0] in texts}
+    asked = {key: given.get(key) for key in ("header", "decimal", "sheet", "day_first")}
+    reading = Reading.checked(**asked, types=dict.fromkeys(texts, "text"))
+    return read_table(path, replace(reading, exact=frozenset(texts), is_shared=True))
+
+
+def _recased(task: Task, columns: Sequence[str], renames: Sequence[str]) -> list[str]:
+    """Renames for columns such as `Label`, which differ from a known name only in case."""
+    taken = {part for rename in renames for part in rename.split("=", 1)}
+    known = (*_TEXT_COLUMNS, "votes", *(field.name for field in task.input))
+    free = {column.casefold(): column for column in columns if column not in taken}
+    return [
+        f"{name}={free[name.casefold()]}"
+        for name in known
+        if name not in (*columns, *taken) and name.casefold() in free
+    ]
+
+
 def inputs_in(row: Mapping[str, Any], fields: Sequence[Input]) -> dict[str, Any]:
     """Under `inputs`, or else among the row's own keys."""
     if "inputs" not in row or any(field.name == "inputs" for field in fields):
+        if absent := [f.name for f in fields if f.name not in row and not f.optional]:
+            raise InvalidError(
+                f"There is no `{absent[0]}` among {listed(row, 20)}. If it has another name, pass "
+                f"--column {absent[0]}=NAME."
+            )
         return {field.name: _as(field, row.get(field.name)) for field in fields}
     if not isinstance(row["inputs"], dict):
         raise InvalidError('`inputs` must be an object, such as {"text": "..."}.')
