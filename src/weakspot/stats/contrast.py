@@ -21,7 +21,8 @@ class Contrast:
     """The evidence that expected loss is higher inside than outside. Neither may be empty.
 
     Exact for 0/1 losses. Other losses must pass both a permutation test and a studentised test,
-    which are approximations. With clusters, the studentised test has clusters as its units.
+    which are approximations. With clusters, the studentised test has clusters as its units, and
+    must pass both when they count by their rows and when each counts once.
     """
 
     def __init__(self, inside: Tally, outside: Tally, design: Design) -> None:
@@ -41,7 +42,10 @@ class Contrast:
         if not root:
             return 0.0
         if self.design == "clustered":
-            return float(log_ndtr(-root / self._inflation))
+            # A few large clusters must not carry a finding, so each is also counted once.
+            alike = [units._replace(sizes=np.ones_like(units.sizes)) for units in self._units]
+            even = GapLikelihood(alike[0], alike[1], *self._extremes).root(0.0)
+            return float(log_ndtr(-min(root, even) / self._inflation))
         return max(float(log_ndtr(-root)), permutation_log_p(inside, outside))
 
     def is_confirmed(self, level: float) -> bool:
