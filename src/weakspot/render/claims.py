@@ -8,7 +8,7 @@ from weakspot.errors import DataError
 from weakspot.render.numbers import Units
 from weakspot.results.audit import AuditReport, Finding
 from weakspot.tables.fingerprint import fingerprint, row_keys
-from weakspot.tables.table import Table
+from weakspot.tables.table import Table, kind_of
 from weakspot.wording import printable, shortened
 
 _CARRIED_OVER = (
@@ -67,7 +67,9 @@ def _chosen_on(report: AuditReport, audited: Table) -> list[str]:
             "columns, so that `check` can recognise its rows."
         )
     roles = (report.run.options.get(role) for role in ("label", "cluster", "id"))
-    if not (columns := [name for name in (*report.searched, *roles) if name in known]):
+    # Lists, such as embeddings, are no part of a fingerprint.
+    plain = [name for name, dtype in audited.frame.schema.items() if kind_of(dtype) != "other"]
+    if not (columns := [name for name in (*report.searched, *roles) if name in plain]):
         return []
     digest = fingerprint(row_keys(audited, map(str, columns)))
     return [f"chosen_on = {{ columns = {_toml(columns)}, fingerprint = {_toml(digest)} }}"]

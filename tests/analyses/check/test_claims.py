@@ -258,6 +258,20 @@ def test_the_command_saves_claims_for_check(cli, table, tmp_path):
         report.to_claims(table[:10])
 
 
+def test_a_claim_on_learned_clusters_applies_to_fresh_rows():
+    def embedded(seed):
+        rng = np.random.default_rng(seed)
+        kind = rng.integers(4, size=1500)
+        vectors = 3 * np.eye(4)[kind] + rng.normal(0, 0.3, (1500, 4))
+        wrong = rng.random(1500) < np.where(kind == 0, 0.5, 0.1)
+        return pl.DataFrame({"vector": vectors.tolist(), "wrong": wrong})
+
+    text = weakspot.audit(embedded(0), loss="wrong", embedding="vector").to_claims(embedded(0))
+    fresh = weakspot.check(embedded(1), claims=text)
+    assert (fresh.verdict, fresh.notes) == ("refuted", ())
+    assert fresh.claims[0].inside.value == pytest.approx(0.5, abs=0.07)
+
+
 def test_generated_answers_are_scored_as_in_an_audit():
     table = pl.DataFrame(
         {
