@@ -146,7 +146,7 @@ def test_a_hypothesis_in_words_is_tested_and_shown_with_examples(data, encoder):
     table = media_data.sentences()[["text"]].head(1000)
     planted = table["text"].str.contains("(?i)batter").to_numpy()
     table = media_data.with_failure(table, np.random.default_rng(0), planted, 0.8)
-    report = audit(table, hypotheses=["battery life"])
+    report = audit(table, embed=True, hypotheses=["battery life"])
     assert report.hypotheses[0].verdict == "confirmed"
     assert "Judge the match" in " ".join(str(report).split())
 
