@@ -5,6 +5,8 @@ import pytest
 from benchmarks.interval_coverage import CASES
 from benchmarks.runner import chance_limit
 
+pytestmark = pytest.mark.heavy
+
 RUNS = 60
 
 

@@ -145,6 +145,7 @@ def test_a_bad_subgroup_refutes_and_is_named(table):
 
 
 @pytest.mark.parametrize("name", study.CLAIMS)
+@pytest.mark.heavy
 def test_a_claim_that_is_just_false_is_rarely_supported_and_a_true_one_usually_is(name):
     just_false = study.verdicts(study.CLAIMS[name], range(15), -study.NUDGE)
     assert sum("supported" in run for run in just_false) <= chance_limit(15)

@@ -141,6 +141,7 @@ def test_mistakes_are_named(table, options, message):
         (study.people, {"cluster": "person"}),
     ],
 )
+@pytest.mark.heavy
 def test_a_model_that_is_nowhere_worse_rarely_gives_a_finding(make, options):
     assert study.alarms(make, range(15), features=FEW, depth=2, **options) <= chance_limit(15)
 
@@ -150,6 +151,7 @@ def test_a_planted_regression_is_recovered(make):
     assert (study.overlaps(make, range(6), features=FEW) >= 0.8).sum() >= 5
 
 
+@pytest.mark.heavy
 def test_the_interval_of_the_gap_covers():
     assert study.gap_misses(range(40), 100, 0.2, 0.05, 0.5) <= chance_limit(40)
 
