@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numpy.typing import NDArray
 
 from weakspot.progress import notice
 
@@ -45,6 +47,21 @@ def in_threads(
         return [function(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
+
+
+def looked_up(values: NDArray[Any], places: NDArray[np.uint32]) -> NDArray[Any]:
+    """`values[places]`, without NumPy's copy of the places as wider integers."""
+    if len(places) < _STEPS_WORTH_THREADS // 10:
+        return values[places]
+    found = np.empty(len(places), values.dtype)
+    _look_up(values, np.require(places, requirements="CW"), found)
+    return found
+
+
+@kernel
+def _look_up(values: NDArray[Any], places: NDArray[np.uint32], found: NDArray[Any]) -> None:
+    for row in range(len(places)):
+        found[row] = values[places[row]]
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -12,7 +12,7 @@ from weakspot.metrics.losses import Losses
 from weakspot.metrics.outcomes import ClassOutcomes
 from weakspot.rules.tree import Term
 from weakspot.search.terms import census_of
-from weakspot.tables.census import Census
+from weakspot.tables.census import Census, as_floats
 from weakspot.tables.fingerprint import least_keys, mixed_with
 from weakspot.tables.roles import Dataset
 from weakspot.tables.table import Levels, kind_of
@@ -164,8 +164,9 @@ def _centred(values: NDArray[np.float64]) -> NDArray[np.float64]:
 def _bins(column: pl.Series) -> NDArray[np.uint32]:
     if kind_of(column.dtype) in ("category", "flag"):
         return Levels.of(column).index
-    ranks = (column.rank("min") - 1).cast(pl.Int64) * _BINS // len(column)
-    return ranks.fill_null(_BINS).cast(pl.UInt32).to_numpy()
+    values = as_floats(column)
+    edges = np.sort(values)[-(-np.arange(1, _BINS) * len(values) // _BINS) - 1]
+    return np.where(np.isnan(values), _BINS, edges.searchsorted(values)).astype(np.uint32)
 
 
 def _explained(bins: NDArray[np.uint32], centred: NDArray[np.float64]) -> float:

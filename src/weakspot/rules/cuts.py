@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from decimal import Decimal
 
 import numpy as np
 
@@ -99,9 +98,9 @@ def shortest_number(low: float, high: float, target: float) -> float:
         for digit in (10, 5):
             step = digit * 10.0 ** (exponent - 1)
             nearest = round(target / step) if math.isfinite(step) else 0
-            for multiple in sorted(range(nearest - 1, nearest + 2), key=lambda m: abs(m - nearest)):
+            for multiple in (nearest, nearest - 1, nearest + 1):
                 if low - step / 8 < multiple * step <= high + step / 8:
-                    value = float(Decimal(multiple * digit).scaleb(exponent - 1))
+                    value = float(f"{multiple * digit}e{exponent - 1}")
                     if low < value <= high:
                         return value
     return high

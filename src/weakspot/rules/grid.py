@@ -67,6 +67,11 @@ class Axis(ABC):
     def weight(self, bins: Bins) -> float:
         """0 for a set of bins that is no condition."""
 
+    @property
+    @abstractmethod
+    def heaviest(self) -> float:
+        """The greatest weight of a condition."""
+
     @abstractmethod
     def clause(self, bins: Bins) -> Node: ...
 
@@ -107,6 +112,10 @@ class NumberAxis(Axis):
             weights[known, known + 1] = _MISSING_SHARE * 2 / 3
             weights[0, known] = _MISSING_SHARE / 3
         return weights / float(weights.sum())
+
+    @property
+    def heaviest(self) -> float:
+        return float(self.range_weights.max())
 
     def weight(self, bins: Bins) -> float:
         first, stop = _span(bins)
@@ -187,6 +196,10 @@ class CategoryAxis(Axis):
         total = sum(shares)
         each = [share / total / math.comb(size, held) for held, share in enumerate(shares, 1)]
         return [0.0, *each, 0.0]
+
+    @property
+    def heaviest(self) -> float:
+        return max(self.set_weights)
 
     def weight(self, bins: Bins) -> float:
         return self.set_weights[bins.bit_count()]

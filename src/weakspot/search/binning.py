@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from weakspot.compiled import in_threads, kernel, thread_count
+from weakspot.compiled import in_threads, kernel, looked_up, thread_count
 from weakspot.engines.batches import OneBatch
 from weakspot.errors import DataError
 from weakspot.progress import stage
@@ -149,7 +149,7 @@ def _codes(table: Table, axis: Axis) -> NDArray[np.uint8]:
         levels, named = levels_of(table, axis.term), {v: i for i, v in enumerate(axis.levels)}
         pooled = len(named) if axis.has_pooled else axis.size
         lookup = [*(named.get(value, pooled) for value in levels.values), axis.known_bins]
-        codes = np.array(lookup, np.uint8).take(levels.index)
+        codes = looked_up(np.array(lookup, np.uint8), levels.index)
     if codes.max(initial=0) >= axis.size:
         raise DataError(
             f"The values of {axis.term.column!r} changed between two passes over {table.name}. "

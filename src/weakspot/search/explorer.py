@@ -56,6 +56,7 @@ class Explorer:
             whole = design_effect(counter.tallies([Scope()])[0], counter.distribution(Scope()))
             self._design_effects += (whole - 1) * np.sqrt(counter.cluster_bins().cohesion())
         self._additions: dict[tuple[Cell, tuple[int, ...]], list[Candidate]] = {}
+        self._printed: dict[tuple[Cell, tuple[int, ...]], Tables] = {}
         self._pairs_are_fine = True
         self._layout = self._plan() if self._screen else layout_of([])
         self._tables = self._fresh_tables = counter.tables(self._layout, Scope())
@@ -187,9 +188,10 @@ class Explorer:
         if axes and key not in self._additions:
             layout = layout_of([([self._fine[position] for position in axes], 1)])
             inside = (base,) if base else ()
-            scopes = dict.fromkeys([Scope(inside), Scope(inside, self.explained)])
-            counted = self.counter.many_tables(layout, list(scopes))
-            printed, fresh = counted[0], counted[-1]
+            scopes = [Scope(inside)] * (key not in self._printed)
+            scopes += [Scope(inside, self.explained)] * bool(self.explained)
+            counted = self.counter.many_tables(layout, scopes)
+            printed, fresh = self._printed.setdefault(key, counted[0]), counted[-1]
             found = self._scan(layout, fresh, printed, base)
             if not all(view.is_complete for view in layout.views):
                 found += self._scan(self._ranked(layout, fresh), fresh, printed, base)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakspot.compiled import in_threads, kernel, thread_count
+from weakspot.compiled import in_threads, kernel, looked_up, thread_count
 from weakspot.tables.table import Table, kind_of
 
 
@@ -28,7 +28,7 @@ def _summed_keys(table: Table, names: list[str]) -> NDArray[np.uint64]:
         kind = kind_of(column.dtype)
         if kind == "category":
             levels = table.levels(name)
-            words = np.append(_text_keys(levels.distinct), np.uint64(0)).take(levels.index)
+            words = looked_up(np.append(_text_keys(levels.distinct), np.uint64(0)), levels.index)
         elif kind != "other":
             column = column.cast(pl.Datetime("us")) if kind == "date" else column
             words = _words(column.to_physical().cast(pl.Float64).fill_null(np.nan).to_numpy())

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from weakspot.compiled import looked_up
 from weakspot.errors import DataError
 from weakspot.tables.numbering import count_places, numbered
 from weakspot.wording import suggestion
@@ -39,7 +40,7 @@ class Levels:
     def of(cls, column: pl.Series) -> "Levels":
         if column.dtype == pl.String and len(column) >= _LONG and (found := numbered(column)):
             unsorted = cls.of(found[0])
-            return cls(unsorted.distinct, unsorted.index.take(found[1]))
+            return cls(unsorted.distinct, looked_up(unsorted.index.copy(), found[1]))
         distinct = column.unique().drop_nulls().sort()
         if column.dtype == pl.String:
             index = column.cast(pl.Enum(distinct)).to_physical()

@@ -12,7 +12,6 @@ from weakspot.rules.flags import FlagAxis
 from weakspot.rules.grid import CategoryAxis
 from weakspot.rules.sql import to_sql
 from weakspot.rules.weights import Weights
-from weakspot.search.views import fine_view
 from weakspot.stats.power import detectable_gap
 from weakspot.wording import counted, shortened
 
@@ -29,7 +28,7 @@ def detectable_failures(study: Study, weights: Weights) -> tuple[Detectable, ...
     # Which words have an axis depends on the losses, so they stand in only if nothing else can.
     plain = [at for at, axis in enumerate(axes) if not isinstance(axis, FlagAxis)]
     plain = plain or list(range(len(axes)))
-    heaviest = [float(np.exp(-fine_view(at, axes[at]).costs.min())) for at in plain]
+    heaviest = [axes[at].heaviest for at in plain]
     free = [at for at in plain if at not in weights.required]
     failures = []
     for share, columns in _SIZES:

@@ -45,8 +45,15 @@ class ExamplePicker:
         losses = batch.losses.values
         rows = rows[batch.counted[rows]]
         if len(rows) > _ROWS:
-            rows = rows[losses[rows] >= np.partition(losses[rows], -_ROWS)[-_ROWS]]
+            own_losses = losses[rows]
+            is_worst = own_losses == own_losses.max()
+            if np.count_nonzero(is_worst) < _ROWS:
+                is_worst = own_losses >= np.partition(own_losses, -_ROWS)[-_ROWS]
+            rows = rows[is_worst]
         order = reseeded(batch.keys[rows], self.seed)
+        if len(rows) > _ROWS and np.ptp(losses[rows]) == 0:
+            first = np.argpartition(order, _ROWS)[:_ROWS]
+            rows, order = rows[first], order[first]
         chosen = np.lexsort((order, -losses[rows]))[:_ROWS]
         worst = rows[chosen]
         ranks = zip((-losses[worst]).tolist(), order[chosen].tolist(), strict=True)
