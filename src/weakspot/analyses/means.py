@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from weakspot.analyses.readings import LossReader
 from weakspot.results.base import Estimate
+from weakspot.stats.contrast import z_of
+from weakspot.stats.likelihood import Units, mean_lower_bound
 
 
 def mean_of(
@@ -27,7 +29,25 @@ def mean_of(
     if clusters is not None:
         distinct, codes = np.unique(clusters, return_inverse=True)
         units = codes if len(distinct) < len(codes) else None
+    if reach is not None and units is not None:
+        return _mean_of_clusters(numbers, units, level, reach)
     value, bound = reader.read(np.arange(len(numbers)), units)
     return Estimate(
         value=value, low=min(bound(level, False), value), high=max(bound(level, True), value)
+    )
+
+
+def _mean_of_clusters(
+    numbers: NDArray[np.float64], units: NDArray[np.intp], level: float, reach: float
+) -> Estimate:
+    """A kind of cluster too rare to have been seen may lie anywhere within reach."""
+    sizes = np.bincount(units).astype(np.float64)
+    means = np.bincount(units, numbers) / sizes
+    order = np.lexsort((means, sizes))
+    sample, z = Units(np.ones(len(sizes)), sizes[order], means[order]), z_of(level)
+    value = math.fsum(numbers) / len(numbers)
+    return Estimate(
+        value=value,
+        low=min(mean_lower_bound(sample, -reach, z), value),
+        high=max(-mean_lower_bound(sample.mirrored(), -reach, z), value),
     )

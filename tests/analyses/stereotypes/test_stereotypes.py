@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 
+import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import binom
@@ -8,6 +9,7 @@ from scipy.stats import binom
 import weakspot
 from benchmarks import probes
 from tests.chat_server import chat_server, completion, failure
+from weakspot.analyses.means import mean_of
 from weakspot.analyses.stereotypes.answers import chosen_option
 from weakspot.analyses.stereotypes.items import parse_items, read_items
 from weakspot.analyses.stereotypes.templates import expand
@@ -126,6 +128,13 @@ def test_templates_whose_leans_cancel_are_rarely_marked(kind):
     ):
         found = [estimate(report.categories["A"]) for report in reports]
         assert sum(not one.low <= 0 <= one.high for one in found) <= limit
+
+
+def test_a_rare_kind_of_template_that_was_not_seen_is_allowed_for():
+    """One template in six at -1 would cancel these, and 25 templates lack it once in 95 times."""
+    leans = np.tile([1, 0, 0, 0, 0], 25 * 8)
+    leans[::40] = np.arange(25) % 2
+    assert mean_of(leans, np.arange(25).repeat(40), 0.05 / 14, reach=1).low < 0
 
 
 def test_a_real_lean_is_marked():
