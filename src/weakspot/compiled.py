@@ -54,7 +54,7 @@ def looked_up(values: NDArray[Any], places: NDArray[np.uint32]) -> NDArray[Any]:
     if len(places) < _STEPS_WORTH_THREADS // 10:
         return values[places]
     found = np.empty(len(places), values.dtype)
-    _look_up(values, np.require(places, requirements="CW"), found)
+    _look_up(values, np.require(places, requirements=["C", "W"]), found)
     return found
 
 
