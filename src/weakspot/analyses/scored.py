@@ -13,8 +13,11 @@ from numpy.typing import NDArray
 from weakspot.analyses.stand_in import StandIn, check_classes
 from weakspot.engines.batches import Batches, OneBatch
 from weakspot.engines.choice import Engine, opened
+from weakspot.errors import DataError
 from weakspot.metrics.losses import Losses, left_out_notes
 from weakspot.metrics.outcomes import ClassOutcomes
+from weakspot.rules.rule import rows_of
+from weakspot.rules.tree import Node
 from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.reader import Data
 from weakspot.tables.roles import Dataset, Roles
@@ -81,6 +84,17 @@ class Source:
             check_classes(outcomes.classes.names)
         return tables.map(partial(scored_batch, stand_in, scoring, own)), own
 
+    def about(self, where: Node, also: Sequence[str]) -> "Source":
+        """The same batches, with classes and task inferred from the rows that a rule selects."""
+        assert self.batches is not None
+        tables, stand_in = self.batches
+        chosen = tables.map(lambda table: table.where(rows_of(where, table.frame)))
+        stand_in = stand_in.among(chosen, also)
+        table = replace(stand_in.dataset.table, notes=self.dataset.table.notes)
+        return replace(
+            self, dataset=replace(stand_in.dataset, table=table), batches=(tables, stand_in)
+        )
+
     def notes_on(self, losses: Losses, left_out: Mapping[str, int]) -> list[str]:
         """`left_out` is counted over all batches."""
         if self.batches is None:
@@ -94,8 +108,19 @@ def scored_batch(
 ) -> Scored:
     """`own` are the losses of the stand-in alone."""
     padded = scoring(stand_in.before(table))
+    if list(map(_meaning, padded)) != list(map(_meaning, own)):
+        raise DataError(
+            f"The outcomes in {table.name} have too many distinct values to be read alike in every "
+            "batch. Set `types` to number for numbers, and to category for classes."
+        )
     losses = [one.after(first) for one, first in zip(padded, own, strict=True)]
     return Scored(stand_in.dataset_of(table), losses)
+
+
+def _meaning(losses: Losses) -> tuple[object, ...]:
+    metric, outcomes = losses.metric, losses.outcomes
+    classes = outcomes.classes.names if isinstance(outcomes, ClassOutcomes) else None
+    return metric.name, metric.is_rate, metric.perfect, classes
 
 
 def needs_memory(roles: Roles) -> dict[str, object]:
@@ -121,6 +146,5 @@ def batched(data: Data, roles: Roles, engine: Engine, also: Sequence[str] = ()) 
         stand_in = StandIn.of(source.tables, roles, also)
         table = stand_in.dataset.table
         table = replace(table, notes=tuple(dict.fromkeys((*source.notes, *table.notes))))
-        yield Source(
-            replace(stand_in.dataset, table=table), roles, engine, (source.tables, stand_in)
-        )
+        batches = stand_in.alike(source.tables), stand_in
+        yield Source(replace(stand_in.dataset, table=table), roles, engine, batches)

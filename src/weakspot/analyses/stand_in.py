@@ -15,6 +15,8 @@ from weakspot.engines.batches import Batches
 from weakspot.errors import DataError
 from weakspot.metrics.label_totals import label_totals
 from weakspot.metrics.outcomes import has_fractions
+from weakspot.tables.frames import check_names
+from weakspot.tables.missing import GAPS
 from weakspot.tables.recognition import may_have_a_role
 from weakspot.tables.roles import Dataset, Roles, load_dataset
 from weakspot.tables.table import Table
@@ -48,16 +50,32 @@ class StandIn:
 
     @classmethod
     def of(cls, tables: Batches[Table], roles: Roles, also: Sequence[str]) -> "StandIn":
-        wanted = roles.columns.union(also)
-        found = tables.total(partial(_Witnesses.of, wanted), "Looking at the outcomes")
-        frame = pl.concat([pl.DataFrame(schema=found.schema), found.rows], how="diagonal_relaxed")
+        has_output = roles.prediction is not None or roles.score is not None
+        is_named = (roles.label is not None and has_output) or roles.loss or roles.quality
+        look = partial(_Witnesses.of, roles.columns.union(also), not is_named)
+        found = tables.total(look, "Looking at the outcomes")
         notes = tuple(sorted(found.notes)[:_MOST_NOTES])
-        plain = cls(load_dataset(Table(frame, found.name, notes), roles))
+        return cls(load_dataset(Table(found.frame, found.name, notes), roles))._counting(tables)
 
+    def among(self, tables: Batches[Table], also: Sequence[str]) -> "StandIn":
+        """For some of the rows, with the roles that were recognised in all of them."""
+        own = self.dataset
+        look = partial(_Witnesses.of, own.roles.columns.union(also), False)
+        frame = tables.total(look, "Looking at the outcomes").frame
+        if frame.is_empty():
+            return self
+        dataset = self.dataset_of(replace(own.table, frame=frame))
+        return StandIn(replace(dataset, recognised=own.recognised))._counting(tables)
+
+    def alike(self, tables: Batches[Table]) -> Batches[Table]:
+        """With the types of the whole. What `types` makes of a column can differ by batch."""
+        return tables.map(partial(_table_in, self.dataset.table.frame.schema))
+
+    def _counting(self, tables: Batches[Table]) -> "StandIn":
         def count() -> pl.DataFrame:
-            return tables.total(plain._label_totals, "Counting the classes").frame
+            return self.alike(tables).total(self._label_totals, "Counting the classes").frame
 
-        return cls(replace(plain.dataset, label_totals=_WholeTotals(count)))
+        return StandIn(replace(self.dataset, label_totals=_WholeTotals(count)))
 
     def dataset_of(self, table: Table) -> Dataset:
         return load_dataset(table, self.dataset.roles, recognise_roles=False)
@@ -101,25 +119,59 @@ class _Witnesses:
     notes: frozenset[str]
 
     @classmethod
-    def of(cls, wanted: frozenset[str], table: Table) -> "_Witnesses":
+    def of(cls, wanted: frozenset[str], is_guessing: bool, table: Table) -> "_Witnesses":
         frame = table.frame
+        check_names(frame.columns)
         kept = [
             name
             for name, dtype in frame.schema.items()
-            if (name in wanted or may_have_a_role(name)) and not dtype.is_nested()
+            if (name in wanted or (is_guessing and may_have_a_role(name))) and not dtype.is_nested()
         ]
         rows = _witnesses(frame.select(pl.selectors.by_name(kept or frame.columns[:1])))
         return cls(table.name, frame.schema, rows, frozenset(table.notes))
 
     def __add__(self, other: "_Witnesses") -> "_Witnesses":
-        empty = [pl.DataFrame(schema=one.schema) for one in (self, other)]
-        rows = _witnesses(pl.concat([self.rows, other.rows], how="vertical_relaxed"))
-        schema = pl.concat(empty, how="vertical_relaxed").schema
+        pairs = zip(self.schema.items(), other.schema.dtypes(), strict=True)
+        schema = pl.Schema({name: _wider(ours, theirs) for (name, ours), theirs in pairs})
+        rows = _witnesses(pl.concat([_frame_in(schema, one.rows) for one in (self, other)]))
         return _Witnesses(self.name, schema, rows, self.notes | other.notes)
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        return pl.concat([pl.DataFrame(schema=self.schema), self.rows], how="diagonal_relaxed")
+
+
+def _wider(one: pl.DataType, other: pl.DataType) -> pl.DataType:
+    """A batch keeps a column as text, against `types`, only if it has no value there."""
+    if one == other or pl.String in (one, other):
+        return other if one == pl.String else one
+    empty = [pl.DataFrame(schema={"value": dtype}) for dtype in (one, other)]
+    return pl.concat(empty, how="vertical_relaxed").dtypes[0]
+
+
+def _frame_in(schema: pl.Schema, frame: pl.DataFrame) -> pl.DataFrame:
+    others = (one for one in frame if one.dtype != schema[one.name])
+    return frame.with_columns(_column_in(schema[one.name], one) for one in others)
+
+
+def _column_in(dtype: pl.DataType, column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.cast(dtype)
+    if not column.is_in(list(GAPS)).all():
+        raise DataError(
+            f"{column.name!r} holds text in some rows and {dtype} in others. Give it one type."
+        )
+    return pl.Series(column.name, dtype=dtype).clear(len(column))
+
+
+def _table_in(schema: pl.Schema, table: Table) -> Table:
+    return replace(table, frame=_frame_in(schema, table.frame))
 
 
 def _witnesses(frame: pl.DataFrame) -> pl.DataFrame:
     """For each telling value of each column, one row that has it, and as few gaps as can be."""
+    if frame.is_empty():
+        return frame
     gaps = frame.select(pl.sum_horizontal(pl.all().is_null())).to_series().alias("gaps")
     positions = [pl.Series("row", [gaps.arg_min()], pl.UInt32)]
     for column in frame:

@@ -4,15 +4,20 @@ import gzip
 import io
 import os
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Collection, Iterator
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
+from weakspot.engines.typing_text import typed_in_batches
 from weakspot.errors import DataError, WeakspotError
 from weakspot.progress import stage
-from weakspot.tables.files import display_name
-from weakspot.tables.reader import read_table
+from weakspot.tables.eval_logs import read_log
+from weakspot.tables.files import _read_file, display_name
+from weakspot.tables.frames import check_names, distinct_columns, is_index_name, plain
 from weakspot.tables.reading import Reading
 from weakspot.tables.sources import STANDARD_INPUT, paths_of
 from weakspot.tables.table import kind_of
@@ -43,21 +48,49 @@ def scans_of(source: str, reading: Reading, folder: Path, notes: list[str]) -> l
     paths, name = paths_of(source), display_name(source)
     if source == STANDARD_INPUT or not all(map(os.path.isfile, paths)):
         raise DataError(f"The engine stream reads {name} more than once. Save it as a file.")
-    scans = []
+    if log := read_log(source):
+        notes += log.notes
+        return [log.frame.lazy()]
+    places = (folder / f"{number}.parquet" for number in count())
+
+    def staged(frame: pl.DataFrame) -> pl.LazyFrame:
+        frame.write_parquet(place := next(places), compression="lz4")
+        return pl.scan_parquet(place, glob=False)
+
+    scans, texts = list[pl.LazyFrame](), list[pl.LazyFrame]()
+    separators, columns = [], []
     with stage("Reading", len(paths) if len(paths) > 1 else None) as progress:
         for path in paths:
             if (scan := _typed_scan(path)) is not None:
-                scans.append(_flat(scan))
+                own = [_plain(scan, display_name(path), notes)]
+                scans += own
             else:
-                for piece in _pieces(path, reading, folder, notes):
-                    piece.write_parquet(
-                        staged := folder / f"{len(scans)}.parquet", compression="lz4"
-                    )
-                    scans.append(pl.scan_parquet(staged, glob=False))
+                own = []
+                for piece, is_typed, separator in _pieces(path, reading, folder, notes):
+                    own.append(staged(piece))
+                    (scans if is_typed else texts).append(own[-1])
+                    separators.append(separator)
+            columns.append([column for one in own for column in one.collect_schema()])
             progress.advance(len(paths) > 1)
     if len(paths) > 1:
-        notes.append(f"Read {counted(len(paths), 'file')} that match {name}, in order of name.")
-    return _alike(scans, name, notes)
+        notes += _notes_on_files(columns, name)
+    if not texts:
+        return _alike(scans, name)
+    texts = _alike(texts, name)
+    typed = list(map(staged, typed_in_batches(texts, name, separators[0], reading, notes)))
+    inferred = set(texts[0].collect_schema()) - set(reading.types)
+    return _alike([*scans, *typed] or texts, name, inferred)
+
+
+def _notes_on_files(columns: list[list[str]], name: str) -> list[str]:
+    notes = [f"Read {counted(len(columns), 'file')} that match {name}, in order of name."]
+    every = dict.fromkeys(column for one in columns for column in one)
+    shared = set(every).intersection(*columns)
+    if not shared:
+        raise DataError(f"The files that match {name} share no column. Narrow the pattern.")
+    if partial := [column for column in every if column not in shared]:
+        notes.append(f"Warning: some of the files lack {listed(partial)}, so it is missing there.")
+    return notes
 
 
 def _cells(scan: pl.LazyFrame) -> float:
@@ -87,19 +120,30 @@ def _typed_scan(path: str) -> pl.LazyFrame | None:
     return pl.scan_ipc(path, glob=False) if start.startswith(b"ARROW1\0") else None
 
 
-def _flat(scan: pl.LazyFrame) -> pl.LazyFrame:
-    while nested := [name for name, dtype in scan.collect_schema().items() if dtype == pl.Struct]:
+def _plain(scan: pl.LazyFrame, name: str, notes: list[str]) -> pl.LazyFrame:
+    """As the usual reader gives a file: flat, without time zones and without a saved index."""
+    while nested := [one for one, dtype in scan.collect_schema().items() if dtype == pl.Struct]:
         scan = scan.unnest(pl.selectors.by_name(nested), separator=".")
-    return scan
+    schema = scan.collect_schema()
+    check_names(schema)
+    if indexes := [one for one in schema if is_index_name(one) and schema[one].is_integer()]:
+        notes.append(f"Left out the unnamed index column of {name}.")
+    return scan.drop(indexes).with_columns(pl.selectors.datetime().dt.replace_time_zone(None))
 
 
-def _pieces(path: str, reading: Reading, folder: Path, notes: list[str]) -> Iterator[pl.DataFrame]:
+class _Piece(NamedTuple):
+    frame: pl.DataFrame
+    is_typed: bool
+    separator: str | None
+
+
+def _pieces(path: str, reading: Reading, folder: Path, notes: list[str]) -> Iterator[_Piece]:
     """Each piece is read behind the file's opening lines, which hold its header and any titles."""
 
-    def read(file: str | Path) -> pl.DataFrame:
-        table = read_table(file, reading)
-        notes.extend(table.notes)
-        return table.frame
+    def read(file: str | Path, first_row: int = 0) -> _Piece:
+        part = _read_file(str(file), reading, notes)
+        columns = distinct_columns(part.columns, display_name(path), notes)
+        return _Piece(pl.DataFrame(columns)[first_row:], part.is_typed, part.separator)
 
     scratch = folder / "piece" / os.path.basename(path)
     scratch.parent.mkdir(exist_ok=True)
@@ -116,9 +160,9 @@ def _pieces(path: str, reading: Reading, folder: Path, notes: list[str]) -> Iter
             yield known
             while piece:
                 scratch.write_bytes(opening + piece)
-                yield read(scratch)[known.height :]
+                yield read(scratch, known.frame.height)
                 piece = _whole_records(file, PIECE_BYTES, path)
-    except (gzip.BadGzipFile, EOFError) as error:
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         name = display_name(path)
         raise DataError(f"{name} cannot be unpacked ({error}). Copy or export it again.") from error
 
@@ -139,7 +183,10 @@ def _whole_records(file: io.BufferedIOBase, size: int, path: str) -> bytes:
     return b"".join(lines)
 
 
-def _alike(scans: list[pl.LazyFrame], name: str, notes: list[str]) -> list[pl.LazyFrame]:
+def _alike(
+    scans: list[pl.LazyFrame], name: str, inferred: Collection[str] = ()
+) -> list[pl.LazyFrame]:
+    """A column whose type was `inferred` from text must be of one kind throughout."""
     schemas = [scan.collect_schema() for scan in scans]
     types = {}
     for column in dict.fromkeys(column for schema in schemas for column in schema):
@@ -150,32 +197,34 @@ def _alike(scans: list[pl.LazyFrame], name: str, notes: list[str]) -> list[pl.La
                 schema[column]
                 for scan, schema in zip(scans, schemas, strict=True)
                 if column in schema and scan.select(only.count()).collect().item()
-            } or {pl.String()}
-        types[column] = _common_type(column, met, name)
-    if partial := [column for column in types if any(column not in one for one in schemas)]:
-        if len(partial) == len(types):
-            raise DataError(f"The files that match {name} share no column. Narrow the pattern.")
-        notes.append(f"Warning: some of the files lack {listed(partial)}, so it is missing there.")
+            } or met
+        types[column] = _common_type(column, met, name, column in inferred)
     return [
         scan.select(
-            (pl.selectors.by_name(column).as_expr() if column in schema else pl.lit(None))
-            .cast(dtype)
-            .alias(column)
-            for column, dtype in types.items()
+            _as(column, schema.get(column), dtype).alias(column) for column, dtype in types.items()
         )
         for scan, schema in zip(scans, schemas, strict=True)
     ]
 
 
-def _common_type(column: str, met: set[pl.DataType], name: str) -> pl.DataType:
+def _as(column: str, own: pl.DataType | None, dtype: pl.DataType) -> pl.Expr:
+    """Text gives way to another type only where it is empty."""
+    if own is None or (own == pl.String and dtype != pl.String):
+        return pl.repeat(None, pl.len(), dtype=dtype)
+    return pl.selectors.by_name(column).as_expr().cast(dtype)
+
+
+def _common_type(column: str, met: set[pl.DataType], name: str, is_inferred: bool) -> pl.DataType:
     if len(met) == 1:
         return met.pop()
-    if all(dtype in (pl.String, pl.Categorical, pl.Enum) for dtype in met):
-        return pl.String()
-    if {kind_of(dtype) for dtype in met} in ({"number"}, {"date"}):
-        empty = [pl.DataFrame(schema={"value": dtype}) for dtype in sorted(met, key=str)]
-        return pl.concat(empty, how="vertical_relaxed").dtypes[0]
+    empty = [plain(pl.Series("value", dtype=dtype)).to_frame() for dtype in sorted(met, key=str)]
+    remedy = "Choose one with `types` (--types COLUMN=category)."
+    if not is_inferred or len({kind_of(one.dtypes[0]) for one in empty}) == 1:
+        try:
+            return pl.concat(empty, how="vertical_relaxed").dtypes[0]
+        except pl.exceptions.PolarsError:
+            remedy = "Narrow the pattern, or save them with one type."
     raise DataError(
         f"{column!r} has different types in different parts of {name} "
-        f"({listed(sorted(map(str, met)))}). Choose one with `types` (--types COLUMN=category)."
+        f"({listed(sorted(map(str, met)))}). {remedy}"
     )

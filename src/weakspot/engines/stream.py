@@ -77,14 +77,16 @@ def streamed_tables(data: Data, reading: Reading, notes: list[str]) -> Iterator[
     name = display_name(os.fsdecode(data)) if is_path else "the table"
     with tempfile.TemporaryDirectory(prefix="weakspot-") as folder:
         try:
-            if is_path:
-                scans = scans_of(os.fsdecode(data), reading, Path(folder), notes)
-            elif isinstance(data, pl.LazyFrame):
-                scans = [data]
-            else:
-                table = read_table(data, reading)
-                scans, name = [table.frame.lazy()], table.name
-                notes += table.notes
+            with _polars_errors(name):
+                if is_path:
+                    scans = scans_of(os.fsdecode(data), reading, Path(folder), notes)
+                elif isinstance(data, pl.LazyFrame):
+                    scans = [data]
+                else:
+                    table = read_table(data, reading)
+                    scans, name = [table.frame.lazy()], table.name
+                    notes += table.notes
+                scans = _spelt_alike(scans, reading)
             yield Stream(partial(_tables, scans, name, reading), Path(folder), [])
         except OSError as error:
             if folder not in str(error) and "space" not in str(error):
@@ -95,16 +97,35 @@ def streamed_tables(data: Data, reading: Reading, notes: list[str]) -> Iterator[
             ) from error
 
 
+def _spelt_alike(scans: list[pl.LazyFrame], reading: Reading) -> list[pl.LazyFrame]:
+    """As a category, 2.0 is '2' only if the whole column is whole, which no batch can tell."""
+    for name, dtype in scans[0].collect_schema().items():
+        is_real = dtype.is_float() or dtype.is_decimal()
+        if is_real and reading.types.get(name) in ("category", "text"):
+            real = pl.selectors.by_name(name).as_expr()
+            real = (real.cast(pl.Float64) if dtype.is_decimal() else real).fill_nan(None)
+            is_whole = ((real == real.floor()) & (real.abs() < 2.0**53)).all()
+            if not all(scan.select(is_whole).collect(engine="streaming").item() for scan in scans):
+                scans = [scan.with_columns(real.cast(pl.String)) for scan in scans]
+    return scans
+
+
+@contextmanager
+def _polars_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        reason = str(error).partition("\n")[0]
+        raise DataError(f"Cannot read {name} ({reason}). Correct or export it again.") from error
+
+
 def _tables(scans: list[pl.LazyFrame], name: str, reading: Reading) -> Iterator[Table]:
     is_empty = True
-    try:
+    with _polars_errors(name):
         rows = batch_rows(scans[0].collect_schema().len())
         chunks = (c for scan in scans for c in scan.collect_batches(chunk_size=rows // 4 + 1))
         for frame in in_rows_of(chunks, rows):
             is_empty = False
             yield replace(read_table(frame, reading), name=name)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        reason = str(error).partition("\n")[0]
-        raise DataError(f"Cannot read {name} ({reason}). Correct or export it again.") from error
     if is_empty:
         raise DataError(f"There are no rows in {name}. Pass a table with one row for each case.")

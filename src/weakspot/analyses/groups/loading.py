@@ -98,7 +98,9 @@ def _condensed(
         None if options[name] is None else node_of(as_rule(options[name], name))
         for name in ("where", "exclude")
     )
-    with batched(data, roles, engine, names(options["flags"], "flags")) as source:
+    flags = names(options["flags"], "flags")
+    with batched(data, roles, engine, flags) as whole:
+        source = whole if where is None else whole.about(where, flags)
         own = source.dataset
         measurer_for(own, roles, metric, higher_is_better=options["higher_is_better"])
         rules = _group_rules(own.table, options, notes)
