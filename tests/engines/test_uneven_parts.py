@@ -98,3 +98,12 @@ def test_unreadable_input_is_an_error_and_no_crash(tmp_path):
     for data, message in ((path, "export it again"), (TABLE.rename({"x": "^x$"}), "Rename")):
         with pytest.raises(weakspot.WeakspotError, match=message):
             weakspot.audit(data, loss="loss", engine="stream")
+
+
+@pytest.mark.parametrize("engine", ["memory", "stream"])
+def test_a_column_that_is_empty_in_one_file_keeps_the_others_type(tmp_path, engine):
+    wrong = [0, 1] * 30
+    pl.DataFrame({"x": [None] * 60, "loss": wrong}).write_parquet(tmp_path / "a.parquet")
+    pl.DataFrame({"x": range(60), "loss": wrong}).write_parquet(tmp_path / "b.parquet")
+    report = weakspot.audit(tmp_path / "*.parquet", hypotheses=["x >= 30"], depth=1, engine=engine)
+    assert report.hypotheses[0].n == 30

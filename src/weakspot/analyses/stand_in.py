@@ -125,7 +125,8 @@ class _Witnesses:
         kept = [
             name
             for name, dtype in frame.schema.items()
-            if (name in wanted or (is_guessing and may_have_a_role(name))) and not dtype.is_nested()
+            if (name in wanted or (is_guessing and may_have_a_role(name, dtype)))
+            and not dtype.is_nested()
         ]
         rows = _witnesses(frame.select(pl.selectors.by_name(kept or frame.columns[:1])))
         return cls(table.name, frame.schema, rows, frozenset(table.notes))

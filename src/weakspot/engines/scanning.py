@@ -16,7 +16,7 @@ from weakspot.engines.typing_text import typed_in_batches
 from weakspot.errors import DataError, WeakspotError
 from weakspot.progress import stage
 from weakspot.tables.eval_logs import read_log
-from weakspot.tables.files import _read_file, display_name
+from weakspot.tables.files import display_name, read_file
 from weakspot.tables.frames import check_names, distinct_columns, is_index_name, plain
 from weakspot.tables.reading import Reading
 from weakspot.tables.sources import STANDARD_INPUT, paths_of
@@ -141,7 +141,7 @@ def _pieces(path: str, reading: Reading, folder: Path, notes: list[str]) -> Iter
     """Each piece is read behind the file's opening lines, which hold its header and any titles."""
 
     def read(file: str | Path, first_row: int = 0) -> _Piece:
-        part = _read_file(str(file), reading, notes)
+        part = read_file(str(file), reading, notes)
         columns = distinct_columns(part.columns, display_name(path), notes)
         return _Piece(pl.DataFrame(columns)[first_row:], part.is_typed, part.separator)
 

@@ -86,7 +86,6 @@ def streamed_tables(data: Data, reading: Reading, notes: list[str]) -> Iterator[
                     table = read_table(data, reading)
                     scans, name = [table.frame.lazy()], table.name
                     notes += table.notes
-                scans = _spelt_alike(scans, reading)
             yield Stream(partial(_tables, scans, name, reading), Path(folder), [])
         except OSError as error:
             if folder not in str(error) and "space" not in str(error):
@@ -95,19 +94,6 @@ def streamed_tables(data: Data, reading: Reading, notes: list[str]) -> Iterator[
                 f"The engine stream could not write its temporary files ({error.strerror}). Set "
                 "the environment variable TMPDIR to a folder with more room."
             ) from error
-
-
-def _spelt_alike(scans: list[pl.LazyFrame], reading: Reading) -> list[pl.LazyFrame]:
-    """As a category, 2.0 is '2' only if the whole column is whole, which no batch can tell."""
-    for name, dtype in scans[0].collect_schema().items():
-        is_real = dtype.is_float() or dtype.is_decimal()
-        if is_real and reading.types.get(name) in ("category", "text"):
-            real = pl.selectors.by_name(name).as_expr()
-            real = (real.cast(pl.Float64) if dtype.is_decimal() else real).fill_nan(None)
-            is_whole = ((real == real.floor()) & (real.abs() < 2.0**53)).all()
-            if not all(scan.select(is_whole).collect(engine="streaming").item() for scan in scans):
-                scans = [scan.with_columns(real.cast(pl.String)) for scan in scans]
-    return scans
 
 
 @contextmanager

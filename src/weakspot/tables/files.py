@@ -29,7 +29,7 @@ _TYPED_READERS = {
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
     columns: list[pl.Series]
     is_typed: bool = False
     """Whether text in it is meant as text."""
@@ -42,7 +42,7 @@ def read_files(source: str, reading: Reading, notes: list[str]) -> tuple[list[pl
     parts = []
     with stage("Reading", len(paths) if len(paths) > 1 else None) as progress:
         for path in paths:
-            parts.append(_read_file(path, reading, notes))
+            parts.append(read_file(path, reading, notes))
             progress.advance(len(paths) > 1)
         columns = parts[0].columns if len(parts) == 1 else _stacked(parts, source, notes)
         if all(part.is_typed for part in parts):
@@ -58,7 +58,7 @@ def display_name(path: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def _read_file(path: str, reading: Reading, notes: list[str]) -> _Part:
+def read_file(path: str, reading: Reading, notes: list[str]) -> Part:
     name = display_name(path)
     content = content_of(path, name)
     for signature, reader in _TYPED_READERS.items():
@@ -73,13 +73,13 @@ def _read_file(path: str, reading: Reading, notes: list[str]) -> _Part:
                     f"{name} is a damaged Parquet or Arrow file ({reason}). Export it again."
                 ) from error
             columns = [plain(field) for column in frame for field in _fields(column, name)]
-            return _Part(_named(columns, name, notes), is_typed=True)
+            return Part(_named(columns, name, notes), is_typed=True)
     if content.startswith(workbooks.SIGNATURES):
         cells = workbooks.read_workbook(content, name, reading, notes)
     else:
         content = as_utf8(content, name, notes)
         if is_json(content, name):
-            return _Part(_named(list(map(plain, read_records(content, name))), name, notes))
+            return Part(_named(list(map(plain, read_records(content, name))), name, notes))
         cells = read_delimited(content, name, notes)
     columns = [
         column.alias(pl.Series([column.name]).str.normalize("NFC")[0])
@@ -87,7 +87,7 @@ def _read_file(path: str, reading: Reading, notes: list[str]) -> _Part:
         else column
         for column in columns_among(cells, name, reading, notes)
     ]
-    return _Part(_named(columns, name, notes), separator=cells.separator)
+    return Part(_named(columns, name, notes), separator=cells.separator)
 
 
 def _fields(column: pl.Series, name: str, depth: int = 0) -> Iterator[pl.Series]:
@@ -129,9 +129,20 @@ def _numbers_rows(column: pl.Series) -> bool:
     return is_whole or column.n_unique() == len(column)
 
 
-def _stacked(parts: list[_Part], source: str, notes: list[str]) -> list[pl.Series]:
+def _stacked(parts: list[Part], source: str, notes: list[str]) -> list[pl.Series]:
     name = display_name(source)
     frames = [pl.DataFrame(distinct_columns(part.columns, name, notes)) for part in parts]
+    # A column that is empty in one file has no say in its type.
+    filled = {column.name for frame in frames for column in frame if column.count()}
+    frames = [
+        pl.DataFrame(
+            [
+                pl.Series(c.name, [None] * len(c)) if c.name in filled and not c.count() else c
+                for c in frame
+            ]
+        )
+        for frame in frames
+    ]
     try:
         stacked = pl.concat(frames, how="diagonal_relaxed", rechunk=True)
     except pl.exceptions.PolarsError as error:

@@ -12,7 +12,7 @@ from weakspot.tables.files import display_name, read_files
 from weakspot.tables.frames import columns_of, distinct_columns, plain
 from weakspot.tables.inference import with_types
 from weakspot.tables.limits import check_columns
-from weakspot.tables.numbers import looks_like_number, whole_if_possible
+from weakspot.tables.numbers import looks_like_number
 from weakspot.tables.reading import Reading
 from weakspot.tables.table import Table, kind_of
 from weakspot.wording import listed, name_words
@@ -60,7 +60,9 @@ def _retyped(column: pl.Series, name: str, reading: Reading, notes: list[str]) -
         )
     if (kind, wanted) == ("flag", "number"):
         return column.cast(pl.Int64)
-    return with_types([whole_if_possible(column).cast(pl.String)], name, None, reading, notes)[0]
+    text = column.cast(pl.String)
+    text = text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    return with_types([text], name, None, reading, notes)[0]
 
 
 def _disguised_types(columns: list[pl.Series], is_typed: bool) -> list[str]:

@@ -96,11 +96,10 @@ def recognise(
     return Recognised(doubt=" ".join(doubts)) if doubts else Recognised(columns)
 
 
-def may_have_a_role(name: str) -> bool:
+def may_have_a_role(name: str, dtype: pl.DataType) -> bool:
     word = "".join(name_words(name))
     is_usual = any(word in names.split() for both in _NAMES.values() for names in both)
-    is_prefixed = any(word.startswith(prefix) for prefix in _SCORE_PREFIXES if prefix != "p")
-    return is_usual or is_prefixed or name_words(name)[:1] == ["p"]
+    return is_usual or dtype.is_float()  # Any column of floats may be a class's probability.
 
 
 def _holds_numbers(column: pl.Series) -> bool:

@@ -12,7 +12,7 @@ from weakspot.analyses.condensing import Request, condense, is_summable, summabl
 from weakspot.analyses.groups.membership import as_rule, flag_rule, named_rules, partition, taken
 from weakspot.analyses.groups.training import held_out_predictions
 from weakspot.analyses.groups.wilds import with_wilds_predictions
-from weakspot.analyses.measuring import Measurer, measurer_for
+from weakspot.analyses.measuring import METRIC_NAMES, Measurer, measurer_for
 from weakspot.analyses.scored import batched, needs_memory
 from weakspot.analyses.suspects import repeated_id_warnings
 from weakspot.engines.choice import Engine, chosen_engine, in_memory
@@ -47,7 +47,8 @@ def load(data: Data, options: Mapping[str, Any], notes: list[str]) -> Loaded:
     special = {
         "`wilds`": options["wilds"] is not None,
         "`estimator`": options["estimator"] is not None,
-        f"the metric {getattr(metric, '__name__', metric)}": not is_summable(metric),
+        f"the metric {getattr(metric, '__name__', metric)}": callable(metric)
+        or (metric in METRIC_NAMES and not is_summable(metric)),
     }
     engine = chosen_engine(data, options["engine"], needs_memory(roles) | special)
     if engine == "memory":
