@@ -1,7 +1,10 @@
 """Compile kernels with numba, keep them between runs, and spread them over threads."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -43,17 +46,46 @@ def limit_threads(most: int) -> None:
 def in_threads(
     function: Callable[[Item], Output], items: Iterable[Item], threads: int
 ) -> list[Output]:
+    """The caller works too, so a call from within another cannot wait for a free thread."""
     if threads == 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+    waiting, outputs = deque(enumerate(items)), dict[int, Output]()
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                outputs[place] = function(item)
+        finally:
+            waiting.clear()
+
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+    try:
+        work()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return [outputs[place] for place in range(len(outputs))]
 
 
-def looked_up(values: NDArray[Any], places: NDArray[np.uint32]) -> NDArray[Any]:
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork has none of its parent's threads."""
+    return ThreadPoolExecutor(int(numba.config.NUMBA_NUM_THREADS), "weakspot")
+
+
+def looked_up(
+    values: NDArray[Any], places: NDArray[np.uint32], out: NDArray[Any] | None = None
+) -> NDArray[Any]:
     """`values[places]`, without NumPy's copy of the places as wider integers."""
     if len(places) < _STEPS_WORTH_THREADS // 10:
         return values[places]
-    found = np.empty(len(places), values.dtype)
+    found = np.empty(len(places), values.dtype) if out is None else out
     _look_up(values, np.require(places, requirements=["C", "W"]), found)
     return found
 

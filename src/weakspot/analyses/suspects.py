@@ -66,13 +66,13 @@ class SampledRows:
 
     @classmethod
     def of(cls, dataset: Dataset, losses: Losses, keys: NDArray[np.uint64]) -> "SampledRows":
-        known = np.flatnonzero(losses.counted if losses.outcomes is None else losses.outcomes.known)
+        is_known = losses.counted if losses.outcomes is None else losses.outcomes.known
         outcomes = _outcomes(losses)
         # Outcomes that came as arrays are not in the table's keys.
-        chosen, firsts, copies = least_keys(
-            mixed_with(keys, outcomes.values())[known], _SAMPLE_ROWS
-        )
-        rows, frame = known[firsts], dataset.table.frame
+        mixed = mixed_with(keys, outcomes.values())
+        known = None if is_known.all() else np.flatnonzero(is_known)
+        chosen, rows, copies = least_keys(mixed if known is None else mixed[known], _SAMPLE_ROWS)
+        rows, frame = rows if known is None else known[rows], dataset.table.frame
         plain = [name for name in dataset.features if kind_of(frame.schema[name]) != "other"]
         features = pl.DataFrame([frame[name].gather(rows) for name in plain])
         return cls(

@@ -25,7 +25,7 @@ from weakspot.wording import listed, name_words
 MAX_LEVELS = 250
 _FEWEST_ROWS_OF_A_LEVEL = 5
 _ID_WORDS = {"id", "uuid", "guid", "index", "idx", "key"}
-_EDGE_SLOTS = 128
+_SLOTS = 4096
 _NEARLY_ALL = 0.93
 """An estimated count of distinct values may fall this far short."""
 _LIKE_IDS = "look like ids or free text"
@@ -138,12 +138,9 @@ def _edges(cuts: Sequence[Cut], dtype: np.dtype[Any]) -> NDArray[Any]:
 def _codes(table: Table, axis: Axis) -> NDArray[np.uint8]:
     if isinstance(axis, NumberAxis):
         values = as_floats(values_of(table, axis.term))
-        edges = np.full(_EDGE_SLOTS, np.nan)
-        edges[: len(axis.cuts)] = _edges(axis.cuts, values.dtype)
-        codes = np.empty(len(values), np.uint8)
-        readonly = np.asarray(values, np.float64).view()
-        readonly.flags.writeable = False  # One array type, so one compilation.
-        _assign_bins(readonly, edges, axis.known_bins, codes)
+        codes = _number_codes(
+            values, _edges(axis.cuts, values.dtype).astype(float), axis.known_bins
+        )
     else:
         assert isinstance(axis, CategoryAxis)
         levels, named = levels_of(table, axis.term), {v: i for i, v in enumerate(axis.levels)}
@@ -158,13 +155,41 @@ def _codes(table: Table, axis: Axis) -> NDArray[np.uint8]:
     return codes
 
 
+def _number_codes(
+    values: NDArray[Any], edges: NDArray[np.float64], missing: int
+) -> NDArray[np.uint8]:
+    """A value's slot on an even scale leaves few edges to compare it with."""
+    low, high = (float(edges[0]), float(edges[-1])) if len(edges) else (0.0, 0.0)
+    scale = (_SLOTS - 1) / (high - low) if 1e-300 < high - low < 1e300 else 0.0
+    slots = (
+        np.clip((edges - low) * scale, 0, _SLOTS - 1).astype(int)
+        if scale
+        else np.zeros(len(edges), int)
+    )
+    starts = slots.searchsorted(np.arange(_SLOTS)).astype(np.uint8)
+    steps = int(np.bincount(slots).max(initial=0)).bit_length()
+    padded = np.append(edges, np.full(1 << steps, np.nan))
+    codes, readonly = np.empty(len(values), np.uint8), np.ascontiguousarray(values, float).view()
+    readonly.flags.writeable = False  # One array type, so one compilation.
+    _assign_bins(readonly, low, scale, starts, steps, padded, missing, codes)
+    return codes
+
+
 @kernel
 def _assign_bins(
-    values: NDArray[np.float64], edges: NDArray[np.float64], missing: int, codes: NDArray[np.uint8]
+    values: NDArray[np.float64],
+    low: float,
+    scale: float,
+    starts: NDArray[np.uint8],
+    steps: int,
+    edges: NDArray[np.float64],
+    missing: int,
+    codes: NDArray[np.uint8],
 ) -> None:
     for row in range(len(values)):
         value = values[row]
-        code = 0
-        for step in (64, 32, 16, 8, 4, 2, 1):  # A binary search without branches.
-            code += step * (value >= edges[code + step - 1])
+        slot = (value - low) * scale
+        code = np.int64(starts[np.uintp(np.int32(min(slot, _SLOTS - 1.0) if slot > 0 else 0.0))])
+        for power in range(steps - 1, -1, -1):  # A binary search without branches.
+            code += np.int64(value >= edges[np.uintp(code + (1 << power) - 1)]) << power
         codes[row] = code if value == value else missing

@@ -12,21 +12,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_CELLS = 16_384
+MOST_CELLS = 12_000
 """So that a block stays in the processor's nearest caches."""
 MOST_VIEWS = 8
 
 
 class Blocks(NamedTuple):
     views: NDArray[np.int32]
-    """A row for each block, padded with zeros."""
+    """A row for each block, padded with zeros to four views or eight."""
     starts: NDArray[np.int64]
     tables: NDArray[np.int64]
     """The tables of all blocks, end to end."""
 
 
 def one_table_each(sets: NDArray[np.int32]) -> Blocks:
-    return Blocks(sets, np.arange(len(sets) + 1), np.arange(len(sets)))
+    return Blocks(np.pad(sets, ((0, 0), (0, 1))), np.arange(len(sets) + 1), np.arange(len(sets)))
 
 
 def greedy_blocks(sets: NDArray[np.int32], sizes: list[int]) -> Blocks:

@@ -22,7 +22,7 @@ from weakspot.stats.tally import Tally
 TABLE_BITS = 22
 """In a table, a loss in 0..1 is a whole number of 2**-22."""
 
-_ROWS_WORTH_BLOCKS = 80_000
+_ROWS_WORTH_BLOCKS = 30_000
 _TABLES_WORTH_BLOCKS = 64
 
 Slice: TypeAlias = Cell | Node
@@ -53,6 +53,17 @@ class Layout:
     def offsets(self) -> NDArray[np.int64]:
         """Where each table starts among the cells, and where the last one ends."""
         return np.concatenate([[0], np.cumsum(self.sizes[self.sets].prod(axis=1))])
+
+    @cached_property
+    def axes(self) -> NDArray[np.int64]:
+        return np.array([view.axis for view in self.views], np.int64)
+
+    @cached_property
+    def groups_of_bins(self) -> NDArray[np.uint8]:
+        lookups = np.zeros((len(self.views), 256), np.uint8)
+        for lookup, view in zip(lookups, self.views, strict=True):
+            lookup[: len(view.group_of_bin)] = view.group_of_bin
+        return lookups
 
     def blocks_for(self, rows: int) -> Blocks:
         is_worth_it = rows >= _ROWS_WORTH_BLOCKS and len(self.sets) >= _TABLES_WORTH_BLOCKS

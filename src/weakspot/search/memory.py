@@ -18,7 +18,7 @@ from weakspot.search.cohesion import ClusterBins
 from weakspot.search.count_kernels import CHUNK_ROWS
 from weakspot.search.counting import Layout, Scope, Slice, Tables
 from weakspot.search.scale import LossScale
-from weakspot.search.stretch import Mask, Stretch
+from weakspot.search.stretch import Codes, Mask, Stretch
 from weakspot.stats.tally import Tally
 
 Rules: TypeAlias = Callable[[Node], Sequence[Slice] | Mask]
@@ -32,7 +32,7 @@ class MemoryCounter:
     def __init__(
         self,
         rules: pl.DataFrame | Rules,
-        codes: Sequence[NDArray[np.uint8]],
+        codes: Codes,
         losses: NDArray[Any],
         scale: LossScale,
         clusters: NDArray[np.int32] | None = None,
@@ -50,7 +50,7 @@ class MemoryCounter:
         self._stretches = [
             Stretch(
                 partial(shared, span),
-                [one[span] for one in codes],
+                codes[:, span] if isinstance(codes, np.ndarray) else [one[span] for one in codes],
                 losses[span],
                 scale,
                 None if clusters is None else clusters[span],
@@ -90,7 +90,7 @@ class MemoryCounter:
     def cluster_bins(self) -> ClusterBins:
         assert self._clusters is not None
         selected = self._selected(Scope())
-        return ClusterBins.of(self._clusters, self._cluster_count, self._codes, selected)
+        return ClusterBins.of(self._clusters, self._cluster_count, list(self._codes), selected)
 
     def _tallies(self, scopes: Sequence[Scope], by_cluster: bool) -> list[Tally]:
         strata = self._cluster_count if by_cluster else self._scale.strata_count
@@ -102,7 +102,8 @@ class MemoryCounter:
                     stretch.add_to_tally(scope, tally.counts, by_cluster)
             return tallies
 
-        return self._shared_out(count)
+        is_light = self._scale.is_binary and not by_cluster and len(self._stretches) <= 2
+        return count(self._stretches) if is_light else self._shared_out(count)
 
     def _shared_out(self, count: Callable[[Sequence[Stretch]], list[Sum]]) -> list[Sum]:
         shares = [self._stretches[first :: self._threads] for first in range(self._threads)]

@@ -1,5 +1,6 @@
 """Count a stretch of rows, short enough for one call of the kernels."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -16,16 +17,20 @@ from weakspot.search.scale import LossScale
 from weakspot.stats.tally import LIMB_BITS, Tally
 
 Mask = NDArray[np.bool_]
+Codes = Sequence[NDArray[np.uint8]] | NDArray[np.uint8]
+"""For each axis, the bin of each row."""
 
 _MASKS_KEPT = 48
 _MOST_RUNS = 6
+_MOST_BYTES_KEPT = 50_000_000
+_kept = threading.local()
 
 
 class Stretch:
     def __init__(
         self,
         rules: Callable[[Node], Sequence[Slice] | Mask],
-        codes: Sequence[NDArray[np.uint8]],
+        codes: Codes,
         losses: NDArray[Any],
         scale: LossScale,
         clusters: NDArray[np.int32] | None,
@@ -44,18 +49,15 @@ class Stretch:
 
     def add_to_tables(self, layout: Layout, scope: Scope, tables: Tables, is_alone: bool) -> None:
         """A stretch that `is_alone` may use every thread."""
-        selected, errors, packed = self.selected(scope), 0, np.empty(0, np.int64)
-        if self._scale.is_binary:
-            wrong = np.flatnonzero(selected & self._errors)
-            rows = np.concatenate([wrong, np.flatnonzero(selected > self._errors)])
-            errors = len(wrong)
-        else:
-            packed = self._packed[rows := np.flatnonzero(selected)]
-        if not len(rows):
+        if not len(selected := np.flatnonzero(self.selected(scope))):
             return
-        codes = np.empty((len(layout.views), len(rows)), np.uint8)
-        for view, regrouped in zip(layout.views[1:], codes[1:], strict=True):
-            kernels.regroup(self._codes[view.axis], view.group_of_bin, rows, regrouped)
+        if self._scale.is_binary:
+            rows, packed = np.empty(len(selected), np.uint32), np.empty(0, np.int64)
+            errors = kernels.errors_first(selected, self._errors, rows)
+        else:
+            rows, packed, errors = selected.astype(np.uint32), self._packed[selected], 0
+        codes = _scratch(len(layout.views) * len(rows)).reshape(len(layout.views), len(rows))
+        kernels.regroup(self._stacked, layout.axes, layout.groups_of_bins, rows, codes)
         blocks = layout.blocks_for(len(rows))
         counted = (blocks, codes, packed, errors, 1 << TABLE_BITS)
         laid_out = (layout.sizes, layout.sets, layout.offsets, tables.rows, tables.loss)
@@ -72,6 +74,12 @@ class Stretch:
             strata = self._clusters if by_cluster else self._strata
             assert strata is not None
             kernels.add_to_tally(np.flatnonzero(selected), strata, self._steps, counts)
+
+    @cached_property
+    def _stacked(self) -> NDArray[np.uint8]:
+        return np.ascontiguousarray(self._codes, np.uint8).reshape(
+            len(self._codes), len(self._losses)
+        )
 
     @cached_property
     def _errors(self) -> Mask:
@@ -103,10 +111,19 @@ class Stretch:
         if not isinstance(part, tuple):
             found = self._rules(part)
             return found if isinstance(found, np.ndarray) else self.selected(Scope(tuple(found)))
-        selected = np.ones(len(self._losses), np.bool_)
-        for position, bins in part:
-            selected &= _is_in(self._codes[position], bins)
+        selected, *others = (_is_in(self._codes[position], bins) for position, bins in part)
+        for other in others:
+            selected &= other
         return selected
+
+
+def _scratch(size: int) -> NDArray[np.uint8]:
+    """Each thread keeps one, since first touching fresh memory costs as much as filling it."""
+    if len(scratch := getattr(_kept, "scratch", ())) < size:
+        scratch = np.empty(size, np.uint8)
+        if size <= _MOST_BYTES_KEPT:
+            _kept.scratch = scratch
+    return np.asarray(scratch[:size])
 
 
 def _is_in(codes: NDArray[np.uint8], bins: Bins) -> Mask:

@@ -132,7 +132,7 @@ class _Opener:
 
         return MemoryCounter(
             rows_or_parts,
-            list(shard["codes"]),
+            shard["codes"],
             values,
             self.scale,
             shard["clusters"] if self.clusters else None,

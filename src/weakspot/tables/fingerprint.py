@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakspot.compiled import in_threads, kernel, looked_up, thread_count
+from weakspot.compiled import in_threads, kernel, thread_count
 from weakspot.tables.table import Table, kind_of
+
+_MINUS_ZERO = np.uint64(1 << 63)
 
 
 def row_keys(table: Table, columns: Iterable[str] | None = None) -> NDArray[np.uint64]:
@@ -26,22 +28,22 @@ def _summed_keys(table: Table, names: list[str]) -> NDArray[np.uint64]:
     for name in names:
         column = table.frame[name]
         kind = kind_of(column.dtype)
+        salt = np.uint64(_text_key(name))
         if kind == "category":
             levels = table.levels(name)
-            words = looked_up(np.append(_text_keys(levels.distinct), np.uint64(0)), levels.index)
+            words = np.append(_text_keys(levels.distinct), np.uint64(0))
+            _add_mixed(mixed := np.zeros_like(words), _readonly(words), salt)
+            _add_looked_up(keys, mixed, np.require(levels.index, requirements=["C", "W"]))
         elif kind != "other":
             column = column.cast(pl.Datetime("us")) if kind == "date" else column
-            words = _words(column.to_physical().cast(pl.Float64).fill_null(np.nan).to_numpy())
-        else:
-            continue
-        _add_mixed(keys, words, np.uint64(_text_key(name)))
+            _add_mixed(keys, _words(column.to_physical().cast(pl.Float64).to_numpy()), salt)
     return keys
 
 
 def reseeded(keys: NDArray[np.uint64], seed: int) -> NDArray[np.uint64]:
     """Keys whose order is a fresh random order of the rows for each seed."""
     shuffled = np.zeros_like(keys)
-    _add_mixed(shuffled, keys, np.uint64(_text_key(str(seed))))
+    _add_mixed(shuffled, _readonly(keys), np.uint64(_text_key(str(seed))))
     return shuffled
 
 
@@ -71,7 +73,14 @@ def fingerprint(keys: NDArray[np.uint64]) -> str:
 
 
 def _words(numbers: NDArray[Any]) -> NDArray[np.uint64]:
-    return np.asarray(np.add(numbers, 0.0, dtype=np.float64)).view(np.uint64)
+    return _readonly(np.ascontiguousarray(numbers, np.float64).view(np.uint64))
+
+
+def _readonly(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """One array type, so one compilation."""
+    view = words.view()
+    view.flags.writeable = False
+    return view
 
 
 def _text_key(text: str) -> int:
@@ -101,9 +110,18 @@ def _hash_texts(
 
 
 @kernel
+def _add_looked_up(
+    keys: NDArray[np.uint64], mixed: NDArray[np.uint64], places: NDArray[np.uint32]
+) -> None:
+    for row in range(len(keys)):
+        keys[row] += mixed[places[row]]
+
+
+@kernel
 def _add_mixed(keys: NDArray[np.uint64], words: NDArray[np.uint64], salt: np.uint64) -> None:
     for row in range(len(keys)):
-        word = words[row] ^ salt  # The SplitMix64 finaliser.
+        word = words[row] * np.uint64(words[row] != _MINUS_ZERO)
+        word ^= salt  # The SplitMix64 finaliser follows.
         word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         keys[row] += word ^ (word >> np.uint64(31))

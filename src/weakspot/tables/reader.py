@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from weakspot.compiled import in_threads, thread_count
 from weakspot.errors import DataError
 from weakspot.tables.dates import counted_dates, looks_like_date, may_be_counted_dates
 from weakspot.tables.eval_logs import read_log
@@ -46,6 +47,11 @@ def read_table(data: Data, reading: Reading | None = None) -> Table:
     ]
     free = [c for c in columns if c.name not in {*reading.types, *reading.exact, *reading.ignored}]
     notes += _disguised_types(free, is_typed)
+    # In one piece, NumPy can read a column of floats without a copy.
+    pieces = sum(len(one) for one in columns if one.dtype.is_float() and one.n_chunks() > 1)
+    columns = in_threads(
+        lambda c: c.rechunk() if c.dtype.is_float() else c, columns, thread_count(pieces)
+    )
     return Table(pl.DataFrame({c.name: c for c in columns}), name, tuple(dict.fromkeys(notes)))
 
 

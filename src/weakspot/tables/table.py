@@ -40,7 +40,7 @@ class Levels:
     def of(cls, column: pl.Series) -> "Levels":
         if column.dtype == pl.String and len(column) >= _LONG and (found := numbered(column)):
             unsorted = cls.of(found[0])
-            return cls(unsorted.distinct, looked_up(unsorted.index.copy(), found[1]))
+            return cls(unsorted.distinct, looked_up(unsorted.index.copy(), found[1], found[1]))
         distinct = column.unique().drop_nulls().sort()
         if column.dtype == pl.String:
             index = column.cast(pl.Enum(distinct)).to_physical()
