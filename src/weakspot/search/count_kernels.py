@@ -86,7 +86,7 @@ def _place(
     last: int,
     places: NDArray[np.uint16],
 ) -> None:
-    """Each row's cell in a block, four views at a time. Strides of 16 bits keep the vectors narrow."""
+    """Each row's cell in a block, four views at a time. 16-bit strides keep vectors narrow."""
     for at in range(0, len(views), 4):
         if at and not views[at]:
             break

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from weakspot.rules.grid import CategoryAxis, Cell
 from weakspot.rules.weights import Weights
+from weakspot.rules.words import term_words
 from weakspot.search.counting import TABLE_BITS, Counter, Layout, Scope, Slice, Tables
 from weakspot.search.scan import Candidate, axes_by_size, cells_needed, layout_of, scan
 from weakspot.search.scan_kernels import Counted, Limits
@@ -126,7 +127,7 @@ class Explorer:
                 groups.append((self._affordable(self._coarse(everywhere), 2, groups), 2))
         if self.weights.depth >= 3:
             groups.append((self._affordable(self._coarse(everywhere), 3, groups), 3))
-        wide = [self.weights.axes[v.axis].term.column for v in self._fine if not v.is_complete]
+        wide = [term_words(self.weights.axes[v.axis].term) for v in self._fine if not v.is_complete]
         if wide:
             self.notes.append(
                 f"Sets of levels were searched greedily in columns with over {ALL_SUBSETS_UP_TO} "

@@ -76,7 +76,7 @@ def _read_logs(paths: list[str], name: str) -> EvalLog:
     for path in paths:
         answers = _answers(path, notes)
         # An answer that lacks its log's first score must not get another in its place.
-        fullest = max((list(own) for _, own in answers), key=len, default=[])
+        fullest = max([[], *(list(own) for _, own in answers)], key=len)
         first = fullest[0] if fullest else ""
         for record, own in answers:
             named = {f"score.{k}" if k in (*record, "score") else k: v for k, v in own.items()}
