@@ -15,7 +15,7 @@ from weakspot.results.storage import json_schema, result_types
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^(<!-- not run -->\n+)?```(\w+)(?: title=\"(.+)\")?\n(.*?)^```$", re.M | re.S)
+BLOCK = re.compile(r"^(<!-- not run -->\n+)?```(\w+)(?: title=\"(\S+)\")?\n(.*?)^```$", re.M | re.S)
 
 
 def program_of(page):
