@@ -142,7 +142,7 @@ def condense(
     ]
     kinds = tables.total(partial(work.kinds, scales), "Counting")
     return overview, [
-        _unfolded(one, source, source.notes_on(losses[0], left_out))
+        _unfolded(one, source, list(replace(losses[0], left_out=left_out).notes))
         for one, losses, left_out in zip(kinds, own, overview.left_out, strict=True)
     ]
 

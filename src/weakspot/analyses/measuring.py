@@ -260,7 +260,7 @@ def _of_function(
         losses = row_losses(dataset, roles, "error_rate")
         assert label is not None
         assert isinstance(losses.outcomes, ClassOutcomes)
-        known, notes = losses.counted, [note for note in losses.notes if "Left out" not in note]
+        known, notes = losses.counted, list(losses.inferred)
         output = _as_labels(losses.outcomes, label)
     elif dataset.prediction is not None:
         known = dataset.prediction.is_not_null().to_numpy()

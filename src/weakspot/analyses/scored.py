@@ -1,6 +1,6 @@
 """A table with a loss for each row, whole or in batches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,7 +14,7 @@ from weakspot.analyses.stand_in import StandIn, check_classes
 from weakspot.engines.batches import Batches, OneBatch
 from weakspot.engines.choice import Engine, opened
 from weakspot.errors import DataError
-from weakspot.metrics.losses import Losses, left_out_notes
+from weakspot.metrics.losses import Losses
 from weakspot.metrics.outcomes import ClassOutcomes
 from weakspot.rules.rule import rows_of
 from weakspot.rules.tree import Node
@@ -94,13 +94,6 @@ class Source:
         return replace(
             self, dataset=replace(stand_in.dataset, table=table), batches=(tables, stand_in)
         )
-
-    def notes_on(self, losses: Losses, left_out: Mapping[str, int]) -> list[str]:
-        """`left_out` is counted over all batches."""
-        if self.batches is None:
-            return list(losses.notes)
-        general = [note for note in losses.notes if "Left out " not in note]
-        return [*general, *left_out_notes(left_out)]
 
 
 def scored_batch(

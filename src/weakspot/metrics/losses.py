@@ -32,9 +32,15 @@ class Losses:
     """Lower is better. NaN for every row that the metric does not count."""
     outcomes: Outcomes | None
     """None where the user gave the losses."""
-    notes: tuple[str, ...]
+    inferred: tuple[str, ...] = ()
+    """Notes on how the outcomes were read. Unlike `left_out`, they hold for any of the rows."""
     left_out: Mapping[str, int] = field(default_factory=dict)
-    """How many rows, for each reason. `notes` tell of them too."""
+    """How many rows, for each reason."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        lacking = ((counted(rows, "row"), why) for why, rows in self.left_out.items() if rows)
+        return (*self.inferred, *(f"Left out {rows} {why}." for rows, why in lacking))
 
     @property
     def counted(self) -> NDArray[np.bool_]:
@@ -51,10 +57,6 @@ class Losses:
             outcomes = replace(outcomes, **rest)
         left_out = {why: rows - first.left_out.get(why, 0) for why, rows in self.left_out.items()}
         return Losses(self.metric, self.values[start:], outcomes, (), left_out)
-
-
-def left_out_notes(left_out: Mapping[str, int]) -> list[str]:
-    return [f"Left out {counted(rows, 'row')} {why}." for why, rows in left_out.items() if rows]
 
 
 def with_predictions(dataset: Dataset, roles: Roles, original: object) -> Dataset:
@@ -100,7 +102,6 @@ def row_losses(dataset: Dataset, roles: Roles, metric_name: object = None) -> Lo
         known &= np.isfinite(values) if metric.needs != "positive" else True
         lacking = "a missing or infinite label, prediction or score"
     left_out = {f"with {lacking}": len(known) - int(np.count_nonzero(known))}
-    notes += left_out_notes(left_out)
     losses = Losses(metric, np.where(known, values, np.nan), outcomes, tuple(notes), left_out)
     if not known.any():
         raise DataError(f"Every row has {lacking}. Check that the roles name the right columns.")

@@ -223,3 +223,12 @@ def test_two_real_models_on_hatecheck(data):
     assert result.verdict == "better"
     non_hateful = (cases["label_gold"] == "non-hateful").to_numpy()
     assert non_hateful[result.findings[0].rule.mask(cases)].all()
+
+
+@pytest.mark.parametrize("engine", ["memory", "stream"])
+def test_rows_without_the_baselines_output_are_counted_once(engine):
+    table = pl.DataFrame({"y": [0, 1] * 50, "new": [0, 0] * 50, "old": [None] * 3 + [1] * 97})
+    report = weakspot.compare(table, label="y", prediction="new", baseline="old", engine=engine)
+    assert [note for note in report.notes if "Left out" in note] == [
+        "Left out 3 rows that the baseline has no output for."
+    ]

@@ -44,12 +44,11 @@ def losses_of(dataset: Dataset, roles: Roles, metric: object) -> Losses:
     losses, notes = np.array(values), list(dataset.recognised.notes)
     if np.isnan(losses).all():
         raise DataError(f"No row has a reference in {dataset.label.name!r}. Check `label`.")
-    if lacking := int(np.isnan(losses).sum()):
-        notes.append(f"Left out {counted(lacking, 'row')} without a reference.")
     if silent := dataset.prediction.null_count():
         notes.append(f"Scored {counted(silent, 'missing answer')} as empty text.")
     measure = Metric(str(metric), None, np.asarray, is_rate=metric == "exact_match", perfect=1.0)
-    return Losses(measure, losses, None, tuple(notes))
+    left_out = {"without a reference": int(np.isnan(losses).sum())}
+    return Losses(measure, losses, None, tuple(notes), left_out)
 
 
 def _scores_answers(metric: object) -> bool:

@@ -38,4 +38,4 @@ def prompt(data: Data, **given: Any) -> str:
 
 
 def _no_losses(dataset: Dataset) -> list[Losses]:
-    return [Losses(METRICS["error_rate"], np.zeros(dataset.table.frame.height), None, ())]
+    return [Losses(METRICS["error_rate"], np.zeros(dataset.table.frame.height), None)]

@@ -1,7 +1,7 @@
 """The `audit` function."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from weakspot.analyses.audit.blind_spots import detectable_failures, unknown_contexts
@@ -153,7 +153,7 @@ def audit(
             "alpha": options.alpha,
             "run": describe_run(source.dataset.table, found.key_sum, recorded, found.rows),
         }
-        notes = [*source.dataset.table.notes, *source.notes_on(losses, found.left_out)]
+        notes = [*source.dataset.table.notes, *replace(losses, left_out=found.left_out).notes]
         if not found.counted:
             reason = f"There are no {losses.metric.counts}, so {losses.metric.name} is undefined."
             return _undefined(common, inquiry.stated, notes, reason)

@@ -15,7 +15,7 @@ from weakspot.analyses.options import SearchOptions
 from weakspot.analyses.survey import Counters, Survey, model_losses
 from weakspot.engines.batches import Arrays
 from weakspot.errors import DataError, OptionError
-from weakspot.metrics.losses import Losses, left_out_notes
+from weakspot.metrics.losses import Losses
 from weakspot.metrics.registry import Metric
 from weakspot.results.audit import Detectable
 from weakspot.rules.weights import Weights
@@ -54,19 +54,18 @@ def paired_losses(
     # A quality is turned into a loss by its own range, which the two need not share.
     shift = (new.metric.perfect or 0.0) - (old.metric.perfect or 0.0)
     both = new.counted & old.counted
-    notes = [*new.notes, *baseline_notes(old.notes, new.notes)]
+    notes = (*new.inferred, *baseline_notes(old.inferred, new.inferred))
     unpaired = {"that the baseline has no output for": int((new.counted & ~both).sum())}
     if new.counted.any() and not both.any():
         raise DataError(
             "No row has an output of both models. Score both on the same rows, and check that "
             "`baseline` names the right column."
         )
-    notes += left_out_notes(unpaired)
     shared = replace(new.metric, is_rate=new.metric.is_rate and old.metric.is_rate)
     ours, others = (np.where(both, values, np.nan) for values in (new.values, old.values + shift))
     return (
-        Losses(shared, ours, new.outcomes, tuple(notes), {**new.left_out, **unpaired}),
-        Losses(shared, others, old.outcomes, ()),
+        Losses(shared, ours, new.outcomes, notes, {**new.left_out, **unpaired}),
+        Losses(shared, others, old.outcomes),
     )
 
 

@@ -1,7 +1,7 @@
 """The `compare` function."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -124,7 +124,7 @@ def _compared(
         "alpha": options.alpha,
         "run": describe_run(dataset.table, found.key_sum, recorded, found.rows),
     }
-    notes = [*dataset.table.notes, *source.notes_on(new, found.left_out)]
+    notes = [*dataset.table.notes, *replace(new, left_out=found.left_out).notes]
     if not found.counted:
         notes.append(f"Warning: there are no {new.metric.counts}, so the metric is undefined.")
         return CompareReport(**common, **_UNDEFINED, notes=tuple(notes))

@@ -1,6 +1,6 @@
 """The losses of all rows, and the metric on any of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -100,11 +100,11 @@ def score_rows(
             _check_classes(classes, {"labels": classes.codes(label)}, first, notes)
         raise
     # Rows without a label still count here, so each table gets a note of its own.
-    notes += [note for note in losses.notes if not note.startswith("Left out ")]
+    notes += losses.inferred
     clusters = None if dataset.cluster is None else cluster_codes(dataset.cluster, notes)
     if clusters is not None and clusters.max() + 1 == len(clusters):
         clusters = None
-    scored = Scored(replace(losses, notes=()), clusters, alpha)
+    scored = Scored(losses, clusters, alpha)
     if not scored.counted[:first].any():
         lacks = "labels" if not scored.labelled[:first].any() else losses.metric.counts
         raise DataError(
