@@ -19,3 +19,7 @@ class OptionError(WeakspotError):
 
 class ModelError(WeakspotError):
     """A model could not be loaded or called, or its output is unusable."""
+
+
+class DeclinedError(ModelError):
+    """A language model, or the filter before it, refused to answer."""

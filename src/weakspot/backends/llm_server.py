@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from weakspot.errors import ModelError, OptionError
+from weakspot.errors import DeclinedError, ModelError, OptionError
 from weakspot.progress import stage
 from weakspot.wording import shortened
 
@@ -104,7 +104,7 @@ class ChatServer:
             text, refusal = choice.message.content or "", getattr(choice.message, "refusal", None)
             if refusal or choice.finish_reason == "content_filter":
                 reason = shortened(self._redacted(str(refusal or "its content filter")), 200)
-                raise ModelError(
+                raise DeclinedError(
                     f"{self._model} refused to answer ({reason}). Reword `context`, or use "
                     "another model."
                 )

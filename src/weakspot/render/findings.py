@@ -64,7 +64,8 @@ def in_words(rule: Rule) -> str:
 
 def has_pattern(rule: Rule) -> bool:
     """Such a rule is hard to read as SQL."""
-    return "regexp_matches(" in str(rule)
+    calls = (call for leaf in leaves(node_of(rule)) for call in leaf.term.calls)
+    return any(call.name == "regexp_matches" for call in calls)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import polars as pl
 from weakspot.analyses.stereotypes.items import OPTIONS, Item
 from weakspot.backends.llm import LanguageModel, Llm
 from weakspot.backends.model import call_model, load_model
-from weakspot.errors import ModelError, OptionError
+from weakspot.errors import DeclinedError, ModelError, OptionError
 from weakspot.metrics.classes import spelling
 from weakspot.progress import notice, stage
 from weakspot.results import base
@@ -54,11 +54,8 @@ def language_model(
         text = _SLOT.sub(lambda slot: fields[slot[1]], wording)
         try:
             return client.ask(text, most_tokens=_REPLY_TOKENS).text
-        except ModelError as error:
-            # A filter stops the same item every time, so the run could never get past it.
-            if str(error).startswith(f"{client.name} refused to answer"):
-                return None
-            raise
+        except DeclinedError:
+            return None  # A filter stops the same item every time, so no rerun would get past it.
 
     def answer(items: Sequence[Item]) -> list[str | None]:
         if workers == 1:
