@@ -52,7 +52,7 @@ Outcomes: TypeAlias = ClassOutcomes | NumberOutcomes
 
 def as_numbers(column: pl.Series, role: str) -> NDArray[np.float64]:
     """Missing values become NaN."""
-    numbers = column.cast(pl.Float64, strict=False) if not column.dtype.is_nested() else None
+    numbers = _numbers_in(column)
     if numbers is None or numbers.count() < column.count():
         odd = column if numbers is None else column.filter(numbers.is_null())
         raise DataError(
@@ -61,6 +61,12 @@ def as_numbers(column: pl.Series, role: str) -> NDArray[np.float64]:
             "Correct those values, or give it the type number in `types` to leave them out."
         )
     return numbers.fill_null(np.nan).to_numpy()
+
+
+def _numbers_in(column: pl.Series) -> pl.Series | None:
+    """Null where a value is no number; None for a type that cannot hold any."""
+    is_possible = not column.dtype.is_nested() and column.dtype != pl.Binary
+    return column.cast(pl.Float64, strict=False) if is_possible else None
 
 
 def infer_task(
@@ -86,9 +92,8 @@ def infer_task(
 
 def _is_measured(column: pl.Series) -> bool:
     """Whether it holds many numbers with fractions, if perhaps as text or beside some text."""
-    if column.dtype.is_nested():
+    if (numbers := _numbers_in(column.drop_nulls().unique())) is None:
         return False
-    numbers = column.drop_nulls().unique().cast(pl.Float64, strict=False)
     fractions = (numbers != numbers.round()).sum()
     return bool(fractions > max(len(numbers) / 2, _MOST_CLASSES_BY_DEFAULT))
 

@@ -7,6 +7,7 @@ import polars as pl
 from weakspot.errors import OptionError
 from weakspot.render.files import check_writable
 from weakspot.results.base import Path
+from weakspot.tables.frames import spelt_out
 
 # A spreadsheet would run a cell that starts so. A signed number is harmless.
 _FORMULA = r"^([=@\t\r]|[+-].*[^\d.,\s%eE+-])"
@@ -23,16 +24,10 @@ def table_bytes(frame: pl.DataFrame, path: Path) -> bytes:
     if str(path).lower().endswith(".parquet"):
         frame.write_parquet(buffer)
     else:
-        columns = [_as_text(_flat(column)) for column in frame]
+        columns = [_as_text(spelt_out(column)) for column in frame]
         names = _as_text(pl.Series(frame.columns))
         pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(buffer)
     return buffer.getvalue()
-
-
-def _flat(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        return pl.Series([None if v is None else str(v) for v in column.to_list()], dtype=pl.String)
-    return column
 
 
 def _as_text(column: pl.Series) -> pl.Series:

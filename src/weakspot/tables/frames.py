@@ -57,6 +57,15 @@ def distinct_columns(columns: Iterable[pl.Series], name: str, notes: list[str]) 
     return list(by_name.values())
 
 
+def spelt_out(column: pl.Series) -> pl.Series:
+    """As text, if it is of a type that Polars cannot write as text."""
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+        return pl.Series(
+            column.name, [None if v is None else str(v) for v in column.to_list()], pl.String
+        )
+    return column
+
+
 def check_names(names: Iterable[str]) -> None:
     for name in names:
         if name.startswith("^") and name.endswith("$"):

@@ -59,7 +59,9 @@ def read_clock(column: pl.Series) -> Clock:
     index = Levels.of(column.to_physical()).index.astype(np.intp)
     places = np.arange(len(distinct), dtype=np.float64)
     if column.dtype != pl.String:
-        places = distinct.to_physical().cast(pl.Float64).to_numpy()
+        numbers = distinct.to_physical().cast(pl.Float64).to_numpy()
+        # Huge integers that lie close together are all one float, and then go by their ranks.
+        places = numbers if numbers[0] < numbers[-1] else places
     most = min(max(column.count() // _ROWS_OF_A_PERIOD, 4), _MOST_PERIODS)
     periods, labels = _periods(distinct, places, most)
     return Clock(

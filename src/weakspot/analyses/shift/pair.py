@@ -162,7 +162,8 @@ def pair_up(
 
 
 def _respelt_levels(table: Table, axes: Sequence[Axis], is_target: Mask) -> Iterator[str]:
-    for name in (a.term.column for a in axes if isinstance(a, CategoryAxis) and not a.term.calls):
+    by_level = (a.term.column for a in axes if isinstance(a, CategoryAxis) and not a.term.calls)
+    for name in (name for name in by_level if table.frame.schema[name] == pl.String):
         levels = table.levels(name).values
         if len(levels) <= MOST_LEVELS and (alike := respellings(levels)):
             known = set(table.frame[name].filter(~is_target).unique())

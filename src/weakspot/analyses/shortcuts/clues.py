@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from weakspot.tables.frames import spelt_out
 from weakspot.tables.table import Levels, kind_of
 
 # Scripts without spaces are read a character at a time.
@@ -39,9 +40,9 @@ class Clues:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.List):
-        return column.cast(pl.List(pl.String)).list.join(" | ").fill_null("")
-    return column.cast(pl.String).fill_null("")
+    if column.dtype == pl.List(pl.String):
+        return column.list.join(" | ").fill_null("")
+    return spelt_out(column).cast(pl.String).fill_null("")
 
 
 def is_text(column: pl.Series) -> bool:
