@@ -79,6 +79,13 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(int(numba.config.NUMBA_NUM_THREADS), "weakspot")
 
 
+def readonly(array: NDArray[Any]) -> NDArray[Any]:
+    """A kernel is compiled for each array type, and Polars gives writable or read-only ones."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def looked_up(
     values: NDArray[Any], places: NDArray[np.uint32], out: NDArray[Any] | None = None
 ) -> NDArray[Any]:

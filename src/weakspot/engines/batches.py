@@ -1,6 +1,6 @@
 """The seam between an analysis and the place where its rows are."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -58,6 +58,13 @@ def in_rows_of(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFra
             yield joined
     if any(one.height for one in waiting):
         yield pl.concat(waiting, rechunk=True)
+
+
+def batches_of(scans: Sequence[pl.LazyFrame]) -> Iterator[pl.DataFrame]:
+    """The scans must have the same columns."""
+    rows = batch_rows(scans[0].collect_schema().len())
+    chunks = (chunk for scan in scans for chunk in scan.collect_batches(chunk_size=rows // 4 + 1))
+    return in_rows_of(chunks, rows)
 
 
 def added(first: Any, second: Any) -> Any:

@@ -24,7 +24,6 @@ MOST_CELLS_IN_MEMORY = 100_000_000
 
 @dataclass(frozen=True)
 class Opened:
-    engine: Engine
     tables: Batches[Table]
     notes: tuple[str, ...] = ()
 
@@ -66,13 +65,13 @@ def opened(data: Data, engine: Engine, reading: Reading, cluster: str | None) ->
         from weakspot.engines.spark import spark_tables
 
         with spark_tables(data, reading, cluster) as tables:
-            yield Opened(engine, tables)
+            yield Opened(tables)
     else:
         from weakspot.engines.stream import streamed_tables
 
         notes: list[str] = []
         with streamed_tables(data, reading, notes) as tables:
-            yield Opened(engine, tables, tuple(dict.fromkeys(notes)))
+            yield Opened(tables, tuple(dict.fromkeys(notes)))
 
 
 def _is_large(data: Data) -> bool:

@@ -16,12 +16,12 @@ from weakspot.engines.typing_text import typed_in_batches
 from weakspot.errors import DataError, WeakspotError
 from weakspot.progress import stage
 from weakspot.tables.eval_logs import read_log
-from weakspot.tables.files import display_name, read_file
+from weakspot.tables.files import display_name, notes_on_files, read_file
 from weakspot.tables.frames import check_names, distinct_columns, is_index_name, plain
 from weakspot.tables.reading import Reading
 from weakspot.tables.sources import STANDARD_INPUT, paths_of
 from weakspot.tables.table import kind_of
-from weakspot.wording import counted, listed
+from weakspot.wording import listed
 
 PIECE_BYTES = 64_000_000
 _OPENING_BYTES = 64_000
@@ -73,24 +73,13 @@ def scans_of(source: str, reading: Reading, folder: Path, notes: list[str]) -> l
             columns.append([column for one in own for column in one.collect_schema()])
             progress.advance(len(paths) > 1)
     if len(paths) > 1:
-        notes += _notes_on_files(columns, name)
+        notes += notes_on_files(columns, source)
     if not texts:
         return _alike(scans, name)
     texts = _alike(texts, name)
     typed = list(map(staged, typed_in_batches(texts, name, separators[0], reading, notes)))
     inferred = set(texts[0].collect_schema()) - set(reading.types)
     return _alike([*scans, *typed] or texts, name, inferred)
-
-
-def _notes_on_files(columns: list[list[str]], name: str) -> list[str]:
-    notes = [f"Read {counted(len(columns), 'file')} that match {name}, in order of name."]
-    every = dict.fromkeys(column for one in columns for column in one)
-    shared = set(every).intersection(*columns)
-    if not shared:
-        raise DataError(f"The files that match {name} share no column. Narrow the pattern.")
-    if partial := [column for column in every if column not in shared]:
-        notes.append(f"Warning: some of the files lack {listed(partial)}, so it is missing there.")
-    return notes
 
 
 def _cells(scan: pl.LazyFrame) -> float:

@@ -19,8 +19,7 @@ from weakspot.engines.batches import (
     Other,
     Sum,
     added,
-    batch_rows,
-    in_rows_of,
+    batches_of,
 )
 from weakspot.engines.scanning import scans_of
 from weakspot.errors import DataError
@@ -108,9 +107,7 @@ def _polars_errors(name: str) -> Iterator[None]:
 def _tables(scans: list[pl.LazyFrame], name: str, reading: Reading) -> Iterator[Table]:
     is_empty = True
     with _polars_errors(name):
-        rows = batch_rows(scans[0].collect_schema().len())
-        chunks = (c for scan in scans for c in scan.collect_batches(chunk_size=rows // 4 + 1))
-        for frame in in_rows_of(chunks, rows):
+        for frame in batches_of(scans):
             is_empty = False
             yield replace(read_table(frame, reading), name=name)
     if is_empty:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from weakspot.engines.batches import batch_rows, in_rows_of
+from weakspot.engines.batches import batch_rows, batches_of
 from weakspot.progress import stage
 from weakspot.tables.inference import with_types
 from weakspot.tables.numbers import whole_if_possible
@@ -25,17 +25,13 @@ def typed_in_batches(
     rows = batch_rows(schema.len())
     shown = {column: pl.Series(column, [], pl.String) for column in schema}
 
-    def batches() -> Iterator[pl.DataFrame]:
-        chunks = (c for scan in scans for c in scan.collect_batches(chunk_size=rows // 4 + 1))
-        return in_rows_of(chunks, rows)
-
     with stage("Inferring types"):
         is_one = sum(scan.select(pl.len()).collect().item() for scan in scans) <= rows
-        for frame in () if is_one else batches():
+        for frame in () if is_one else batches_of(scans):
             for text in _texts(frame):
                 values = pl.concat([shown[text.name], text]).drop_nulls().unique()
                 shown[text.name] = values.gather(values.hash().arg_sort().head(_VALUES_SHOWN))
-        for frame in batches():
+        for frame in batches_of(scans):
             texts, own = [pl.concat([one, shown[one.name]]) for one in _texts(frame)], list[str]()
             typed = {one.name: one for one in with_types(texts, name, separator, reading, own)}
             notes += own if is_one else map(_without_count, own)

@@ -189,13 +189,17 @@ class CategoryAxis(Axis):
     @cached_property
     def set_weights(self) -> list[float]:
         """The weight of one set, by how many bins it holds."""
+        shares = self._shares()
+        total = sum(shares)
+        each = [share / total / math.comb(self.size, held) for held, share in enumerate(shares, 1)]
+        return [0.0, *each, 0.0]
+
+    def _shares(self) -> list[float]:
+        """Of all sets of one bin, of two, and so on."""
         size = self.size
-        shares = [
+        return [
             max(1 / held**2, _COMPLEMENT_DISCOUNT / (size - held) ** 2) for held in range(1, size)
         ]
-        total = sum(shares)
-        each = [share / total / math.comb(size, held) for held, share in enumerate(shares, 1)]
-        return [0.0, *each, 0.0]
 
     @property
     def heaviest(self) -> float:
@@ -229,12 +233,8 @@ class CategoryAxis(Axis):
 class FewLevelsAxis(CategoryAxis):
     """For narrow clusters, of which a reader can take in only a few at once."""
 
-    @cached_property
-    def set_weights(self) -> list[float]:
-        shares = [*_FEW_LEVELS_SHARES, *[_NEXT_TO_NOTHING] * self.size][: self.size - 1]
-        total = sum(shares)
-        each = [share / total / math.comb(self.size, held) for held, share in enumerate(shares, 1)]
-        return [0.0, *each, 0.0]
+    def _shares(self) -> list[float]:
+        return [*_FEW_LEVELS_SHARES, *[_NEXT_TO_NOTHING] * self.size][: self.size - 1]
 
 
 def cell_rule(cell: Cell, axes: "tuple[Axis, ...]") -> Node:

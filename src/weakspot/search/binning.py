@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from weakspot.compiled import in_threads, kernel, looked_up, thread_count
+from weakspot.compiled import in_threads, kernel, looked_up, readonly, thread_count
 from weakspot.engines.batches import OneBatch
 from weakspot.errors import DataError
 from weakspot.progress import stage
@@ -169,9 +169,8 @@ def _number_codes(
     starts = slots.searchsorted(np.arange(_SLOTS)).astype(np.uint8)
     steps = int(np.bincount(slots).max(initial=0)).bit_length()
     padded = np.append(edges, np.full(1 << steps, np.nan))
-    codes, readonly = np.empty(len(values), np.uint8), np.ascontiguousarray(values, float).view()
-    readonly.flags.writeable = False  # One array type, so one compilation.
-    _assign_bins(readonly, low, scale, starts, steps, padded, missing, codes)
+    codes, numbers = np.empty(len(values), np.uint8), readonly(np.ascontiguousarray(values, float))
+    _assign_bins(numbers, low, scale, starts, steps, padded, missing, codes)
     return codes
 
 

@@ -150,10 +150,18 @@ def _stacked(parts: list[Part], source: str, notes: list[str]) -> list[pl.Series
         raise DataError(
             f"The files that match {source} do not fit together ({reason}). Narrow the pattern."
         ) from error
-    partial = [column for column in stacked.columns if any(column not in one for one in frames)]
-    if len(partial) == stacked.width:
-        raise DataError(f"The files that match {source} share no column. Narrow the pattern.")
-    notes.append(f"Read {counted(len(parts), 'file')} that match {name}, in order of name.")
-    if partial:
-        notes.append(f"Warning: some of the files lack {listed(partial)}, so it is missing there.")
+    notes += notes_on_files([frame.columns for frame in frames], source)
     return stacked.get_columns()
+
+
+def notes_on_files(columns: list[list[str]], source: str) -> list[str]:
+    """On the files that a pattern matches, given the names of each one's columns."""
+    name = display_name(source)
+    notes = [f"Read {counted(len(columns), 'file')} that match {name}, in order of name."]
+    every = dict.fromkeys(column for one in columns for column in one)
+    shared = set(every).intersection(*columns)
+    if not shared:
+        raise DataError(f"The files that match {source} share no column. Narrow the pattern.")
+    if partial := [column for column in every if column not in shared]:
+        notes.append(f"Warning: some of the files lack {listed(partial)}, so it is missing there.")
+    return notes

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakspot.compiled import in_threads, kernel, thread_count
+from weakspot.compiled import in_threads, kernel, readonly, thread_count
 from weakspot.tables.table import Table, kind_of
 
 _MINUS_ZERO = np.uint64(1 << 63)
@@ -32,7 +32,7 @@ def _summed_keys(table: Table, names: list[str]) -> NDArray[np.uint64]:
         if kind == "category":
             levels = table.levels(name)
             words = np.append(_text_keys(levels.distinct), np.uint64(0))
-            _add_mixed(mixed := np.zeros_like(words), _readonly(words), salt)
+            _add_mixed(mixed := np.zeros_like(words), readonly(words), salt)
             _add_looked_up(keys, mixed, np.require(levels.index, requirements=["C", "W"]))
         elif kind != "other":
             column = column.cast(pl.Datetime("us")) if kind == "date" else column
@@ -43,7 +43,7 @@ def _summed_keys(table: Table, names: list[str]) -> NDArray[np.uint64]:
 def reseeded(keys: NDArray[np.uint64], seed: int) -> NDArray[np.uint64]:
     """Keys whose order is a fresh random order of the rows for each seed."""
     shuffled = np.zeros_like(keys)
-    _add_mixed(shuffled, _readonly(keys), np.uint64(_text_key(str(seed))))
+    _add_mixed(shuffled, readonly(keys), np.uint64(_text_key(str(seed))))
     return shuffled
 
 
@@ -73,14 +73,7 @@ def fingerprint(keys: NDArray[np.uint64]) -> str:
 
 
 def _words(numbers: NDArray[Any]) -> NDArray[np.uint64]:
-    return _readonly(np.ascontiguousarray(numbers, np.float64).view(np.uint64))
-
-
-def _readonly(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One array type, so one compilation."""
-    view = words.view()
-    view.flags.writeable = False
-    return view
+    return readonly(np.ascontiguousarray(numbers, np.float64).view(np.uint64))
 
 
 def _text_key(text: str) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakspot.compiled import kernel
+from weakspot.compiled import kernel, readonly
 
 _MOST_VALUES = 1 << 14
 _FEW_VALUES = 12
@@ -17,8 +17,7 @@ def numbered(column: pl.Series) -> tuple[pl.Series, NDArray[np.uint32]] | None:
     None if there are many. Two of so few share a 64-bit hash in under 1 of 10**11 columns.
     """
     places, firsts = np.empty(len(column), np.uint32), np.empty(_MOST_VALUES, np.int64)
-    hashes = column.hash().to_numpy().view()
-    hashes.flags.writeable = False  # One array type, so one compilation.
+    hashes = readonly(column.hash().to_numpy())
     count = _number(hashes, np.zeros(_SLOTS, np.uint32), places, firsts)
     return None if count > _MOST_VALUES else (column.gather(firsts[:count]), places)
 
