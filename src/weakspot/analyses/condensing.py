@@ -26,7 +26,7 @@ from weakspot.metrics.registry import METRICS
 from weakspot.rules.evaluate import fit_rule
 from weakspot.rules.rule import rows_of
 from weakspot.rules.tree import Node, Term, leaves
-from weakspot.search.scale import LossScale, spread_of
+from weakspot.search.scale import ZERO_OR_ONE, LossScale, spread_of
 from weakspot.search.terms import Censuses, census_of
 from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.roles import Dataset, Roles
@@ -89,6 +89,7 @@ class Condensed:
             counted=counted,
             clusters=self.cluster_codes(notes),
             losses=own.losses and replace(own.losses, values=self.values, outcomes=None),
+            outcomes=None,
             notes=tuple(notes),
             reader=reader,
             weights=self.weights,
@@ -137,7 +138,7 @@ def condense(
     look = partial(work.overview, list(map(Term, id_candidates(source.dataset))), fingerprinted)
     overview = tables.total(look, "Looking at the losses")
     scales = [
-        LossScale.of_spread(spread, is_rate=False) if spread.rows else LossScale(0, 1, 0, True)
+        LossScale.of_spread(spread, is_rate=False) if spread.rows else ZERO_OR_ONE
         for spread in overview.spreads
     ]
     kinds = tables.total(partial(work.kinds, scales), "Counting")

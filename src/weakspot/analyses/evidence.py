@@ -50,6 +50,18 @@ def p_value(log_p: float) -> float:
     return max(math.exp(min(log_p, 0.0)), SMALLEST_P)
 
 
+def difference(first: Estimate, second: Estimate, *, are_independent: bool) -> Estimate:
+    """By Newcombe's sum of squares; or else by adding bounds, which holds for any dependence.
+
+    For that, each bound must have been made with half the chance of a miss.
+    """
+    below = first.value - first.low, second.high - second.value
+    above = first.high - first.value, second.value - second.low
+    down, up = (math.hypot(*side) if are_independent else sum(side) for side in (below, above))
+    value = first.value - second.value
+    return Estimate(value=value, low=value - down, high=value + up)
+
+
 def cluster_codes(column: pl.Series, notes: list[str]) -> NDArray[np.int32]:
     """A number for each cluster, in the order of their values."""
     clusters = Clusters.of(column)

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from weakspot.analyses.audit.intake import losses_of
+from weakspot.analyses.answers import losses_of
 from weakspot.analyses.evidence import cluster_codes, measure_of
 from weakspot.analyses.readings import (
     F1Reader,
@@ -27,8 +27,8 @@ from weakspot.analyses.readings import (
 from weakspot.errors import DataError, OptionError
 from weakspot.features.answers import ANSWER_SCORES
 from weakspot.metrics.losses import Losses, row_losses
-from weakspot.metrics.outcomes import ClassOutcomes, as_numbers
-from weakspot.metrics.registry import METRICS
+from weakspot.metrics.outcomes import ClassOutcomes, Outcomes, as_numbers
+from weakspot.metrics.registry import METRICS, OF_WHOLE_SETS, RANKINGS
 from weakspot.metrics.whole_set import SET_METRICS
 from weakspot.results.base import Estimate, Measure
 from weakspot.tables.roles import Dataset, Roles
@@ -38,8 +38,7 @@ MetricChoice: TypeAlias = str | Callable[[Any, Any], float] | None
 Rows: TypeAlias = NDArray[np.bool_] | NDArray[np.intp]
 Guarantee: TypeAlias = Literal["exact", "approximate", "clustered"]
 
-_OF_WHOLE_SETS = ("f1", *SET_METRICS, "pearson")
-METRIC_NAMES = (*METRICS, *ANSWER_SCORES, *_OF_WHOLE_SETS)
+METRIC_NAMES = (*METRICS, *ANSWER_SCORES, *OF_WHOLE_SETS)
 
 
 @dataclass(frozen=True)
@@ -100,6 +99,7 @@ class Measurer:
     """None also where every cluster is one row."""
     losses: Losses | None
     """Set just if the metric is a mean over rows."""
+    outcomes: Outcomes | None = None
     notes: tuple[str, ...]
     reader: Reader
     weights: NDArray[np.int64] | None = None
@@ -144,7 +144,7 @@ def measurer_for(
             hint = suggestion(str(metric), METRIC_NAMES, "metrics")
             raise OptionError(f"There is no metric {metric!r}. {hint}")
     has_numbers = dataset.loss is not None or dataset.quality is not None
-    if has_numbers or not (callable(metric) or metric in _OF_WHOLE_SETS):
+    if has_numbers or not (callable(metric) or metric in OF_WHOLE_SETS):
         measurer = _of_losses(losses_of(dataset, roles, metric))
     elif callable(metric):
         measurer = _of_function(dataset, roles, metric, higher_is_better, seed)
@@ -172,6 +172,7 @@ def _of_losses(losses: Losses) -> Measurer:
         counted=losses.counted,
         clusters=None,
         losses=losses,
+        outcomes=losses.outcomes,
         notes=losses.notes,
         reader=LossReader.of(losses.values, metric.is_rate, metric.from_loss, _limits(losses)),
     )
@@ -200,7 +201,7 @@ def _lined_up(dataset: Dataset, roles: Roles, stand_in: str, name: str) -> Losse
 
 
 def _of_whole_set(dataset: Dataset, roles: Roles, name: str) -> Measurer:
-    is_ranking = name in ("auc", "average_precision")
+    is_ranking = name in RANKINGS
     if is_ranking and not dataset.scores:
         raise OptionError(f"The metric {name} ranks rows by a score. Name one with `score`.")
     if is_ranking and len(dataset.scores) == 1 and roles.threshold is None:
@@ -239,6 +240,7 @@ def _of_whole_set(dataset: Dataset, roles: Roles, name: str) -> Measurer:
         counted=known,
         clusters=None,
         losses=None,
+        outcomes=outcomes,
         notes=tuple(notes),
         reader=reader,
     )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from weakspot.errors import OptionError
 from weakspot.metrics.whole_set import Array, Floats, SetMetric, pearson
-from weakspot.search.scale import LossScale
+from weakspot.search.scale import ZERO_OR_ONE, LossScale
 from weakspot.stats.contrast import Design, mean_interval
 from weakspot.stats.set_bounds import correlation_bound, resampled_reach, share_bound
 from weakspot.stats.tally import Tally
@@ -96,7 +96,7 @@ class LossReader:
         Its ends are where an unseen row may lie: far out for few rows, and for a long tail.
         """
         if self.is_exact:
-            return LossScale(0.0, 1.0, 0.0, True)
+            return ZERO_OR_ONE
         first, last, count = float(ordered[0]), float(ordered[-1]), len(ordered)
         inner = min(_TAIL_ROWS, count // 2)
         margin = (last - first or abs(last) or 1.0) * 4 / math.sqrt(fewest)

@@ -20,7 +20,7 @@ from weakspot.rules.rule import rows_of
 from weakspot.rules.tree import Node
 from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.reader import Data
-from weakspot.tables.roles import Dataset, Roles
+from weakspot.tables.roles import Dataset, Roles, are_names
 from weakspot.tables.table import Table
 
 Scoring: TypeAlias = Callable[[Dataset], Sequence[Losses]]
@@ -128,8 +128,7 @@ def needs_memory(roles: Roles) -> dict[str, object]:
 
 
 def is_by_name(given: Any) -> bool:
-    is_list = isinstance(given, list | tuple) and all(isinstance(one, str) for one in given)
-    return given is None or isinstance(given, str) or is_list
+    return given is None or are_names(given)
 
 
 @contextmanager

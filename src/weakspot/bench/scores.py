@@ -4,11 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import fmean
 
-import numpy as np
-
 from weakspot.results.base import Estimate
-from weakspot.stats.contrast import mean_interval
-from weakspot.stats.tally import LIMB_BITS, Tally
+from weakspot.stats.contrast import rate_interval
 
 _PERFORMANCE_WEIGHT = 4
 _LEAST_STEP = 1e-4
@@ -18,8 +15,7 @@ def rate(count: int, total: int, confidence: float = 0.95) -> Estimate | None:
     """Clopper-Pearson. With independent attempts it covers these writers' rate, not others'."""
     if not total:
         return None
-    tally = Tally(np.array([[total, count << LIMB_BITS, 0]], dtype=np.int64))
-    low, high = mean_interval(tally, "binary", (1 - confidence) / 2)
+    low, high = rate_interval(count, total - count, (1 - confidence) / 2)
     return Estimate(value=count / total, low=low, high=high)
 
 

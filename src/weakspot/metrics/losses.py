@@ -63,7 +63,7 @@ def with_predictions(dataset: Dataset, roles: Roles, original: object) -> Datase
     """The data set with the output of `roles.model`, if there is one."""
     if roles.model is None:
         return dataset
-    _refuse_together(roles, "model", ("prediction", "score", "loss", "quality"))
+    refuse_together(roles, "model", ("prediction", "score", "loss", "quality"))
     model = load_model(roles.model)
     frame = dataset.table.frame
     if getattr(model, "n_features_in_", None) == len(dataset.features):
@@ -113,7 +113,7 @@ def _given_losses(
 ) -> tuple[Metric, NDArray[np.float64]]:
     role = "loss" if dataset.loss is not None else "quality"
     if role == "loss":
-        _refuse_together(roles, role, ("quality",))
+        refuse_together(roles, role, ("quality",))
     values = as_numbers(column, role)
     finite = values[np.isfinite(values)]
     is_rate = bool(((finite == 0) | (finite == 1)).all())
@@ -177,9 +177,9 @@ def _check_threshold(roles: Roles, has_scores: bool) -> None:
         raise OptionError(f"`threshold` is {roles.threshold!r}. Pass a number, such as 0.5.")
     if not has_scores:
         raise OptionError("`threshold` cuts a score, but there is none. Name it with `score`.")
-    _refuse_together(roles, "threshold", ("prediction",))
+    refuse_together(roles, "threshold", ("prediction",))
 
 
-def _refuse_together(roles: Roles, role: str, rivals: tuple[str, ...]) -> None:
+def refuse_together(roles: Roles, role: str, rivals: tuple[str, ...]) -> None:
     if clashing := [f"`{rival}`" for rival in rivals if getattr(roles, rival) is not None]:
         raise OptionError(f"`{role}` takes the place of {joined(clashing)}. Pass only one.")

@@ -12,7 +12,8 @@ from weakspot.metrics.outcomes import ClassOutcomes, NumberOutcomes, Task
 from weakspot.wording import joined, suggestion
 
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
-_WHOLE_SET_METRICS = ("f1", "macro_f1", "auc", "average_precision", "pearson")
+RANKINGS = ("auc", "average_precision")
+OF_WHOLE_SETS = ("f1", "macro_f1", *RANKINGS, "pearson")
 
 Floats = NDArray[np.float64]
 Expectation = tuple[Floats, Floats]
@@ -152,12 +153,13 @@ METRICS = {
         Metric("squared_error", "numbers", _squared_error),
     )
 }
+NEED_SCORES = (*RANKINGS, *(name for name, one in METRICS.items() if one.needs == "probabilities"))
 
 
 def find_metric(name: object) -> Metric:
     if isinstance(name, str) and name in METRICS:
         return METRICS[name]
-    if not isinstance(name, str) or name in _WHOLE_SET_METRICS:
+    if not isinstance(name, str) or name in OF_WHOLE_SETS:
         raise OptionError(
             f"The metric {name!r} is not a mean over rows, so subgroups cannot be searched with "
             f"it. Use {joined(METRICS, 'or')}, or pass your own numbers as `loss`."

@@ -15,6 +15,10 @@ from numpy.typing import NDArray
 from weakspot.rules.flags import families
 from weakspot.rules.grid import Axis, Cell
 
+TYPICAL_RULES = ((0.1, 1), (0.05, 2), (0.01, 2))
+"""Shares of the rows, each with the number of columns of a rule that would select it."""
+TYPICAL_CONDITION = 0.03
+"""The weight of one level among about ten, or of a cut at a decile."""
 POCKET_SHARE = 0.1
 """The part of alpha that is kept for pockets inside findings."""
 

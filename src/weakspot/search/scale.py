@@ -60,6 +60,9 @@ class LossScale:
         return np.asarray(_STRATA_A_SIDE + np.sign(offsets) * distance, np.int32)
 
 
+ZERO_OR_ONE = LossScale(0.0, 1.0, 0.0, True)
+
+
 def spread_of(losses: NDArray[np.float64]) -> Spread:
     """Losses of just 0 and 1 need no sorting."""
     counts = np.array([np.count_nonzero(losses == value) for value in (0, 1)], np.int64)

@@ -96,14 +96,18 @@ class Contrast:
         return math.sqrt(max(1 - 2 * float(inside @ outside) / apart, 1.0)) if apart else 1.0
 
 
+def rate_interval(hits: float, misses: float, level: float) -> tuple[float, float]:
+    """Clopper and Pearson's bounds, which each miss the true rate with chance `level`."""
+    return (
+        float(betaincinv(hits, misses + 1, level)) if hits else 0.0,
+        float(betainccinv(hits + 1, misses, level)) if misses else 1.0,
+    )
+
+
 def mean_interval(tally: Tally, design: Design, level: float) -> tuple[float, float]:
-    """Bounds that each miss the true mean with chance `level`. For 0/1 losses, Clopper-Pearson."""
+    """Bounds that each miss the true mean with chance `level`."""
     if design == "binary":
-        errors, correct = tally.loss, tally.rows - tally.loss
-        return (
-            float(betaincinv(errors, correct + 1, level)) if errors else 0.0,
-            float(betainccinv(errors + 1, correct, level)) if correct else 1.0,
-        )
+        return rate_interval(tally.loss, tally.rows - tally.loss, level)
     units = units_of(tally, design)
     least, most = extremes_of((units,), design)
     low = mean_lower_bound(units, least, z_of(level))

@@ -23,7 +23,8 @@ Names: TypeAlias = str | Sequence[str] | None
 
 _SINGLE_ROLES = ("label", "prediction", "loss", "quality", "cluster", "id")
 _COLUMN_OPTIONS = ("features", "ignore", "text")
-_OUTCOME_OPTIONS = ("label", "prediction", "score", "threshold", "model", "loss", "quality")
+OUTPUT_ROLES = ("prediction", "score", "model", "loss", "quality")
+_OUTCOME_OPTIONS = ("label", "threshold", *OUTPUT_ROLES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +60,7 @@ class Roles:
     def columns(self) -> frozenset[str]:
         """The columns that have a role by name."""
         named = {given for role in _SINGLE_ROLES if isinstance(given := getattr(self, role), str)}
-        return frozenset({*named, *(names(self.score, "score") if _are_names(self.score) else ())})
+        return frozenset({*named, *(names(self.score, "score") if are_names(self.score) else ())})
 
     @property
     def reading(self) -> Reading:
@@ -99,6 +100,11 @@ class Dataset:
     """Its notes belong in the result of a verb that uses those roles."""
     label_totals: Callable[[], pl.DataFrame] | None = None
     """For part of a table: counts the labels of the whole."""
+
+    @property
+    def free_texts(self) -> list[str]:
+        """Those of `texts` that do hold text."""
+        return [name for name in self.texts if self.table.frame.schema[name] == pl.String]
 
 
 def names(given: Names, option: str) -> tuple[str, ...]:
@@ -183,7 +189,7 @@ def look_up(table: Table, given: Column, role: str) -> pl.Series | None:
     return column
 
 
-def _are_names(given: Column) -> bool:
+def are_names(given: Column) -> bool:
     return isinstance(given, str) or (
         isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
     )
@@ -193,7 +199,7 @@ def _scores(table: Table, given: Column) -> tuple[pl.Series, ...]:
     parts: Sequence[Column]
     if given is None:
         parts = ()
-    elif _are_names(given):
+    elif are_names(given):
         parts = names(given, "score")
     elif hasattr(given, "columns"):
         parts = columns_of(given)

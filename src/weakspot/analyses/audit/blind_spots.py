@@ -11,12 +11,10 @@ from weakspot.results.audit import Detectable, TestedHypothesis, Unknown
 from weakspot.rules.flags import FlagAxis
 from weakspot.rules.grid import CategoryAxis
 from weakspot.rules.sql import to_sql
-from weakspot.rules.weights import Weights
+from weakspot.rules.weights import TYPICAL_CONDITION, TYPICAL_RULES, Weights
 from weakspot.stats.power import detectable_gap
 from weakspot.wording import counted, shortened
 
-_SIZES = ((0.1, 1), (0.05, 2), (0.01, 2))
-"""Shares of the rows, each with the number of columns of a rule that would select it."""
 _MOST_LEVELS_NAMED = 4
 
 
@@ -31,15 +29,14 @@ def detectable_failures(study: Study, weights: Weights) -> tuple[Detectable, ...
     heaviest = [axes[at].heaviest for at in plain]
     free = [at for at in plain if at not in weights.required]
     failures = []
-    for share, columns in _SIZES:
+    for share, columns in TYPICAL_RULES:
         columns = min(max(columns, len(weights.required)), weights.depth, len(plain))
         rotations = [
             np.roll(free, -step)[: columns - len(weights.required)]
             for step in range(len(free) or 1)
         ]
         sets = np.array([[*weights.required, *chosen] for chosen in rotations], np.intp)
-        # A level that holds a tenth of the rows is one of about ten, however few levels some have.
-        condition = min(float(np.median(heaviest)), 0.03)
+        condition = min(float(np.median(heaviest)), TYPICAL_CONDITION)
         weight = float(np.median(weights.if_allowed(sets))) * condition**columns
         rows, gap = round(share * total), None
         if study.options.min_size <= rows <= study.demands.most_rows:

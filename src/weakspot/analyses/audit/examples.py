@@ -69,12 +69,11 @@ class ExamplePicker:
 
     def examples(self, worst: WorstRows, dataset: Dataset, own: Sequence[str]) -> Examples:
         names = tuple(column.name for column in self._shown(dataset, own))
-        texts = [name for name in dataset.texts if dataset.table.frame.schema[name] == pl.String]
         return Examples(
             columns=names,
             rows=tuple(row.cells for row in worst.rows),
             outcomes=tuple(column.name for column in _outcomes(dataset) if column.name in names),
-            text=next((name for name in names if name in texts), None),
+            text=next((name for name in names if name in dataset.free_texts), None),
             thumbnails=tuple(row.thumbnail for row in worst.rows) if self.media.images else (),
         )
 

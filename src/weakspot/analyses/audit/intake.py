@@ -1,21 +1,20 @@
-"""From the user's data to a data set and its losses, for logs and generated answers too."""
+"""From the user's data to a data set, with the roles that an evaluation log implies."""
 
 import os
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
+from weakspot.analyses.answers import scores_answers
 from weakspot.analyses.audit.media import Media
-from weakspot.errors import DataError, OptionError
+from weakspot.errors import DataError
 from weakspot.features.answers import ANSWER_SCORES
-from weakspot.metrics.losses import Losses, row_losses, with_predictions
-from weakspot.metrics.registry import Metric
+from weakspot.metrics.losses import with_predictions
 from weakspot.tables.eval_logs import EvalLog, read_log
 from weakspot.tables.reader import Data
 from weakspot.tables.roles import Dataset, Roles, load_dataset, names
-from weakspot.wording import counted, joined, listed
+from weakspot.wording import joined, listed
 
 _LONGEST_LEVEL = 60
 _MOST_TARGETS = 26
@@ -28,43 +27,10 @@ def take_in(data: Data, roles: Roles, media: Media, metric: object) -> tuple[Dat
     return media.apart_from(with_predictions(load_dataset(data, roles), roles, data)), roles
 
 
-def losses_of(dataset: Dataset, roles: Roles, metric: object) -> Losses:
-    if not _scores_answers(metric):
-        return row_losses(dataset, roles, metric)
-    if dataset.label is None or dataset.prediction is None:
-        raise OptionError(
-            f"The metric {metric} compares answers. Name the reference with `label` and the "
-            "model's answer with `prediction` or `model`."
-        )
-    score, values = ANSWER_SCORES[str(metric)], []
-    for references, answer in zip(dataset.label, dataset.prediction, strict=True):
-        listed_references = references if isinstance(references, pl.Series) else [references]
-        scores = (score(_said(answer), _said(one)) for one in listed_references if one is not None)
-        values.append(1 - max(scores, default=np.nan))
-    losses, notes = np.array(values), list(dataset.recognised.notes)
-    if np.isnan(losses).all():
-        raise DataError(f"No row has a reference in {dataset.label.name!r}. Check `label`.")
-    if silent := dataset.prediction.null_count():
-        notes.append(f"Scored {counted(silent, 'missing answer')} as empty text.")
-    measure = Metric(str(metric), None, np.asarray, is_rate=metric == "exact_match", perfect=1.0)
-    left_out = {"without a reference": int(np.isnan(losses).sum())}
-    return Losses(measure, losses, None, tuple(notes), left_out)
-
-
-def _scores_answers(metric: object) -> bool:
-    return isinstance(metric, str) and metric in ANSWER_SCORES
-
-
-def _said(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value)
-
-
 def _with_log_roles(log: EvalLog, roles: Roles, metric: object) -> tuple[EvalLog, Roles]:
     frame, implied = log.frame, dict[str, Any]()
     outcomes = (roles.label, roles.prediction, roles.score, roles.model, roles.loss, roles.quality)
-    if _scores_answers(metric):
+    if scores_answers(metric):
         implied = {
             "label": "target",
             "prediction": "answer" if frame["answer"].count() else "output",

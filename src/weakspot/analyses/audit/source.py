@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from weakspot.analyses.audit.intake import losses_of, take_in
+from weakspot.analyses.answers import losses_of, scores_answers
+from weakspot.analyses.audit.intake import take_in
 from weakspot.analyses.audit.media import Media
 from weakspot.analyses.scored import Scoring, Source, batched, needs_memory
 from weakspot.engines.choice import chosen_engine, in_memory
-from weakspot.features.answers import ANSWER_SCORES
 from weakspot.metrics.losses import Losses
 from weakspot.progress import stage
 from weakspot.tables.eval_logs import log_paths
@@ -24,7 +24,7 @@ def audited(
     special = {
         "`image`": media.images,
         "`embedding`": media.embeddings,
-        f"the metric {metric}": isinstance(metric, str) and metric in ANSWER_SCORES,
+        f"the metric {metric}": scores_answers(metric),
         "evaluation logs": isinstance(data, str | os.PathLike) and log_paths(os.fsdecode(data)),
     }
     chosen = chosen_engine(data, engine, needs_memory(roles) | special)

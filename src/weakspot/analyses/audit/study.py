@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from weakspot.analyses.audit.media import Media, flag_axes, learned_axes, text_hints
 from weakspot.analyses.evidence import Gauge
@@ -104,7 +103,7 @@ class Study:
 
     @property
     def texts(self) -> list[str]:
-        return _texts(self.dataset)
+        return self.dataset.free_texts
 
     def _is_derived(self, column: str) -> bool:
         axes = (self.axes[position] for position in self.positions(column))
@@ -152,7 +151,7 @@ def _derived(
     whole: Scored, found: Survey, scale: LossScale, options: SearchOptions, media: Media
 ) -> list[Binned]:
     """The axes of texts, images and embeddings."""
-    derived = [learned_axes(whole.table, texts := _texts(whole.dataset), media)]
+    derived = [learned_axes(whole.table, texts := whole.dataset.free_texts, media)]
     if texts:
         clusters = None
         if found.true_clusters and whole.clusters is not None:
@@ -160,10 +159,6 @@ def _derived(
         scaled = (whole.values[0] - scale.least) / scale.span
         derived.append(flag_axes(whole.table, texts, scaled, clusters, options))
     return derived
-
-
-def _texts(dataset: Dataset) -> list[str]:
-    return [name for name in dataset.texts if dataset.table.frame.schema[name] == pl.String]
 
 
 def _obstacles(

@@ -9,6 +9,7 @@ from weakspot.analyses.check.judging import Outcome, against_baseline, judge
 from weakspot.analyses.check.purposes import NEEDS_OUTCOMES, Measured
 from weakspot.analyses.check.sample import Sample
 from weakspot.analyses.check.trial import Trial
+from weakspot.analyses.compare.baseline import with_positive_of
 from weakspot.errors import OptionError
 from weakspot.metrics.outcomes import ClassOutcomes, NumberOutcomes
 from weakspot.render.changes import change_words
@@ -22,9 +23,7 @@ def benchmarks_agree(trial: Trial) -> Measured | None:
     if trial.claim.benchmarks is None:
         return None
     claim, outcomes = trial.claim, trial.sample.outcomes(trial.claim.metric)
-    roles = replace(trial.sample.roles, join=None, id=None)
-    if isinstance(outcomes, ClassOutcomes) and outcomes.positive is not None:
-        roles = replace(roles, positive=outcomes.classes.names[outcomes.positive])
+    roles = with_positive_of(outcomes, replace(trial.sample.roles, join=None, id=None))
     results = {}
     for position, data in enumerate(trial.claim.benchmarks, 1):
         other = Sample.load(data, roles, claim.metric, trial.sample.seed)

@@ -1,6 +1,5 @@
 """Test the number that a claim is about against its limit."""
 
-import math
 from dataclasses import dataclass, replace
 from itertools import permutations
 
@@ -13,8 +12,10 @@ from weakspot.analyses.check.sample import Baseline, Mask, Sample
 from weakspot.analyses.check.subgroups import Worst, worst_subgroup
 from weakspot.analyses.compare.baseline import metric_for
 from weakspot.analyses.compare.paired import PairedTest
+from weakspot.analyses.evidence import difference
 from weakspot.analyses.measuring import Measurement, Measurer
 from weakspot.errors import DataError, OptionError
+from weakspot.metrics.registry import RANKINGS
 from weakspot.results.audit import Guarantee
 from weakspot.results.base import Estimate
 from weakspot.results.check import Part, Verdict
@@ -110,7 +111,7 @@ def against_baseline(
     if outcomes is not None and (their_outcomes := theirs.outcomes(new.name)) is not None:
         rows = rows & outcomes.known & their_outcomes.known
     is_paired = new.losses is not None and new.name != "precision"
-    if is_paired or new.name in ("auc", "average_precision"):
+    if is_paired or new.name in RANKINGS:
         rows = rows & new.counted & old.counted
     ours, others = new.on(rows), old.on(rows)
     outcome = Outcome(
@@ -193,13 +194,12 @@ def _difference(
     high_level: float,
     are_independent: bool,
 ) -> Estimate:
-    """By Newcombe's sum of squares; or else by adding bounds, which holds for any dependence."""
     assert first.value is not None
     assert second.value is not None
     if not are_independent:
         low_level, high_level = low_level / 2, high_level / 2
-    below = first.value - first.low(low_level), second.high(low_level) - second.value
-    above = first.high(high_level) - first.value, second.value - second.low(high_level)
-    down, up = (math.hypot(*side) if are_independent else sum(side) for side in (below, above))
-    value = first.value - second.value
-    return Estimate(value=value, low=value - down, high=value + up)
+    return difference(
+        Estimate(value=first.value, low=first.low(low_level), high=first.high(high_level)),
+        Estimate(value=second.value, low=second.low(high_level), high=second.high(low_level)),
+        are_independent=are_independent,
+    )

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from weakspot.analyses.audit.intake import take_in
 from weakspot.analyses.audit.media import Media
-from weakspot.analyses.compare.baseline import as_baseline
+from weakspot.analyses.compare.baseline import as_baseline, with_positive_of
 from weakspot.analyses.measuring import Measurer, measurer_for
-from weakspot.metrics.losses import row_losses
-from weakspot.metrics.outcomes import ClassOutcomes, Outcomes
+from weakspot.metrics.outcomes import Outcomes
+from weakspot.metrics.registry import NEED_SCORES
 from weakspot.rules.rule import Rule, node_of, rows_of
 from weakspot.tables.fingerprint import row_keys
 from weakspot.tables.reader import Data, read_table
@@ -23,10 +23,6 @@ from weakspot.tables.table import Table
 
 Mask: TypeAlias = NDArray[np.bool_]
 Baseline: TypeAlias = str | tuple[str, ...]
-
-_RANKINGS = ("auc", "average_precision")
-_NEED_SCORES = ("log_loss", "brier", "overconfidence", *_RANKINGS)
-_NEED_A_POSITIVE = ("f1", *_RANKINGS)
 
 
 @dataclass(frozen=True)
@@ -62,22 +58,13 @@ class Sample:
 
     def outcomes(self, metric: str | None) -> Outcomes | None:
         """None where the user gave the losses, and for generated answers."""
-        measurer = self.measurer(metric)
-        if measurer.losses is not None:
-            return measurer.losses.outcomes
-        stand_in = "recall" if measurer.name in _NEED_A_POSITIVE else "error_rate"
-        dataset, roles = self.dataset, self.roles
-        if measurer.name in _RANKINGS and len(dataset.scores) == 1 and roles.threshold is None:
-            dataset = replace(dataset, prediction=None)
-            roles = replace(roles, threshold=0.5, prediction=None)
-        stand_in = "absolute_error" if measurer.name == "pearson" else stand_in
-        return row_losses(dataset, roles, stand_in).outcomes
+        return self.measurer(metric).outcomes
 
     def of_baseline(self, baseline: Baseline, metric: str | None) -> "Sample":
         """The same rows, with another model's output."""
         name = self.measurer(metric).name
         if (baseline, name) not in self._baselines:
-            needs_scores = name in _NEED_SCORES
+            needs_scores = name in NEED_SCORES
             theirs = as_baseline(
                 self.dataset, self.roles, baseline, self.outcomes(metric), needs_scores=needs_scores
             )
@@ -88,9 +75,7 @@ class Sample:
         return Sample(replace(self.dataset, cluster=self.frame[column]), self.roles, self.seed)
 
     def with_label(self, label: pl.Series, metric: str | None) -> "Sample":
-        outcomes, roles = self.outcomes(metric), self.roles
-        if isinstance(outcomes, ClassOutcomes) and outcomes.positive is not None:
-            roles = replace(roles, positive=outcomes.classes.names[outcomes.positive])
+        roles = with_positive_of(self.outcomes(metric), self.roles)
         return Sample(replace(self.dataset, label=label), roles, self.seed)
 
     def other_table(self, data: Data) -> Table:

@@ -30,7 +30,7 @@ from weakspot.rules.tree import Node
 from weakspot.search.binning import axes_of, bin_columns
 from weakspot.search.counting import Scope
 from weakspot.search.memory import MemoryCounter
-from weakspot.search.scale import LossScale
+from weakspot.search.scale import ZERO_OR_ONE
 from weakspot.search.terms import terms_of
 from weakspot.stats.contrast import Design, extremes_of, mean_interval, units_of, z_of
 from weakspot.stats.likelihood import mean_root
@@ -55,7 +55,8 @@ def worst_subgroup(claim: Claim, sample: Sample, rows: Mask, level: float) -> Wo
     measurer = sample.measurer(claim.metric)
     losses, reader = _mean_losses(measurer)
     rows = rows & losses.counted
-    features = _features(claim, sample.dataset, give_aways(sample.dataset, losses, sample.keys))
+    suspects = [] if claim.features else give_aways(sample.dataset, losses, sample.keys)
+    features = _features(claim, sample.dataset, suspects)
     if not rows.any():
         return Worst(None, (), 0, None)
     table, values = sample.dataset.table.where(rows), losses.values[rows]
@@ -129,7 +130,7 @@ def _exact_worst(claim: Claim, measurer: Measurer, grid: Grid, level: float) -> 
     bad = wrong if _sign(claim, measurer) > 0 else grid.rows - wrong
     chosen = [int(np.round(bad / grid.rows, 10).argmax()), *_exact_deciders(grid.rows, bad, level)]
     tallies = {at: Tally.of_errors(int(wrong[at]), int(grid.rows[at])) for at in chosen}
-    gauge = Gauge(_mean_losses(measurer)[0].metric, LossScale(0.0, 1.0, 0.0, True), "binary")
+    gauge = Gauge(_mean_losses(measurer)[0].metric, ZERO_OR_ONE, "binary")
     return _worst(claim, grid, gauge, tallies, int(grid.rows.min()), level)
 
 

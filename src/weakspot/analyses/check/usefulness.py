@@ -16,7 +16,7 @@ from weakspot.metrics.registry import METRICS, Floats
 from weakspot.render.changes import change_words
 from weakspot.render.numbers import Units, metric_words, number, percent
 from weakspot.results.base import Measure
-from weakspot.search.scale import LossScale
+from weakspot.search.scale import ZERO_OR_ONE
 from weakspot.stats.contrast import Contrast
 from weakspot.stats.tally import Tally
 
@@ -134,10 +134,9 @@ def net_benefit(trial: Trial) -> Measured | None:
 
 def _tally(flags: Floats, rows: Mask, clusters: NDArray[np.int32] | None) -> Tally:
     """With a stratum for every cluster of the table, so that two tallies line up."""
-    scale = LossScale(0.0, 1.0, 0.0, True)
     if clusters is None:
-        return tally_of(flags[rows], scale, None)
-    counts = tally_of(flags[rows], scale, clusters[rows]).counts
+        return tally_of(flags[rows], ZERO_OR_ONE, None)
+    counts = tally_of(flags[rows], ZERO_OR_ONE, clusters[rows]).counts
     return Tally(np.pad(counts, ((0, clusters.max() + 1 - len(counts)), (0, 0))))
 
 

@@ -26,10 +26,9 @@ from weakspot.results.check import CheckedClaim, CheckReport, Verdict
 from weakspot.rules.learned import images_beside
 from weakspot.tables.fingerprint import fingerprint, row_keys
 from weakspot.tables.reader import Data
-from weakspot.tables.roles import Column, Dataset, Names, Roles
+from weakspot.tables.roles import OUTPUT_ROLES, Column, Dataset, Names, Roles
 from weakspot.tables.table import Table
 
-_OUTPUTS = ("prediction", "score", "model", "loss", "quality")
 _DEFAULT_ALPHA = 0.05
 _WORST_FIRST: tuple[Verdict, ...] = ("refuted", "not_established", "supported")
 
@@ -159,8 +158,8 @@ def _in_batches(rows: Source, file: ClaimsFile, source: str, level: float) -> _J
 def _merged(given: Roles, file: ClaimsFile) -> Roles:
     """An output named in the call takes the place of whichever kind the file names."""
     stated: dict[str, Any] = {one.name: getattr(file, one.name, None) for one in fields(Roles)}
-    if any(getattr(given, role) is not None for role in _OUTPUTS):
-        stated |= dict.fromkeys(_OUTPUTS)
+    if any(getattr(given, role) is not None for role in OUTPUT_ROLES):
+        stated |= dict.fromkeys(OUTPUT_ROLES)
         if given.score is None and given.model is None:
             stated["threshold"] = None
     return Roles(**stated | {k: v for k, v in vars(given).items() if v is not None})

@@ -11,6 +11,7 @@ from weakspot.analyses.check.purposes import PURPOSE_WORDS, WHAT_IS_UNKNOWN, Mea
 from weakspot.analyses.check.reading import at_key
 from weakspot.analyses.check.trial import Trial
 from weakspot.errors import OptionError
+from weakspot.metrics.registry import OF_WHOLE_SETS
 from weakspot.render.numbers import metric_words, sentence_case
 from weakspot.results.check import CheckedClaim, Condition, Verdict
 from weakspot.rules.rule import Rule
@@ -37,7 +38,6 @@ _SCOPES = {
     "label_noise": "by these labels",
     "rivals_agree": "for this model",
 }
-_SHARES = ("f1", "macro_f1", "auc", "average_precision", "pearson")
 
 
 def checked(trial: Trial) -> CheckedClaim:
@@ -88,7 +88,9 @@ def _check_limit(trial: Trial) -> None:
     claim, measurer = trial.claim, trial.measurer
     can_be_negative = claim.form == "baseline" or measurer.name in ("pearson", "overconfidence")
     least = -1 if can_be_negative else 0
-    if (measurer.measure.is_rate or measurer.name in _SHARES) and not least <= claim.limit <= 1:
+    if (
+        measurer.measure.is_rate or measurer.name in OF_WHOLE_SETS
+    ) and not least <= claim.limit <= 1:
         keys = ("at_least", "at_most", "gap_at_most", "margin")
         key = next(key for key in keys if getattr(claim, key) is not None)
         raise OptionError(

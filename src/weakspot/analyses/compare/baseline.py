@@ -9,10 +9,8 @@ from weakspot.errors import DataError, OptionError
 from weakspot.metrics.classes import match_classes
 from weakspot.metrics.losses import with_predictions
 from weakspot.metrics.outcomes import ClassOutcomes, Outcomes, has_fractions
-from weakspot.tables.roles import Column, Dataset, Roles, load_dataset, look_up
+from weakspot.tables.roles import OUTPUT_ROLES, Column, Dataset, Roles, load_dataset, look_up
 from weakspot.wording import counted
-
-_NO_OUTPUTS = dict.fromkeys(("prediction", "score", "loss", "quality", "model"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +43,13 @@ def _are_names(baseline: Column) -> bool:
     return isinstance(baseline, list | tuple) and all(isinstance(one, str) for one in baseline)
 
 
+def with_positive_of(outcomes: Outcomes | None, roles: Roles) -> Roles:
+    """An inferred positive class could be inferred otherwise from other outputs or rows."""
+    if isinstance(outcomes, ClassOutcomes) and outcomes.positive is not None:
+        return replace(roles, positive=outcomes.classes.names[outcomes.positive])
+    return roles
+
+
 def as_baseline(
     dataset: Dataset,
     roles: Roles,
@@ -55,10 +60,9 @@ def as_baseline(
     original: object = None,
 ) -> tuple[Dataset, Roles]:
     """The data set and roles with the baseline as the model. `outcomes` are the model's own."""
-    if isinstance(outcomes, ClassOutcomes) and outcomes.positive is not None:
-        roles = replace(roles, positive=outcomes.classes.names[outcomes.positive])
+    roles = with_positive_of(outcomes, roles)
     bare = replace(dataset, prediction=None, scores=(), loss=None, quality=None)
-    own_roles = replace(roles, **_NO_OUTPUTS)
+    own_roles = replace(roles, **dict.fromkeys(OUTPUT_ROLES))
     if hasattr(baseline, "predict") or callable(baseline):
         own_roles = replace(own_roles, model=baseline)
         called = with_predictions(bare, own_roles, original)

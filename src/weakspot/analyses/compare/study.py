@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from weakspot.analyses.audit.intake import losses_of
+from weakspot.analyses.answers import losses_of
 from weakspot.analyses.compare.baseline import as_baseline, baseline_notes, metric_for
 from weakspot.analyses.compare.paired import PairedTest, paired_null
 from weakspot.analyses.evidence import Gauge
@@ -18,7 +18,7 @@ from weakspot.errors import DataError, OptionError
 from weakspot.metrics.losses import Losses
 from weakspot.metrics.registry import Metric
 from weakspot.results.audit import Detectable
-from weakspot.rules.weights import Weights
+from weakspot.rules.weights import TYPICAL_CONDITION, TYPICAL_RULES, Weights
 from weakspot.search.counting import Scope
 from weakspot.search.scale import LossScale
 from weakspot.stats.contrast import Design
@@ -26,11 +26,6 @@ from weakspot.stats.power import POWER, design_effect
 from weakspot.stats.screen import ZERO
 from weakspot.stats.tally import Tally
 from weakspot.tables.roles import Column, Dataset, Roles
-
-_SIZES = ((0.1, 1), (0.05, 2), (0.01, 2))
-"""Shares of the rows, each with the number of columns of a rule that would select it."""
-_TYPICAL_CONDITION = 0.03
-"""The weight of a cut at a decile."""
 
 
 def paired_losses(
@@ -116,10 +111,10 @@ def detectable_regressions(
     reach = scale.span / 2
     free = [at for at in range(len(weights.axes)) if at not in weights.required]
     detectable = []
-    for share, columns in _SIZES:
+    for share, columns in TYPICAL_RULES:
         columns = min(max(columns, len(weights.required)), weights.depth, len(weights.axes))
         axes = np.array([[*weights.required, *free][:columns]], np.intp)
-        level = options.alpha * float(weights.of_sets(axes)[0]) * _TYPICAL_CONDITION**columns
+        level = options.alpha * float(weights.of_sets(axes)[0]) * TYPICAL_CONDITION**columns
         rows, gap = round(share * total), None
         if options.min_size <= rows <= (options.max_size or total):
             # Rows that turn wrong add spread of their own: gap^2 = need (variance + reach gap).

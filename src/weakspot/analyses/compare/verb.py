@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from weakspot.analyses.answers import scores_answers
 from weakspot.analyses.compare.baseline import options_of, reserving
 from weakspot.analyses.compare.hand_over import plan_hand_over
 from weakspot.analyses.compare.regressions import find_regressions
@@ -17,7 +18,6 @@ from weakspot.analyses.survey import Counters, Features, survey
 from weakspot.engines.batches import Batches, OneBatch
 from weakspot.engines.choice import chosen_engine, in_memory
 from weakspot.errors import OptionError
-from weakspot.features.answers import ANSWER_SCORES
 from weakspot.metrics.losses import with_predictions
 from weakspot.results.compare import CompareReport, Regression
 from weakspot.rules.grid import Axis, cell_rule
@@ -91,7 +91,7 @@ def compare(
     special = {
         "`hand_over`": hand_over,
         "a `baseline` that is not a column": not is_by_name(baseline),
-        f"the metric {metric}": isinstance(metric, str) and metric in ANSWER_SCORES,
+        f"the metric {metric}": scores_answers(metric),
     }
     chosen = chosen_engine(data, engine, needs_memory(roles) | special)
     asked = {"baseline": baseline, "metric": metric, "hand_over": bool(hand_over) or None}

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betainccinv, betaincinv, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from weakspot.analyses.groups.membership import Positions, partition
 from weakspot.analyses.measuring import Measurer
 from weakspot.errors import DataError, OptionError
 from weakspot.metrics.outcomes import as_numbers
+from weakspot.metrics.registry import RANKINGS
 from weakspot.progress import stage
 from weakspot.results.corroborate import Score, Unit
 from weakspot.stats.across import Floats
+from weakspot.stats.contrast import rate_interval
 from weakspot.tables.table import Table
 from weakspot.wording import counted, listed, name_words
 
@@ -126,7 +128,7 @@ def board_of_rows(layout: Layout, measurer: Measurer, level: float, notes: list[
     if undefined:
         notes.append(f"Left out where {measurer.name} is undefined: {listed(undefined, 5)}.")
     is_rate = measurer.measure.is_rate and measurer.name != "overconfidence"
-    is_share = is_rate or measurer.name in ("f1", "macro_f1", "auc", "average_precision")
+    is_share = is_rate or measurer.name in ("f1", "macro_f1", *RANKINGS)
     return Board(
         cells=cells,
         metric=measurer.name,
@@ -175,11 +177,9 @@ def _sizes(table: Table, column: str | None, unit: Unit) -> Floats:
 def _rate_cell(
     model: str, benchmark: str, value: float, size: int, whole: float, level: float
 ) -> Cell:
-    """With Clopper and Pearson's interval. A rounded score makes its counts fractional."""
+    """A rounded score makes its counts fractional."""
     share = value / whole
-    hits, misses = share * size, (1 - share) * size
-    low = float(betaincinv(hits, misses + 1, level)) if hits else 0.0
-    high = float(betainccinv(hits + 1, misses, level)) if misses else 1.0
+    low, high = rate_interval(share * size, (1 - share) * size, level)
     score = Score(benchmark=benchmark, value=value, n=size, low=low * whole, high=high * whole)
     return Cell(model, score, _binomial_variance(share, size) * whole**2)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from weakspot.analyses.evidence import difference
 from weakspot.analyses.groups.membership import Members, Positions
 from weakspot.analyses.measuring import Measurement, Measurer, averaged
 from weakspot.progress import stage
@@ -90,17 +91,12 @@ class Judge:
         }
 
     def gap(self, tried: Estimate | None, reference: Estimate | None) -> Estimate | None:
-        """How much worse `tried` is, by Newcombe's sum of squares of the two intervals."""
+        """How much worse `tried` is."""
         if tried is None or reference is None:
             return None
         is_merit = self.measurer.measure.higher_is_better
         first, second = (reference, tried) if is_merit else (tried, reference)
-        value = first.value - second.value
-        return Estimate(
-            value=value,
-            low=value - math.hypot(first.value - first.low, second.high - second.value),
-            high=value + math.hypot(first.high - first.value, second.value - second.low),
-        )
+        return difference(first, second, are_independent=True)
 
     def _merit(self, value: float | None) -> float:
         if value is None:

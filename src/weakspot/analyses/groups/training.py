@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from weakspot.analyses.groups.membership import Members, Positions
 from weakspot.backends.model import ModelOutput, call_model, import_object
 from weakspot.errors import ModelError, OptionError
+from weakspot.metrics.losses import refuse_together
 from weakspot.progress import stage
 from weakspot.tables.fingerprint import reseeded, row_keys
 from weakspot.tables.frames import is_pandas
-from weakspot.tables.roles import Dataset, Roles
+from weakspot.tables.roles import OUTPUT_ROLES, Dataset, Roles
 from weakspot.tables.table import Table
 from weakspot.wording import counted, listed, shortened
 
@@ -35,9 +36,7 @@ def held_out_predictions(
 
     `original` is the caller's own table, if it holds the same rows.
     """
-    for role in ("prediction", "score", "model", "loss", "quality"):
-        if getattr(roles, role) is not None:
-            raise OptionError(f"`estimator` takes the place of `{role}`. Pass only one.")
+    refuse_together(roles, "estimator", OUTPUT_ROLES)
     if dataset.label is None:
         raise OptionError("`estimator` needs the truth to train on. Name it with `label`.")
     if not 2 <= len(domains) <= _MOST_DOMAINS:

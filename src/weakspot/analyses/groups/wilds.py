@@ -13,7 +13,9 @@ import polars as pl
 
 from weakspot.analyses.groups.membership import taken
 from weakspot.errors import DataError, OptionError
-from weakspot.tables.roles import Dataset, Roles
+from weakspot.metrics.losses import refuse_together
+from weakspot.metrics.registry import NEED_SCORES
+from weakspot.tables.roles import OUTPUT_ROLES, Dataset, Roles
 from weakspot.tables.table import Table
 from weakspot.wording import counted, listed
 
@@ -22,7 +24,6 @@ Files: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | N
 REPLICATE = "replicate"
 _PATTERN = "{dataset}_split:{split}_seed:{n}_epoch:best_pred.csv"
 _NAME = re.compile(r"(.+)_split:(.+)_(seed|fold):([^_]+)_epoch:([^_]+)_pred\.(csv|pth)")
-_NEED_SCORES = ("auc", "average_precision", "log_loss", "brier", "overconfidence")
 
 
 @dataclass(frozen=True, order=True)
@@ -40,9 +41,7 @@ def with_wilds_predictions(
     dataset: Dataset, roles: Roles, given: Files, split: str, metric: object, notes: list[str]
 ) -> Dataset:
     """The metadata's rows once for each replicate, with the columns `split` and `REPLICATE`."""
-    for role in ("prediction", "score", "model", "loss", "quality"):
-        if getattr(roles, role) is not None:
-            raise OptionError(f"`wilds` takes the place of `{role}`. Pass only one.")
+    refuse_together(roles, "wilds", OUTPUT_ROLES)
     if REPLICATE in dataset.table.frame.columns:
         raise DataError(f"`wilds` adds a column {REPLICATE!r}, which the table has. Rename it.")
     files = _files(given, notes)
@@ -68,7 +67,7 @@ def with_wilds_predictions(
         output = output.cast(pl.Int64, strict=False)
     if dataset.label is None:
         meaning, dataset = "scores of quality", replace(dataset, quality=output)
-    elif metric in _NEED_SCORES or roles.threshold is not None:
+    elif metric in NEED_SCORES or roles.threshold is not None:
         meaning, dataset = "scores", replace(dataset, scores=(output,))
     else:
         meaning, dataset = "predictions", replace(dataset, prediction=output)

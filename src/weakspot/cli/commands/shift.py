@@ -11,7 +11,7 @@ _TABLES = {
     ),
 }
 _TIME = {"time": Option(str, "Dates or numbers to follow the metric along.", "COLUMN")}
-_SEARCH = {name: one for name, one in SEARCH.items() if name not in ("examples", "engine")}
+_SEARCH = {name: one for name, one in SEARCH.items() if name != "examples"}
 
 
 @command("shift", _TABLES, OUTCOMES, _TIME, ROWS, READING, COLUMNS, CONTEXT, _SEARCH, GATE, OUTPUT)
