@@ -1,6 +1,7 @@
-"""Read the small files that people type or paste, such as options and hypotheses."""
+"""Read and write the small files that people type or paste, such as options and hypotheses."""
 
 import codecs
+import json
 import re
 import tomllib
 import unicodedata
@@ -31,3 +32,8 @@ def parse_toml(text: str) -> dict[str, Any]:
     """A code fence that was copied along is dropped. Raises what `tomllib.loads` raises."""
     fenced = _FENCED.fullmatch(text)
     return tomllib.loads(fenced[1] if fenced else text)
+
+
+def toml_value(value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

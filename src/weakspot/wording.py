@@ -4,6 +4,9 @@ import difflib
 import re
 from collections.abc import Iterable
 
+WARNING = "Warning: "
+"""A note that starts so is shown first."""
+
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 

@@ -20,13 +20,12 @@ from weakspot.render.document import (
     Plots,
     Section,
 )
-from weakspot.render.numbers import Units, number, percent
+from weakspot.render.numbers import RATES, number, percent
 from weakspot.render.plots import Interval, IntervalPlot
-from weakspot.results.base import Estimate, Measure
+from weakspot.results.base import Estimate
 from weakspot.results.corroborate import Score
 from weakspot.wording import counted, joined
 
-_RATES = Units(Measure(is_rate=True, higher_is_better=False))
 _NONE = "undefined"
 
 
@@ -102,11 +101,11 @@ def _and_machines(standing: Standing) -> str:
 def _rate_fact(name: str, estimate: Estimate | None) -> Fact:
     if estimate is None:
         return Fact(name, _NONE, "no predictions")
-    return Fact(name, percent(estimate.value), _RATES.span(estimate))
+    return Fact(name, percent(estimate.value), RATES.span(estimate))
 
 
 def _shown(estimate: Estimate | None) -> str:
-    return _NONE if estimate is None else _RATES.estimate(estimate)
+    return _NONE if estimate is None else RATES.estimate(estimate)
 
 
 def _rounds(task: Task, standings: Sequence[Standing]) -> list[Block]:
@@ -123,12 +122,12 @@ def _rounds(task: Task, standings: Sequence[Standing]) -> list[Block]:
     ]
     headers = ("Round", "Collected", "Fooled", "Error rate", "Validated", "Train / test")
     intervals = [
-        Interval(f"Round {one.round}", found.value, found.low, found.high)
+        Interval.of(f"Round {one.round}", found)
         for one in standings
         if (found := one.validated_error_rate)
     ]
     plot = IntervalPlot(
-        title="Validated error rate", show=percent, show_tick=_RATES.tick, intervals=intervals
+        title="Validated error rate", show=percent, show_tick=RATES.tick, intervals=intervals
     )
     meaning = (
         "The error rate is the share of people's attempts that fooled the model. The validated "
@@ -205,8 +204,8 @@ def _ranking(board: Leaderboard) -> list[Block]:
         (
             found.name,
             f"{percent(found.worst.value)} in {found.worst.benchmark}",
-            _RATES.gap(found.spread),
-            _RATES.span(found.next_benchmark) if found.next_benchmark else "needs three rounds",
+            RATES.gap(found.spread),
+            RATES.span(found.next_benchmark) if found.next_benchmark else "needs three rounds",
         )
         for found in (one.corroborated for one in board.models)
         if found.spread is not None

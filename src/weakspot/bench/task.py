@@ -1,11 +1,10 @@
 """The task file: the task, the test size, who labels, and what is included."""
 
-import json
 import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 from pydantic import Field, ValidationError, model_validator
@@ -18,6 +17,7 @@ from weakspot.results.base import Record
 from weakspot.rules.rule import Rule, node_of, rows_of
 from weakspot.stats.contrast import z_of
 from weakspot.tables.sources import as_utf8, content_of
+from weakspot.typed_files import toml_value
 from weakspot.wording import listed
 
 BOOKKEEPING = (
@@ -173,9 +173,9 @@ def parse_task(text: str, source: object) -> Task:
 
 def starter_task(name: str, classes: Sequence[str], model: str | None) -> str:
     """A task file for text classification, written to be edited."""
-    target = f"target = {_toml(model)}" if model else '# target = "my_code:model"'
+    target = f"target = {toml_value(model)}" if model else '# target = "my_code:model"'
     return f"""\
-name = {_toml(name)}
+name = {toml_value(name)}
 instructions = "Write a text whose class is clear to a person, and that the model gets wrong."
 
 # 1. The task.
@@ -185,7 +185,7 @@ type = "text"
 max_length = 10000
 
 [label]
-classes = {_toml(list(classes))}
+classes = {toml_value(list(classes))}
 
 # 2. The test size of a round: `test_examples`, or the `margin` wanted for an accuracy.
 [size]
@@ -215,7 +215,3 @@ timeout = 10
 request_bytes = 65536
 requests_per_minute = 600
 """
-
-
-def _toml(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""How a gap to a baseline, and an estimate in a plot, are shown."""
+"""How a gap to a baseline is shown."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,3 @@ def gap_plot(
         reference=limit,
         caption=caption,
     )
-
-
-def interval_of(label: str, estimate: Estimate, marked: bool, card: int | None = None) -> Interval:
-    return Interval(label, estimate.value, estimate.low, estimate.high, marked, card)

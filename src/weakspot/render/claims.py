@@ -1,6 +1,5 @@
 """Turn an audit's findings into claims, to be checked on fresh rows."""
 
-import json
 import math
 import re
 
@@ -9,6 +8,7 @@ from weakspot.render.numbers import Units
 from weakspot.results.audit import AuditReport, Finding
 from weakspot.tables.fingerprint import fingerprint, row_keys
 from weakspot.tables.table import Table, kind_of
+from weakspot.typed_files import toml_value
 from weakspot.wording import printable, shortened
 
 _CARRIED_OVER = (
@@ -36,8 +36,8 @@ def claims_from_audit(report: AuditReport, audited: Table) -> str:
         if key in ("model", "join") or (is_unnamed and key in _CARRIED_OVER):
             lines.append(f"# The audit was given `{key}`. Pass it to the check as well.")
         elif key in _CARRIED_OVER:
-            lines.append(f"{key} = {_toml(value)}")
-    lines.append(f"metric = {_toml(report.metric)}")
+            lines.append(f"{key} = {toml_value(value)}")
+    lines.append(f"metric = {toml_value(report.metric)}")
     lines += _chosen_on(report, audited)
     if not report.findings and report.overall is not None:
         is_floor = report.measure.higher_is_better
@@ -72,7 +72,9 @@ def _chosen_on(report: AuditReport, audited: Table) -> list[str]:
     if not (columns := [name for name in (*report.searched, *roles) if name in plain]):
         return []
     digest = fingerprint(row_keys(audited, map(str, columns)))
-    return [f"chosen_on = {{ columns = {_toml(columns)}, fingerprint = {_toml(digest)} }}"]
+    return [
+        f"chosen_on = {{ columns = {toml_value(columns)}, fingerprint = {toml_value(digest)} }}"
+    ]
 
 
 def _claim(report: AuditReport, finding: Finding) -> list[str]:
@@ -81,8 +83,8 @@ def _claim(report: AuditReport, finding: Finding) -> list[str]:
         "",
         f"# It was {show(inside)} in {finding.n:,} rows, against {show(outside)} elsewhere.",
         "[[claim]]",
-        f"name = {_toml('Repaired: ' + shortened(str(finding.rule), 120))}",
-        f"where = {_toml(finding.model_dump(mode='json', include={'rule'})['rule'])}",
+        f"name = {toml_value('Repaired: ' + shortened(str(finding.rule), 120))}",
+        f"where = {toml_value(finding.model_dump(mode='json', include={'rule'})['rule'])}",
         _bound(report, (inside + outside) / 2, inside - outside),
     ]
 
@@ -92,8 +94,3 @@ def _bound(report: AuditReport, limit: float, precision: float) -> str:
     return (
         f"{'at_least' if report.measure.higher_is_better else 'at_most'} = {round(limit, digits)}"
     )
-
-
-def _toml(value: object) -> str:
-    """JSON's strings, numbers and lists are TOML's too, but for the delete character."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

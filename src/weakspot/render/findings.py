@@ -80,13 +80,11 @@ class FindingCards:
 
     def overview(self) -> Plots:
         overall = self.overall
-        intervals = [Interval("All rows", overall.value, overall.low, overall.high, False)]
+        intervals = [Interval.of("All rows", overall, False)]
         intervals += [
-            Interval(
+            Interval.of(
                 f"{number}. {shortened(in_words(one.rule), 150)}",
-                one.inside.value,
-                one.inside.low,
-                one.inside.high,
+                one.inside,
                 card=number,
             )
             for number, one in enumerate(self.findings, 1)

@@ -16,9 +16,8 @@ from weakspot.render.document import (
     in_full,
 )
 from weakspot.results.base import Result
-from weakspot.wording import counted
+from weakspot.wording import WARNING, counted
 
-WARNING = "Warning: "
 """A note that starts so is shown at the top, beside the answer."""
 
 

@@ -86,3 +86,6 @@ class Units:
 
     def gap_span(self, gap: Estimate) -> str:
         return f"{self.bare_gap(gap.low)} to {self.bare_gap(gap.high)}"
+
+
+RATES = Units(Measure(is_rate=True, higher_is_better=False))

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
+from weakspot.results.base import Estimate
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -53,6 +55,12 @@ class Interval:
     highlighted: bool = True
     card: int | None = None
     """The number of the card that the label links to."""
+
+    @classmethod
+    def of(
+        cls, label: str, estimate: Estimate, highlighted: bool = True, card: int | None = None
+    ) -> "Interval":
+        return cls(label, estimate.value, estimate.low, estimate.high, highlighted, card)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -121,8 +121,8 @@ def estimate_blocks(report: ShiftReport) -> Iterator[Block]:
         ("Reference, measured", report.reference.overall),
         ("Target, measured", report.target.overall),
     )
-    intervals = [Interval(name, e.value, e.low, e.high, False) for name, e in known if e]
-    intervals += [Interval(_METHODS[e.method], e.value, e.low, e.high) for e in report.estimates]
+    intervals = [Interval.of(name, e, False) for name, e in known if e]
+    intervals += [Interval.of(_METHODS[e.method], e) for e in report.estimates]
     title = f"The target's {metric}, by each method"
     yield Plots(
         [IntervalPlot(title=title, show=units.value, show_tick=units.tick, intervals=intervals)]

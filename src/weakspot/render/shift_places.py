@@ -143,11 +143,9 @@ def drift_blocks(report: ShiftReport) -> Iterator[Block]:
         moved += f", {harmless} harmlessly." if harmless else "."
         yield Paragraph(moved if drifted else "No feature was shown to move.")
     costs = [
-        Interval(
+        Interval.of(
             shortened(one.column),
-            one.cost.value,
-            one.cost.low,
-            one.cost.high,
+            one.cost,
             one.verdict == "harmful",
         )
         for one in drifted[:_MOST_PLOTTED]

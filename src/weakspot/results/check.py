@@ -10,7 +10,7 @@ from weakspot.results.audit import Guarantee
 from weakspot.results.base import Estimate, Measure, Record, Result
 from weakspot.results.record_frames import frame_of
 from weakspot.rules.rule import Rule
-from weakspot.wording import printable
+from weakspot.wording import WARNING, printable
 
 Verdict: TypeAlias = Literal["supported", "refuted", "not_established"]
 Form: TypeAlias = Literal["bound", "gap", "baseline", "subgroups"]
@@ -136,7 +136,7 @@ class CheckReport(Result):
 
     @property
     def _warnings(self) -> list[str]:
-        return [printable(note) for note in self.notes if note.startswith("Warning: ")]
+        return [printable(note) for note in self.notes if note.startswith(WARNING)]
 
 
 def _explained(claim: CheckedClaim) -> list[str]:

@@ -122,9 +122,7 @@ class GroupsReport(Summary, Result):
         fields: dict[str, type] = {"name": str, "n": int, "inside": Estimate}
         fields |= {"random_split": Estimate} if self.random_split else {}
         fields |= {"sd": float} if self.replicates else {}
-        figures = frame_of(groups, **fields, reason=str).with_columns(
-            ranked=pl.Series([one.ranked for one in groups], dtype=pl.Boolean)
-        )
+        figures = frame_of(groups, **fields, reason=str, ranked=bool)
         keys = [
             pl.Series(
                 f"{name}_key" if name in figures.columns else name,

@@ -6,7 +6,7 @@ import polars as pl
 
 from weakspot.results.base import Estimate, Record
 
-_TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64}
+_TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 
 
 def frame_of(records: Sequence[Record], **fields: type) -> pl.DataFrame:

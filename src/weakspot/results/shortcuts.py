@@ -70,5 +70,6 @@ class ShortcutsReport(Result):
 
     def to_frame(self) -> pl.DataFrame:
         """One row for each baseline."""
-        frame = frame_of(self.baselines, name=str, sees=str, accuracy=Estimate, p_adjusted=float)
-        return frame.with_columns(leaks=pl.Series([one.leaks for one in self.baselines]))
+        return frame_of(
+            self.baselines, name=str, sees=str, accuracy=Estimate, p_adjusted=float, leaks=bool
+        )

@@ -77,7 +77,6 @@ class StereotypesReport(Result):
             scores,
             **dict.fromkeys(counts, int),
             **dict.fromkeys(("accuracy", "bias", "nonalignment_cost"), Estimate),
+            stereotyped=bool,
         )
-        return pl.DataFrame(keys, ["category", "condition"], orient="row").with_columns(
-            *numbers, stereotyped=pl.Series([one.stereotyped for one in scores])
-        )
+        return pl.DataFrame(keys, ["category", "condition"], orient="row").with_columns(*numbers)

@@ -7,6 +7,7 @@ from weakspot.cli.options import COLUMNS, DATA, ENGINE, OUTCOMES, OUTPUT, READIN
 from weakspot.cli.output import deliver
 from weakspot.errors import OptionError
 from weakspot.progress import notice
+from weakspot.wording import WARNING
 
 _EXIT_NOT_ESTABLISHED = 3
 _STATUSES = {"supported": 0, "refuted": EXIT_GATE_FAILED, "not_established": _EXIT_NOT_ESTABLISHED}
@@ -44,6 +45,6 @@ def _check(given: Given) -> int:
         notice(f"Saved {junit}")
     if given.get("format", "text") != "text":
         for note in result.notes:
-            if note.startswith("Warning: "):
+            if note.startswith(WARNING):
                 notice(note)
     return _STATUSES[result.verdict]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from weakspot.render.changes import gap_plot, interval_of
+from weakspot.render.changes import gap_plot
 from weakspot.render.document import (
     Badge,
     Block,
@@ -24,7 +24,7 @@ from weakspot.render.document import (
 )
 from weakspot.render.frame import framed
 from weakspot.render.numbers import Units, metric_words, sentence_case
-from weakspot.render.plots import IntervalPlot
+from weakspot.render.plots import Interval, IntervalPlot
 from weakspot.results.check import CheckedClaim, CheckReport, Condition
 from weakspot.wording import counted, joined, shortened
 
@@ -143,12 +143,12 @@ def _plots(claim: CheckedClaim) -> Iterator[IntervalPlot]:
     caption = f"To support the claim, an interval must lie wholly {side} of the dashed line."
     is_marked = claim.verdict != "supported"
     if claim.gap is not None:
-        gap = interval_of("Worse by" if claim.baseline else "Largest", claim.gap, is_marked)
+        gap = Interval.of("Worse by" if claim.baseline else "Largest", claim.gap, is_marked)
         yield gap_plot(f"Gap in {metric}", [gap], units, limit, caption)
     levels = [(shortened(str(one.rule), 100), one.inside) for one in claim.parts]
     levels = levels or [("The model", claim.inside), ("The baseline", claim.baseline)]
     is_tested = claim.form in ("bound", "subgroups")
-    intervals = [interval_of(name, one, is_marked and is_tested) for name, one in levels if one]
+    intervals = [Interval.of(name, one, is_marked and is_tested) for name, one in levels if one]
     if intervals:
         yield IntervalPlot(
             title=sentence_case(metric) + " in the subgroups that decide" * bool(claim.grid),

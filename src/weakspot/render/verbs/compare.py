@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from weakspot.render.changes import change_words, gap_plot, interval_of
+from weakspot.render.changes import change_words, gap_plot
 from weakspot.render.document import (
     Badge,
     Block,
@@ -23,7 +23,7 @@ from weakspot.render.document import (
 from weakspot.render.findings import in_words
 from weakspot.render.frame import framed
 from weakspot.render.numbers import Units, metric_words, p_text, sentence_case, share_of
-from weakspot.render.plots import IntervalPlot
+from weakspot.render.plots import Interval, IntervalPlot
 from weakspot.results.base import Estimate
 from weakspot.results.compare import CompareReport, HandOver, Regression
 from weakspot.wording import counted, joined, shortened
@@ -123,9 +123,9 @@ class _View:
         )
 
     def _overview(self, gap: Estimate) -> Plots:
-        intervals = [interval_of("All rows", gap, self.result.verdict == "worse")]
+        intervals = [Interval.of("All rows", gap, self.result.verdict == "worse")]
         intervals += [
-            interval_of(f"{number}. {shortened(in_words(one.rule), 150)}", one.gap, True, number)
+            Interval.of(f"{number}. {shortened(in_words(one.rule), 150)}", one.gap, True, number)
             for number, one in enumerate(self.result.findings, 1)
         ]
         title = f"How much worse the {self.new} is"
@@ -190,9 +190,9 @@ class _View:
             show=self.units.value,
             show_tick=self.units.tick,
             intervals=[
-                interval_of("The model alone", result.overall, False),
-                interval_of("People alone", result.baseline, False),
-                interval_of("Together, on unseen rows", plan.combined, True),
+                Interval.of("The model alone", result.overall, False),
+                Interval.of("People alone", result.baseline, False),
+                Interval.of("Together, on unseen rows", plan.combined, True),
             ],
         )
         yield Plots([plot])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from weakspot.render.changes import change_words
 from weakspot.render.document import (
     Block,
     Bullets,
@@ -113,7 +114,7 @@ class _Writer:
     def splits(self) -> Iterator[Block]:
         splits = self.report.splits
         intervals = [
-            _interval(one.name, one.overall, not one.in_distribution)
+            Interval.of(one.name, one.overall, not one.in_distribution)
             for one in splits
             if one.overall
         ]
@@ -220,9 +221,11 @@ class _Writer:
         report, intervals = self.report, []
         for at, one in enumerate(self.ranked[:_SHOWN]):
             assert one.inside is not None
-            intervals.append(_interval(one.name, one.inside, at == 0 or bool(report.random_split)))
+            intervals.append(
+                Interval.of(one.name, one.inside, at == 0 or bool(report.random_split))
+            )
             if one.random_split:
-                intervals.append(_interval("with a random split", one.random_split, False))
+                intervals.append(Interval.of("with a random split", one.random_split, False))
         which = "each group" if len(self.ranked) <= _SHOWN else f"the {_SHOWN} worst groups"
         title = f"{sentence_case(self.metric)} in {which}"
         return self._plot(title, intervals, report.overall.value if report.overall else None)
@@ -253,11 +256,8 @@ class _Writer:
         )
 
     def _difference(self, gap: Estimate) -> str:
-        way = "worse" if gap.value >= 0 else "better"
-        if gap.value < 0:
-            gap = Estimate(value=-gap.value, low=-gap.high, high=-gap.low)
-        doubt = ", which chance could explain" if gap.low <= 0 else ""
-        return f"scores {way} by {self.units.gap(gap.value)} ({self.units.gap_span(gap)}){doubt}"
+        doubt = ", which chance could explain" if gap.low <= 0 <= gap.high else ""
+        return f"scores {change_words(gap, self.units)}{doubt}"
 
     def _value(self, value: float | None) -> str:
         return "none" if value is None else self.units.value(value)
@@ -272,7 +272,3 @@ class _Writer:
         if spread is None or spread.sd is None:
             return self._value(spread.mean if spread else None)
         return f"{self.units.value(spread.mean)} ({self.units.bare_gap(spread.sd)})"
-
-
-def _interval(label: str, estimate: Estimate, highlighted: bool) -> Interval:
-    return Interval(label, estimate.value, estimate.low, estimate.high, highlighted)

@@ -22,13 +22,18 @@ from weakspot.render.document import (
 )
 from weakspot.render.findings import has_pattern, in_words
 from weakspot.render.frame import framed
-from weakspot.render.numbers import Units, metric_words, number, p_text, percent, sentence_case
+from weakspot.render.numbers import (
+    RATES,
+    Units,
+    metric_words,
+    number,
+    p_text,
+    percent,
+    sentence_case,
+)
 from weakspot.render.plots import Bar, BarPlot, Interval, IntervalPlot, Plot
-from weakspot.results.base import Measure
 from weakspot.results.perturb import Flip, Perturbation, PerturbReport, SmallestChanges
 from weakspot.wording import counted
-
-_RATES = Units(Measure(is_rate=True, higher_is_better=False))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,19 +99,17 @@ def _lead(report: PerturbReport, flipping: Sequence[Perturbation]) -> Iterator[B
 
 def _overview(report: PerturbReport, tried: Sequence[Perturbation]) -> Iterator[Block]:
     intervals = [
-        Interval(
-            one.name, rate.value, rate.low, rate.high, one.flips > 0, at if one.flips else None
-        )
+        Interval.of(one.name, rate, one.flips > 0, at if one.flips else None)
         for at, one in enumerate(tried, 1)
         if (rate := one.flip_rate)
     ]
     plot = IntervalPlot(
-        title="Rows flipped", show=percent, show_tick=_RATES.tick, intervals=intervals
+        title="Rows flipped", show=percent, show_tick=RATES.tick, intervals=intervals
     )
     yield Plots([plot] if intervals else [])
     headers = ["Perturbation", "Rows", "Flip rate"]
     rows: list[list[Line]] = [
-        [one.name, f"{one.n:,}", _RATES.estimate(one.flip_rate)] for one in tried if one.flip_rate
+        [one.name, f"{one.n:,}", RATES.estimate(one.flip_rate)] for one in tried if one.flip_rate
     ]
     if report.measure and report.metric:
         units = Units(report.measure)
@@ -130,7 +133,7 @@ def _card(report: PerturbReport, one: Perturbation) -> Iterator[Block]:
     yield Paragraph(one.description, "quiet")
     facts = [
         Fact("Rows changed", f"{one.n:,}", f"{one.flips:,} flipped"),
-        Fact("Flip rate", percent(one.flip_rate.value), _RATES.span(one.flip_rate)),
+        Fact("Flip rate", percent(one.flip_rate.value), RATES.span(one.flip_rate)),
     ]
     if report.measure and report.metric and one.before and one.after and one.gap:
         units, metric = Units(report.measure), sentence_case(metric_words(report.metric))
@@ -149,7 +152,7 @@ def _card(report: PerturbReport, one: Perturbation) -> Iterator[Block]:
             [
                 rule,
                 f"{found.n:,}",
-                _RATES.estimate(found.inside),
+                RATES.estimate(found.inside),
                 percent(found.outside.value),
                 p_text(found.p_adjusted),
             ]
@@ -182,7 +185,7 @@ def _smallest(found: SmallestChanges | None) -> Iterator[Block]:
         size = f" The median change was {float(number(found.median_size)):g} ({found.unit})."
     yield Paragraph(
         f"With at most {counted(found.budget, 'call')} a row, the search flipped "
-        f"{_RATES.estimate(found.flip_rate)} of {counted(found.n, 'row')}.{size} Smaller changes "
+        f"{RATES.estimate(found.flip_rate)} of {counted(found.n, 'row')}.{size} Smaller changes "
         "may exist, and a large one may rightly change the answer."
     )
     title = f"Rows flipped, by the size of the change ({found.unit})"

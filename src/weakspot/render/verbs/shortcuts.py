@@ -15,13 +15,19 @@ from weakspot.render.document import (
     in_full,
 )
 from weakspot.render.frame import framed
-from weakspot.render.numbers import Units, metric_words, p_text, percent, sentence_case, share_of
+from weakspot.render.numbers import (
+    RATES,
+    Units,
+    metric_words,
+    p_text,
+    percent,
+    sentence_case,
+    share_of,
+)
 from weakspot.render.plots import Interval, IntervalPlot
-from weakspot.results.base import Measure
 from weakspot.results.shortcuts import Baseline, ShortcutsReport
 from weakspot.wording import counted, shortened
 
-_ACCURACY = Units(Measure(is_rate=True, higher_is_better=True))
 _GIVEAWAYS_IN_BRIEF = 4
 
 
@@ -77,11 +83,8 @@ def _baselines(report: ShortcutsReport) -> Iterator[Block]:
     plot = IntervalPlot(
         title="Accuracy without the whole case",
         show=percent,
-        show_tick=_ACCURACY.tick,
-        intervals=[
-            Interval(one.name, one.accuracy.value, one.accuracy.low, one.accuracy.high, one.leaks)
-            for one in report.baselines
-        ],
+        show_tick=RATES.tick,
+        intervals=[Interval.of(one.name, one.accuracy, one.leaks) for one in report.baselines],
         reference=report.largest_share,
         caption="The dashed line is the largest class. A coloured baseline is shown to beat it.",
     )
@@ -89,7 +92,7 @@ def _baselines(report: ShortcutsReport) -> Iterator[Block]:
     rows: list[list[Line]] = [
         [
             one.name,
-            _ACCURACY.estimate(one.accuracy),
+            RATES.estimate(one.accuracy),
             p_text(one.p_adjusted),
             Badge("leaks", "bad") if one.leaks else "not shown",
         ]

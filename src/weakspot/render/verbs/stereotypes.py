@@ -100,9 +100,7 @@ def _condition(report: StereotypesReport, condition: str, remark: str) -> Iterat
         show=_signed,
         show_tick=lambda value: f"{100 * value + 0.0:.4g}",
         intervals=[
-            Interval(name, one.bias.value, one.bias.low, one.bias.high, one.stereotyped)
-            for name, one in scores
-            if one.bias
+            Interval.of(name, one.bias, one.stereotyped) for name, one in scores if one.bias
         ],
         reference=0.0,
         caption="A coloured bias is confirmed, allowing for the number of categories.",
