@@ -36,6 +36,7 @@ Answer = tuple[Record, dict[str, float | None]]
 _HEAD_BYTES = 1 << 20
 _INSPECT_START = re.compile(r'\s*\{[^{\[]*"eval"\s*:\s*\{')
 _INSPECT_TASK = re.compile(r'"task_id"\s*:')
+_HARNESS_START = re.compile(r'\s*\{\s*"doc_id"\s*:\s*\d+,\s*"doc"\s*:')
 _HARNESS_KEYS = {"doc_id", "doc", "resps"}
 _SAMPLES_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT")
 _RESULTS_NAME = re.compile(r"results_(\d{4}-\d\d-\d\dT[-\d.]+)\.json")
@@ -113,15 +114,28 @@ def _is_log(path: str) -> bool:
     if path.lower().endswith(".eval") and head.startswith(b"PK"):
         return True
     text = head.decode(json.detect_encoding(head), "replace")
-    return _is_harness(text) or bool(_INSPECT_START.match(text) and _INSPECT_TASK.search(text))
+    return _is_harness(text) or _is_inspect(text)
 
 
 def _is_harness(text: str) -> bool:
+    if (first := _first_record(text)) is None:
+        return bool(_HARNESS_START.match(text))
+    return first.keys() >= _HARNESS_KEYS
+
+
+def _is_inspect(text: str) -> bool:
+    if (first := _first_record(text)) is None:
+        return bool(_INSPECT_START.match(text) and _INSPECT_TASK.search(text))
+    return isinstance(run := first.get("eval"), dict) and "task_id" in run
+
+
+def _first_record(text: str) -> Record | None:
+    """None for one that is very long or damaged. Such a log is known by how it starts."""
     try:
         first, _ = json.JSONDecoder().raw_decode(text.lstrip())
-    except (ValueError, RecursionError):  # A very long first sample is known by its start.
-        return bool(re.match(r'\s*\{\s*"doc_id"\s*:\s*\d+,\s*"doc"\s*:', text))
-    return isinstance(first, dict) and first.keys() >= _HARNESS_KEYS
+    except (ValueError, RecursionError):
+        return None
+    return first if isinstance(first, dict) else {}
 
 
 def _answers(path: str, notes: list[str]) -> list[Answer]:

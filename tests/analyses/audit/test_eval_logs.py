@@ -107,6 +107,20 @@ def test_a_table_with_a_field_named_eval_is_no_log(tmp_path):
     assert audit(tmp_path / "a.jsonl", loss="eval.wrong").n == 3
 
 
+def test_a_log_whose_samples_come_first_reads_the_same(tmp_path):
+    usual = write_inspect(tmp_path / "usual.json", inspect_samples())
+    turned = tmp_path / "turned.json"
+    turned.write_text(json.dumps({"samples": inspect_samples()} | HEADER))
+    assert read_log(str(turned)).frame.equals(read_log(str(usual)).frame)
+
+
+def test_a_table_with_task_ids_beside_its_eval_field_is_no_log(tmp_path):
+    path = tmp_path / "results.jsonl"
+    rows = [{"task_id": at, "eval": {"wrong": at % 2}} for at in range(40)]
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert audit(path, loss="eval.wrong").n == 40
+
+
 def test_an_unscored_sample_is_not_a_wrong_one(tmp_path):
     samples = inspect_samples(4, 1)
     samples[1]["scores"] = None
