@@ -18,8 +18,6 @@ from weakspot.render.document import (
 from weakspot.results.base import Result
 from weakspot.wording import WARNING, counted
 
-"""A note that starts so is shown at the top, beside the answer."""
-
 
 def framed(
     result: Result,

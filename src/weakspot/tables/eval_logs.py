@@ -10,7 +10,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -114,28 +114,21 @@ def _is_log(path: str) -> bool:
     if path.lower().endswith(".eval") and head.startswith(b"PK"):
         return True
     text = head.decode(json.detect_encoding(head), "replace")
-    return _is_harness(text) or _is_inspect(text)
+    return _writer_of(text) is not None
 
 
-def _is_harness(text: str) -> bool:
-    if (first := _first_record(text)) is None:
-        return bool(_HARNESS_START.match(text))
-    return first.keys() >= _HARNESS_KEYS
-
-
-def _is_inspect(text: str) -> bool:
-    if (first := _first_record(text)) is None:
-        return bool(_INSPECT_START.match(text) and _INSPECT_TASK.search(text))
-    return isinstance(run := first.get("eval"), dict) and "task_id" in run
-
-
-def _first_record(text: str) -> Record | None:
-    """None for one that is very long or damaged. Such a log is known by how it starts."""
+def _writer_of(head: str) -> Literal["harness", "inspect"] | None:
     try:
-        first, _ = json.JSONDecoder().raw_decode(text.lstrip())
-    except (ValueError, RecursionError):
+        first, _ = json.JSONDecoder().raw_decode(head.lstrip())
+    except (ValueError, RecursionError):  # A very long or damaged record is known by its start.
+        if _HARNESS_START.match(head):
+            return "harness"
+        return "inspect" if _INSPECT_START.match(head) and _INSPECT_TASK.search(head) else None
+    if not isinstance(first, dict):
         return None
-    return first if isinstance(first, dict) else {}
+    if first.keys() >= _HARNESS_KEYS:
+        return "harness"
+    return "inspect" if isinstance(run := first.get("eval"), dict) and "task_id" in run else None
 
 
 def _answers(path: str, notes: list[str]) -> list[Answer]:
@@ -144,7 +137,7 @@ def _answers(path: str, notes: list[str]) -> list[Answer]:
         if path.lower().endswith(".eval"):
             return list(_inspect_answers(*_unzipped(path, name), name, notes))
         content = as_utf8(content_of(path, name), name, notes)
-        if _is_harness(content[:_HEAD_BYTES].decode(errors="replace")):
+        if _writer_of(content[:_HEAD_BYTES].decode(errors="replace")) == "harness":
             return _harness_answers(content, name, notes)
         log = json.loads(content)
         return list(_inspect_answers(log, log.get("samples") or [], name, notes))
