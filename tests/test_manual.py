@@ -65,7 +65,7 @@ def test_every_link_leads_to_a_file_and_heading(page):
 
 
 def test_every_public_name_exists_and_is_in_the_reference():
-    reference = (ROOT / "docs" / "reference.md").read_text()
+    reference = (ROOT / "docs" / "reference" / "api.md").read_text()
     for name in weakspot.__all__:
         assert getattr(weakspot, name).__name__ == name
         assert f"`{name}" in reference

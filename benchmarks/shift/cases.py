@@ -96,7 +96,7 @@ class Known:
         return [self.table(rng, side, rows, cluster_size) for side in (0, 1)]
 
     def parts(self):
-        """By integration over a grid, from the definitions in docs/shift.md."""
+        """By integration over a grid, from the definitions in docs/guides/shift.md."""
         group, x = np.meshgrid(np.arange(4), np.linspace(-8, 8, 8001))
         p, q = (self.shares[s][group] * np.exp(-((x - self.moves[s]) ** 2) / 2) for s in (0, 1))
         p, q = p / p.sum(), q / q.sum()
