@@ -6,9 +6,7 @@ import polars as pl
 
 from benchmarks.datasets.real import adult_predictions
 
-TARGET = (
-    Path(__file__).parents[2] / "src" / "weakspot" / "verbs" / "audit" / "demo" / "adult.parquet"
-)
+TARGET = Path(__file__).parents[2] / "src" / "weakspot" / "demo" / "adult.parquet"
 
 if __name__ == "__main__":
     table = adult_predictions("age < 50 AND hours_per_week >= 35").with_columns(

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import weakspot
-from weakspot.verbs.audit.demo import demo
+from weakspot.demo.income import demo
 
 pytestmark = pytest.mark.heavy
 SAVED = sorted((Path(__file__).parents[1] / "compatibility" / "0.1.0" / "reports").glob("*.json"))

@@ -18,12 +18,13 @@ def _demo(given: Given) -> None:
 
     Writes weakspot-demo.html in the current folder, unless --out names another file.
     """
-    from weakspot.verbs.audit.demo import demo, save_samples
+    from weakspot.demo.folder import save_samples
+    from weakspot.demo.income import demo
 
-    saved = save_samples(given.pop("data")) if "data" in given else []
+    saved = save_samples(given.pop("data")) if "data" in given else None
     deliver(demo, {"out": [os.path.abspath(_DEMO_REPORT)]} | given)
-    for path in saved:
-        notice(f"Saved {path}")
+    if saved:
+        notice(saved)
 
 
 _APPLY = {
