@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 WARNING = "Warning: "
 """A note that starts so is shown first."""
@@ -10,7 +11,7 @@ MISREAD = f"{WARNING}the outputs may be misread."
 DEPENDS_ON_UNANSWERED = f"{WARNING}the result depends on unanswered rows."
 """A warning that starts with one of these two takes the place of the headline."""
 NO_LABELS = "The target has no labels, so its metric is estimated, not measured."
-CHOOSE_UNANSWERED = "Choose by setting `unanswered` to wrong or skip."
+CHOOSE_UNANSWERED = "Set the unanswered option to wrong or skip."
 
 NO_GUARANTEE = (
     "The rows were found to depend on each other, so there is no guarantee: results may be false, "
@@ -22,6 +23,24 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def plain_number(value: float, digits: int = 6) -> str:
+    """At most that many significant digits: 13,600 or 0.00002.
+
+    Only a number that would need more than twenty zeros keeps its exponent.
+    """
+    text = f"{value + 0.0:.{digits}g}"
+    return f"{Decimal(text):,f}" if 1e-20 <= abs(value) < 1e21 else text
+
+
+def plain_percent(share: float) -> str:
+    """A share that someone chose, such as alpha, in full: 5% or 2.5%."""
+    return f"{plain_number(100 * share, 10)}%"
+
+
+def interval_name(alpha: float) -> str:
+    return f"{plain_percent(1 - alpha)} interval"
 
 
 def joined(items: Iterable[str], conjunction: str = "and") -> str:

@@ -1,5 +1,6 @@
 """What a report is made of, whatever its form. All strings are plain text, never markup."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -7,6 +8,7 @@ from typing import Literal, TypeAlias
 from weakspot.report.plots import Plot
 
 Tone: TypeAlias = Literal["bad", "warning", "good", "neutral"]
+_CLOSING = re.compile(r"[.,;:?!)]+(\s|$)")
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,14 @@ class Remark:
     text: str
 
 
-Inline: TypeAlias = str | Code | Badge | Remark
+@dataclass(frozen=True)
+class Strong:
+    text: str
+
+
+Inline: TypeAlias = str | Code | Badge | Remark | Strong
 Line: TypeAlias = Inline | tuple[Inline, ...]
-"""The parts of a tuple are joined by spaces."""
+"""The parts of a tuple are joined by spaces, except before closing punctuation and after "("."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +154,11 @@ def in_brief(*blocks: Block) -> Only:
     return Only(("terminal",), blocks)
 
 
+def what_to_do(*advice: Inline) -> Paragraph:
+    """The last paragraph of a report's opening."""
+    return Paragraph((Strong("What to do:"), *advice))
+
+
 def visible(blocks: Sequence[Block], form: str) -> list[Block]:
     """The blocks that a form shows, with `Only` unwrapped and empty ones dropped."""
     shown: list[Block] = []
@@ -165,5 +177,12 @@ def visible(blocks: Sequence[Block], form: str) -> list[Block]:
     return shown
 
 
-def parts_of(line: Line) -> tuple[Inline, ...]:
-    return tuple(part for part in (line if isinstance(line, tuple) else (line,)) if part)
+def parts_of(line: Line) -> list[Inline]:
+    """The parts that are not empty, and the spaces between them."""
+    parts: list[Inline] = []
+    for part in filter(None, line if isinstance(line, tuple) else (line,)):
+        closes = isinstance(part, str) and _CLOSING.match(part)
+        if parts and not closes and not (isinstance(parts[-1], str) and parts[-1].endswith("(")):
+            parts.append(" ")
+        parts.append(part)
+    return parts

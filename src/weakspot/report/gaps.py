@@ -7,12 +7,12 @@ from weakspot.report.numbers import Units
 from weakspot.report.plots import Interval, IntervalPlot
 
 
-def change_words(gap: Estimate, units: Units) -> str:
+def change_words(gap: Estimate, units: Units, alpha: float | None = None) -> str:
     """A positive gap is worse."""
     if gap.value >= 0:
-        return f"worse by {units.gap(gap.value)} ({units.gap_span(gap)})"
+        return f"worse by {units.gap_estimate(gap, alpha)}"
     gain = Estimate(value=-gap.value, low=-gap.high, high=-gap.low)
-    return f"better by {units.gap(gain.value)} ({units.gap_span(gain)})"
+    return f"better by {units.gap_estimate(gain, alpha)}"
 
 
 def gap_plot(

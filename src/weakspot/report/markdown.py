@@ -17,6 +17,7 @@ from weakspot.report.document import (
     Line,
     Paragraph,
     Remark,
+    Strong,
     parts_of,
     visible,
 )
@@ -80,12 +81,12 @@ def _opening(line: Line) -> str:
 
 
 def _line(line: Line, *, in_table: bool = False) -> str:
-    return " ".join(_inline(part, in_table) for part in parts_of(line))
+    return "".join(_inline(part, in_table) for part in parts_of(line))
 
 
 def _inline(part: Inline, in_table: bool) -> str:
     match part:
-        case Badge(text):
+        case Badge(text) | Strong(text):
             return f"**{escaped(text)}**"
         case Remark(text):
             return f"<br>{escaped(text)}"

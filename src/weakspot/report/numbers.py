@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from weakspot.outcomes.metrics import METRICS
 from weakspot.records.base import Estimate, Measure
+from weakspot.wording import interval_name, plain_number
 
 
 def number(value: float, digits: int = 3) -> str:
-    """That many significant digits, without an exponent for everyday sizes."""
+    """A measured value: that many significant digits, and all of those before the point."""
     if value == 0 or not 1e-4 <= abs(value) < 1e9:
-        return f"{value + 0.0:.{digits}g}"
+        return plain_number(value, digits)
     return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
@@ -28,7 +29,18 @@ def share_of(part: float, whole: float = 1.0) -> str:
 
 
 def p_text(p: float) -> str:
-    return "< 1e-99" if p < 1e-99 else f"{p:.0e}" if p < 0.001 else f"{p:.2g}"
+    """For a table or a figure, whose heading names it."""
+    return "< 0.001" if p < 0.001 else plain_number(p, 2)
+
+
+def p_phrase(p: float) -> str:
+    """For a sentence."""
+    return f"p {'' if p < 0.001 else '= '}{p_text(p)}"
+
+
+def bracketed(span: str, alpha: float | None = None) -> str:
+    """With `alpha` the interval is named, as the first one in a report must be."""
+    return f"({span})" if alpha is None else f"({interval_name(alpha)} {span})"
 
 
 def metric_words(metric: str) -> str:
@@ -51,15 +63,14 @@ class Units:
         return percent(value) if self.measure.is_rate else number(value)
 
     def tick(self, value: float) -> str:
-        return f"{100 * value:.4g}%" if self.measure.is_rate else f"{value + 0.0:,.6g}"
+        return f"{plain_number(100 * value, 4)}%" if self.measure.is_rate else plain_number(value)
 
     def span(self, estimate: Estimate) -> str:
         _, low, high = self._apart(estimate)
         return f"{low} to {high}"
 
-    def estimate(self, estimate: Estimate) -> str:
-        value, low, high = self._apart(estimate)
-        return f"{value} ({low} to {high})"
+    def estimate(self, estimate: Estimate, alpha: float | None = None) -> str:
+        return f"{self._apart(estimate)[0]} {bracketed(self.span(estimate), alpha)}"
 
     def _apart(self, estimate: Estimate) -> list[str]:
         """With more digits where the ends of the interval would look the same."""
@@ -80,6 +91,9 @@ class Units:
 
     def gap_span(self, gap: Estimate) -> str:
         return f"{self.bare_gap(gap.low)} to {self.bare_gap(gap.high)}"
+
+    def gap_estimate(self, gap: Estimate, alpha: float | None = None) -> str:
+        return f"{self.gap(gap.value)} {bracketed(self.gap_span(gap), alpha)}"
 
 
 RATES = Units(Measure(is_rate=True, higher_is_better=False))

@@ -23,6 +23,7 @@ from weakspot.report.document import (
     Line,
     Paragraph,
     Remark,
+    Strong,
     parts_of,
     visible,
 )
@@ -109,10 +110,10 @@ def _hanging(marker: str, content: RenderableType) -> Table:
     return table
 
 
-def _style(part: Code | Badge | Remark) -> str:
+def _style(part: Code | Badge | Remark | Strong) -> str:
     if isinstance(part, Badge):
         return _TONES[part.tone]
-    return "cyan" if isinstance(part, Code) else "dim"
+    return {Code: "cyan", Remark: "dim", Strong: "bold"}[type(part)]
 
 
 def _text(line: Line, style: str = "") -> Text:
@@ -120,4 +121,4 @@ def _text(line: Line, style: str = "") -> Text:
         Text(printable(part)) if isinstance(part, str) else Text(printable(part.text), _style(part))
         for part in parts_of(line)
     ]
-    return Text(" ", style, overflow="fold").join(pieces)
+    return Text("", style, overflow="fold").join(pieces)
