@@ -37,14 +37,32 @@ _PER_ROW = ("label", "prediction", "score", "loss", "quality", "metric", "cluste
 
 
 class CorroborateReport(CorroborateResult):
-    """What `corroborate` returns."""
+    """The result of `corroborate`. Print it to read the report, or read its fields."""
 
     _document = view.document
 
 
 @takes(CorroborateOptions)
 def corroborate(options: CorroborateOptions) -> CorroborateReport:
-    """Say how far scores carry from one benchmark to others."""
+    """Check whether models' scores on one benchmark hold on other benchmarks.
+
+    The result says how much the scores change from one benchmark to another, whether the
+    benchmarks rank the models in the same order, and what score to expect on a new benchmark of
+    the same kind. It works for one model or for many.
+
+    Example:
+        >>> import weakspot
+        >>> table = {
+        ...     "model": ["a", "b", "c"] * 2,
+        ...     "benchmark": ["original"] * 3 + ["new"] * 3,
+        ...     "accuracy": [0.90, 0.85, 0.80, 0.82, 0.75, 0.68],
+        ... }
+        >>> report = weakspot.corroborate(table)
+        >>> report.reference_benchmark, round(report.fits["new"].gap, 2)
+        ('original', 0.1)
+        >>> report.models[0].name, report.models[0].worst.value
+        ('a', 0.82)
+    """
     roles, alpha, seed = Roles.of(options), options.alpha, options.seed
     data, is_per_row = options.scores, options.value_column is None
     if is_per_row:
@@ -60,8 +78,9 @@ def corroborate(options: CorroborateOptions) -> CorroborateReport:
         for name in ("value_column", "size_column", "unit"):
             if getattr(options, name) is not None:
                 raise OptionError(
-                    f"`{name}` is for a table of scores, and `{per_row[0]}` for per-row results. "
-                    "Pass only one."
+                    f"The {name} option is for a table with one score for each benchmark, but the "
+                    f"{per_row[0]} option is for a table with one row for each example. Pass only "
+                    "one."
                 )
         evaluator = evaluator_for(
             dataset, options.metric, higher_is_better=options.higher_is_better, seed=seed
@@ -80,7 +99,7 @@ def corroborate(options: CorroborateOptions) -> CorroborateReport:
             notes,
         )
     if not score_table.cells:
-        raise DataError(f"{table.name} gives no model a score. {' '.join(notes)}")
+        raise DataError(f"{table.name} has no usable score for any model. {' '.join(notes)}")
     fields = _across(score_table, options.reference_benchmark, alpha / 2, seed, notes)
     return CorroborateReport(
         **fields,
@@ -95,20 +114,24 @@ def corroborate(options: CorroborateOptions) -> CorroborateReport:
 
 def _layout(table: Table, model_column: Names, benchmark_column: str, notes: list[str]) -> Layout:
     if model_column is None and "model" not in table.frame.columns:
-        notes.append("Took all rows to be of one model, as there is no `model_column`.")
+        notes.append(
+            "Treated all rows as one model's, because no column is named 'model'. If there are "
+            "several models, set the model_column option."
+        )
         columns = []
     else:
         given = names(model_column or "model", "model_column")
         columns = [table.column(name, "model_column").name for name in given]
     if not isinstance(benchmark_column, str) or benchmark_column in columns:
         raise OptionError(
-            f"`benchmark_column` is {benchmark_column!r}. Name one column, other than the model's."
+            f"The benchmark_column option is {benchmark_column!r}. Name one column, which must be "
+            "different from the column of the models."
         )
     count = table.column(benchmark_column, "benchmark_column").n_unique()
     if count > _MOST_BENCHMARKS:
         raise DataError(
             f"{benchmark_column!r} names {counted(count, 'benchmark')}, and the limit is "
-            f"{_MOST_BENCHMARKS}. Check `benchmark_column`, or keep fewer."
+            f"{_MOST_BENCHMARKS}. Check the benchmark_column option, or keep fewer benchmarks."
         )
     return Layout(table, columns, benchmark_column)
 
@@ -119,10 +142,11 @@ def _only_numbers(layout: Layout, size_column: str | None, notes: list[str]) -> 
     free = [name for name, dtype in schema.items() if dtype.is_numeric() and name not in taken]
     if len(free) != 1:
         raise OptionError(
-            "Name the column of scores with `value_column`; or, for per-row results, pass `label` "
-            f"and `prediction`, `loss` or `quality`. The columns are {listed(schema, 30)}."
+            "Name the column of scores with the value_column option. If each row is one example, "
+            "set the label and prediction options instead, or the loss or quality option. The "
+            f"columns are {listed(schema, 30)}."
         )
-    notes.append(f"Took the scores from {free[0]!r}.")
+    notes.append(f"Read the scores from the column {free[0]!r}.")
     return free[0]
 
 
@@ -150,18 +174,21 @@ def _across(
 
     if unfitted := [name for name in benchmarks[1:] if name not in fits]:
         notes.append(
-            f"No line for {listed(unfitted)}: it needs three models that are also on "
-            f"{reference!r}, and not all level there."
+            f"No trend line was fitted for {listed(unfitted)}. That needs at least three models "
+            f"that were also scored on {reference!r}, and whose scores there are not all equal."
         )
     if len(benchmarks) == 1:
-        notes.append("Warning: there is only one benchmark, so nothing corroborates its scores.")
+        notes.append(
+            "Warning: the table has only one benchmark, so there is nothing to check its scores "
+            "against. Add the scores from a second benchmark."
+        )
     if partial := [one.name for one in models if len(one.scores) < len(benchmarks)]:
         notes.append(
-            f"Warning: some benchmarks have no score for {listed(partial, 3)}. Means and spreads "
-            "over different benchmarks cannot be compared."
+            f"Warning: some benchmarks have no score for {listed(partial, 3)}. Do not compare "
+            "the averages of models that were scored on different benchmarks."
         )
     if score_table.unit == "number" and fits:
-        notes.append("There is no probit fit, as the scores are not rates.")
+        notes.append("Only straight trend lines were fitted, because the scores are not rates.")
     for reason, count in Counter(one.reason for one in models if one.reason).items():
         notes.append(reason if count == len(models) else f"For {counted(count, 'model')}: {reason}")
     pairs = combinations(benchmarks, 2) if len(models) > 1 else ()
@@ -182,7 +209,10 @@ def _reference(
     if wanted is not None:
         if str(wanted) not in by_benchmark:
             hint = suggestion(str(wanted), by_benchmark, "benchmarks")
-            raise OptionError(f"`reference_benchmark` is {wanted!r}, which has no score. {hint}")
+            raise OptionError(
+                f"The reference_benchmark option is {wanted!r}, but no model has a score on that "
+                f"benchmark. {hint}"
+            )
         return str(wanted)
 
     def standing(name: str) -> tuple[int, float]:
@@ -191,5 +221,8 @@ def _reference(
 
     chosen = max(by_benchmark, key=standing)
     if len(by_benchmark) > 1:
-        notes.append(f"Took {chosen!r} as the reference; `reference_benchmark` sets it.")
+        notes.append(
+            f"Compared the other benchmarks with {chosen!r}. The reference_benchmark option "
+            "changes that."
+        )
     return chosen

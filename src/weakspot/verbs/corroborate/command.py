@@ -9,7 +9,9 @@ from weakspot.verbs.corroborate.options import CorroborateOptions
 def _corroborate(given: Given) -> None:
     """Does the score hold across benchmarks?
 
-    Gives each model's spread over benchmarks, and how well one benchmark predicts another:
+    Takes the scores of one or more models on several benchmarks. Says how much the scores change
+    from one benchmark to another, whether the benchmarks rank the models in the same order, and
+    what score to expect on a new benchmark of the same kind. For example:
 
     weakspot corroborate scores.csv --value-column accuracy --reference-benchmark original
     """

@@ -49,9 +49,9 @@ def agreement(names: tuple[str, str], first: Scores, second: Scores, level: floa
     models, x, y = _shared(first, second)
     count, spearman, reason = len(models), None, None
     if count < 3:
-        reason = "Fewer than three models are on both."
+        reason = "Fewer than three models have a score on both benchmarks."
     elif x.min() == x.max() or y.min() == y.max():
-        reason = "Every model has the same score on one of them."
+        reason = "Every model has the same score on one of the two benchmarks."
     else:
         x, y = (pl.Series(values).rank().to_numpy() for values in (x, y))
         value, left_out = pearson(x, y, np.arange(count))

@@ -17,18 +17,25 @@ def describe_model(score_table: ScoreTable, cells: Sequence[Cell], level: float)
     variances = np.array([cell.variance for cell in cells if cell.variance])
     excess, ahead, reasons = None, None, []
     if len(cells) < 2:
-        reasons.append("A spread needs two benchmarks.")
+        reasons.append("Measuring how much a score varies needs at least two benchmarks.")
     elif len(variances) < len(cells):
-        reasons.append("Sampling error is unknown without `size_column` or per-row results.")
+        reasons.append(
+            "It is not known how much of the variation between benchmarks is chance. To find out, "
+            "give the number of examples behind each rate in the size_column option, or pass one "
+            "row for each example."
+        )
     else:
         value, low, high = excess_spread(values, variances, level)
         # Scores that agree by luck do not show that the benchmarks cannot differ.
         high = max(high, float(np.sqrt(variances.mean())))
         excess = Estimate(value=value, low=low, high=high)
     if len(cells) < 3:
-        reasons.append("A range for the next benchmark needs three benchmarks.")
+        reasons.append("Predicting the score on a new benchmark needs at least three benchmarks.")
     elif values.min() == values.max() and excess is None:
-        reasons.append("Equal scores of unknown precision give no range for the next benchmark.")
+        reasons.append(
+            "The score on a new benchmark cannot be predicted, because all scores are equal and "
+            "their precision is not known."
+        )
     else:
         ahead = _next_benchmark(
             score_table, cells, float(variances.mean()) if excess else 0.0, level

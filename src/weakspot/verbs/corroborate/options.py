@@ -15,28 +15,34 @@ class CorroborateOptions(
     TruthOptions, OutputOptions, AnyMetricOptions, RowOptions, FileOptions, AlphaOption, SeedOption
 ):
     scores: Data = argument(
-        "A long table: a row for each model and benchmark, or for each example.",
-        python="A long table, with a row for each model and benchmark. Or, with roles such as "
-        "`label`, a row for each example too.",
+        "A table with one row for each model and benchmark, or with one row for each example.",
+        python="A table with one row for each model and benchmark. If you pass options such as "
+        "`label` and `prediction`, it has one row for each model, benchmark and example.",
         kw_only=False,
     )
     model_column: Names = option(
-        "The columns that name the model (model). A table without them is of one model.", "COLUMN"
+        "The column or columns that name the model. By default, the column called model. Without "
+        "such a column, all rows belong to one model.",
+        "COLUMN",
     )
     benchmark_column: str = option(
         "The column that names the benchmark.", "COLUMN", default="benchmark"
     )
     value_column: str | None = option(
-        "The score. By default the one other column of numbers.", "COLUMN"
+        "The column of scores. By default, the only other column of numbers.", "COLUMN"
     )
     size_column: str | None = option(
-        "The number of examples behind each score, if scores are rates.", "COLUMN"
+        "The column with the number of examples behind each score. It gives each score an "
+        "interval, and works only for rates such as accuracy.",
+        "COLUMN",
     )
     reference_benchmark: str | None = option(
-        "The benchmark that the others are fitted on. By default the one with the most models, and"
-        " among those the easiest.",
+        "The benchmark that the others are compared with. By default, the one with the most "
+        "models, or the easiest of those.",
         "NAME",
     )
     unit: Unit | None = option(
-        "fraction or percent for rates, or number. By default it is inferred and noted.", "NAME"
+        "The unit of the scores: fraction (0 to 1), percent (0 to 100) or number (not a rate). By "
+        "default it is inferred, and a note says which was chosen.",
+        "NAME",
     )

@@ -13,6 +13,7 @@ from weakspot.outcomes.evaluation import MetricEvaluator
 from weakspot.outcomes.grouping import partition
 from weakspot.outcomes.outcomes import as_numbers
 from weakspot.progress import stage
+from weakspot.report.numbers import metric_words
 from weakspot.stats.mean import rate_interval
 from weakspot.verbs.corroborate.options import Unit
 from weakspot.verbs.corroborate.result import Score
@@ -86,20 +87,24 @@ def score_table_of_scores(
     values = as_numbers(layout.table.column(value_column, "value_column"), "value_column")
     known = np.isfinite(values)
     if not known.all():
-        notes.append(f"Left out {counted(int((~known).sum()), 'row')} without a finite score.")
+        notes.append(f"Left out {counted(int((~known).sum()), 'row')} with a missing or infinite score.")
     unit = _checked_unit(values[known], unit, value_column, notes)
     if higher_is_better is None:
         higher_is_better = set(name_words(value_column)).isdisjoint(_LOWER_IS_BETTER.split())
         better = "higher" if higher_is_better else "lower"
-        notes.append(f"Took a {better} {value_column!r} to be better; `higher_is_better` sets it.")
+        notes.append(
+            f"Assumed that a {better} {value_column!r} is better. The higher_is_better option "
+            "changes that."
+        )
     sizes = _sizes(layout.table, size_column, unit)
     cells = []
     for model, benchmark, rows in layout.cells(np.flatnonzero(known), notes):
         if len(rows) > 1:
             raise DataError(
-                f"{model!r} has {counted(len(rows), 'score')} on {benchmark!r}. Add the column "
-                "that tells them apart to `model_column`; or, if each row is one example, pass "
-                f"{value_column!r} as `quality` or `loss` instead of `value_column`."
+                f"{model!r} has {counted(len(rows), 'score')} on {benchmark!r}, but only one is "
+                "allowed. If they belong to different models, add the column that tells them apart "
+                "to the model_column option. If each row is one example, name "
+                f"{value_column!r} in the quality or loss option instead of value_column."
             )
         value, size = float(values[rows[0]]), sizes[rows[0]]
         if np.isnan(size):
@@ -130,7 +135,10 @@ def score_table_of_rows(
                 cells.append(Cell(model, score, variance))
             progress.advance()
     if undefined:
-        notes.append(f"Left out where {evaluator.name} is undefined: {listed(undefined, 5)}.")
+        notes.append(
+            f"Left out the scores for which the {metric_words(evaluator.name)} is undefined: "
+            f"{listed(undefined, 5)}."
+        )
     return ScoreTable(
         cells=cells,
         metric=evaluator.name,
@@ -146,14 +154,19 @@ def _checked_unit(values: Floats, unit: Unit | None, column: str, notes: list[st
             least >= 0 and most <= 100 and set(name_words(column)).isdisjoint(_NOT_RATES.split())
         )
         unit = "number" if not is_rate else "fraction" if most <= 1 else "percent"
-        words = {"number": "plain numbers", "fraction": "rates from 0 to 1", "percent": "percent"}
-        notes.append(f"Read {column!r} as {words[unit]}; `unit` sets it.")
+        words = {
+            "number": "plain numbers",
+            "fraction": "rates from 0 to 1",
+            "percent": "percentages",
+        }
+        notes.append(f"Read {column!r} as {words[unit]}. The unit option changes that.")
     elif unit not in ("fraction", "percent", "number"):
-        raise OptionError(f"`unit` is {unit!r}. Choose fraction, percent or number.")
+        raise OptionError(f"The unit option is {unit!r}. Choose fraction, percent or number.")
     elif unit != "number" and not 0 <= least <= most <= WHOLE[unit]:
         raise DataError(
-            f"`unit` is {unit}, but {column!r} runs from {values.min():g} to {values.max():g}. "
-            "Correct the scores, or choose another unit."
+            f"The unit option is {unit}, which allows 0 to {WHOLE[unit]:g}, but {column!r} runs "
+            f"from {values.min():g} to {values.max():g}. Correct the scores, or choose another "
+            "unit."
         )
     return unit
 
@@ -163,15 +176,15 @@ def _sizes(table: Table, column: str | None, unit: Unit) -> Floats:
         return np.full(table.frame.height, np.nan)
     if unit == "number":
         raise OptionError(
-            "`size_column` gives the sampling error of rates only, and these scores are plain "
-            "numbers. Leave it out, or pass the per-row results."
+            "The size_column option works only for rates, such as accuracy, and these scores are "
+            "plain numbers. Leave it out, or pass a table with one row for each example."
         )
     sizes = as_numbers(table.column(column, "size_column"), "size_column")
     given = sizes[~np.isnan(sizes)]
     if len(odd := given[(given < 1) | (given > 1e15) | (given != np.round(given))]):
         raise DataError(
-            f"`size_column` names {column!r}, which holds {odd.min():g}. It must be the number "
-            "of examples behind each score, a whole number of at least 1."
+            f"The size_column option names {column!r}, which holds {odd.min():g}. That column must "
+            "hold the number of examples behind each score, a whole number of at least 1."
         )
     return sizes
 

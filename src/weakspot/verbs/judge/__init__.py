@@ -1,1 +1,1 @@
-"""The true score, from an automatic judge on all rows and people on a random few."""
+"""Can an automatic judge be trusted, and what is the true score?"""

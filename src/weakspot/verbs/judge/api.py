@@ -37,18 +37,20 @@ _MOST_GROUPS = 200
 
 
 class JudgeReport(JudgeResult):
-    """What `judge` returns."""
+    """The result of `judge`. Print it to read the report, or read its fields."""
 
     _document = view.document
 
 
 @takes(JudgeOptions)
 def judge(options: JudgeOptions) -> JudgeReport:
-    """Estimate the true score from an automatic judge on all rows and people on a random few.
+    """Correct an automatic judge's score, using human labels for a random sample of the rows.
 
-    The interval covers the score that people would give with a chance of about 1 - `alpha`, however
-    biased the judge is. That assumes independent rows (or clusters), labels on a random sample of
-    them, and a judge that was not tuned on those labels.
+    An automatic judge, such as a language model that grades answers, is often biased. This
+    estimates the true score, which is the score that people would give if they labelled every row.
+    With the default `alpha`, its interval contains the true score about 95% of the time, however
+    biased the judge is. This assumes that the rows, or their clusters, are independent, that the
+    labelled rows were chosen at random, and that the judge was not tuned on those labels.
 
     Example:
         >>> import numpy as np, weakspot
@@ -79,7 +81,10 @@ def judge(options: JudgeOptions) -> JudgeReport:
     found = errors.find_errors(dataset, features, ratings, compared, options)
 
     if (own_score := judge_only(ratings.own, scores, rows, level)) is None:
-        raise DataError("The judge gives no verdict that people use too. Spell them alike.")
+        raise DataError(
+            "None of the judge's verdicts matches a human label. Spell the verdicts the same way "
+            "in both columns."
+        )
     fit = Correction(scores, rows, labelled)
     estimate, human_only = fit.estimate(level), fit.human_only.estimate(level)
     margin = options.margin or _round_margin(fit, margin_of(estimate), level)
@@ -133,11 +138,15 @@ def judge(options: JudgeOptions) -> JudgeReport:
 def _load(options: JudgeOptions) -> Dataset:
     if options.judge is None or options.human is None:
         raise OptionError(
-            "Name the judge's column with `judge`, and the column of people's labels with `human`."
+            "Name the judge's column with the judge option, and the column of human labels with "
+            "the human option. Both are required."
         )
     if isinstance(options.judge, str) and isinstance(options.human, str):
         if options.judge == options.human:
-            raise OptionError(f"`judge` and `human` both name {options.judge!r}. Name two columns.")
+            raise OptionError(
+                f"The judge and human options both name {options.judge!r}. Name two columns: one "
+                "with the judge's verdicts, and one with the human labels."
+            )
     roles = replace(Roles.of(options), label=options.human, prediction=options.judge)
     roles = replace(roles, threshold=None, positive=None, unanswered="skip")
     data, roles = with_log_roles(options.data, roles, None, False, names(options.by, "by"))
@@ -145,7 +154,8 @@ def _load(options: JudgeOptions) -> Dataset:
         with load_source(data, roles, None, "memory", {}, recognise_roles=False) as source:
             return source.dataset
     except DataError as error:
-        message = str(error).replace("`label`", "`human`").replace("`prediction`", "`judge`")
+        message = str(error).replace("label option", "human option")
+        message = message.replace("prediction option", "judge option")
         raise DataError(message) from error
 
 
@@ -158,16 +168,17 @@ def _ratings(
     ratings = read_ratings(dataset.label, dataset.prediction, options, is_pair, notes)
     if ratings.sides is None and (options.pair or options.pair_models):
         raise OptionError(
-            f"It is not clear which verdict in {dataset.label.name!r} picks which response. Name "
-            "the verdicts for the first, for the second and for a tie with `pair_verdicts`."
+            f"It is not clear which verdict in {dataset.label.name!r} picks which response. In the "
+            "pair_verdicts option, list the verdict for the first response, the verdict for the "
+            "second, and the verdict for a tie."
         )
     if ratings.sides is not None:
         taken = [
-            f"{listed(columns)} as `{option}`"
+            f"{listed(columns)} for the {option} option"
             for option, columns in (("pair", pair.responses), ("pair_models", pair.models))
             if columns and not getattr(options, option)
         ]
-        notes += [f"Going by their names, took {', and '.join(taken)}."] * bool(taken)
+        notes += [f"Used {', and '.join(taken)}, because of their names."] * bool(taken)
         notes.append("In a win rate, a tie counts as half a win.")
     return ratings
 
@@ -178,7 +189,7 @@ def _rows(dataset: Dataset, ratings: Ratings, options: JudgeOptions, notes: list
     weights = np.ones(len(at)) if dataset.weight is None else dataset.weight.to_numpy()
     rows = Rows(at, units, weights).where(weights > 0)
     if options.unanswered == "skip" and len(silent := rows.where(~ratings.is_answered)):
-        notes.append(f"Left out {counted(len(silent), 'row')} where the judge gave nothing.")
+        notes.append(f"Left out {counted(len(silent), 'row')} for which the judge gave no verdict.")
         return rows.where(ratings.is_answered)
     return rows
 
@@ -190,22 +201,24 @@ def _compared(
     answered = labelled.where(ratings.is_answered)
     if len(answered) < 2:
         raise DataError(
-            f"The judge and people both rated {counted(len(answered), 'row')}, so they cannot be "
-            "compared. Have people label a random sample of the rows that the judge rated."
+            f"The judge cannot be compared with people, because the table has "
+            f"{counted(len(answered), 'row')} with both a verdict and a human label. Have people "
+            "label a random sample of the rows that the judge rated."
         )
     if (count := len(np.unique(labelled.units))) < _FEW_LABELS:
         unit = "row" if count == len(labelled) else "cluster"
         notes.append(
-            f"Warning: with labels on only {counted(count, unit)}, intervals are wide and rough. "
-            f"Label at least 50 {unit}s."
+            f"Warning: people labelled only {counted(count, unit)}, so the intervals are wide and "
+            f"less reliable. Label at least 50 {unit}s."
         )
     if options.unanswered == "wrong" and ratings.judge is not None:
         return labelled
     if silent := len(rows.where(~ratings.is_answered)):
-        remedy = " To count them as disagreements, set `unanswered` to wrong."
+        remedy = " To count them as disagreements, set the unanswered option to wrong."
         notes.append(
-            f"Warning: the judge gave nothing for {counted(silent, 'row')}. They count in the true "
-            f"score, but not in the judge's own or in the agreement.{remedy * bool(ratings.names)}"
+            f"Warning: the judge gave no verdict for {counted(silent, 'row')}. Such rows count "
+            "towards the true score, but not towards the judge's own score or its agreement with "
+            f"people.{remedy * bool(ratings.names)}"
         )
     return answered
 
@@ -214,7 +227,10 @@ def _groups(dataset: Dataset, rows: Rows, options: JudgeOptions) -> list[Members
     by = names(options.by, "by")
     for name in by:
         if kind_of(dtype := dataset.table.column(name, "by").dtype) == "other":
-            raise DataError(f"Cannot group by {name!r}, which holds {dtype}.")
+            raise DataError(
+                f"The by option names {name!r}, which holds values of type {dtype}. Name a column "
+                "of categories, such as the model's name."
+            )
     return list(partition(dataset.table, by, rows.at, _MOST_GROUPS)) if by else []
 
 
@@ -239,8 +255,9 @@ def _features(dataset: Dataset, ratings: Ratings, notes: list[str]) -> list[str]
     kept = [name for name in dataset.features if describes_the_row(dataset.table.frame[name])]
     if others := [name for name in dataset.features if name not in kept]:
         notes.append(
-            "Did not search columns that came with the labels or hold other verdicts: "
-            f"{listed(others)}. Name one in `features` to keep it."
+            f"Did not search {listed(others)} for the judge's errors, because such columns "
+            "describe the labelling or hold other verdicts. To search one, name it in the features "
+            "option."
         )
     return kept
 

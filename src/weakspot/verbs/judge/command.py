@@ -9,9 +9,12 @@ from weakspot.verbs.judge.options import JudgeOptions
 def _judge(given: Given) -> None:
     """Can an automatic judge be trusted, and what is the true score?
 
-    Corrects a judge's score on all rows with people's labels on a random few. For example:
+    An automatic judge, such as a language model that grades answers, is often biased. Give this
+    command the judge's verdict for every row and human labels for a random sample of the rows. It
+    estimates the score that people would give to all rows, and shows where the judge disagrees
+    with them. For example:
 
-    weakspot judge answers.csv --judge llm_verdict --human reviewer_verdict --by model
+    weakspot judge answers.csv --judge llm_verdict --human human_label --by model
     """
     from weakspot.verbs.judge.api import judge
 

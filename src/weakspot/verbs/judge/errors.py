@@ -95,20 +95,20 @@ def _diagnosed(found: Finding, table: Table, ratings: Ratings, at: Positions) ->
         pairs = zip(ratings.human[inside].tolist(), ratings.judge[inside].tolist(), strict=True)
         errors = Counter(pair for pair in pairs if pair[0] != pair[1])
         (human, judge), count = min(errors.items(), key=lambda item: (-item[1], item[0]))
-        said = "nothing" if judge == MISSING else repr(ratings.names[judge])
+        said = "gives no verdict" if judge == MISSING else f"says {ratings.names[judge]!r}"
         summary = (
-            f"In {count:,} of these {errors.total():,} errors, the judge says {said} where people "
-            f"say {ratings.names[human]!r}."
+            f"In {count:,} of these {errors.total():,} errors, the judge {said} where people say "
+            f"{ratings.names[human]!r}."
         )
         return found.model_copy(
             update={"diagnosis": Diagnosis(summary=summary, driver="confusion")}
         )
     both = inside[~np.isnan(ratings.scores.judge[inside])]
-    summary = "The judge gave no score for these rows."
+    summary = "The judge gave no rating for these rows."
     if len(both):
         judged, people = (
             number(s[both].mean()) for s in (ratings.scores.judge, ratings.scores.human)
         )
-        scale = "" if ratings.is_same_scale else " on people's scale"
+        scale = "" if ratings.is_same_scale else " (converted to the human scale)"
         summary = f"Here the judge gives {judged} on average{scale}, and people give {people}."
     return found.model_copy(update={"diagnosis": Diagnosis(summary=summary)})

@@ -36,9 +36,9 @@ def labelled_shares(
     for group, share in zip(groups, labels / sizes, strict=True):
         shares[group.rows] = share
     notes.append(
-        f"From {percent((labels / sizes).min())} to {percent((labels / sizes).max())} of each "
-        "group's rows are labelled, so the labels were taken to be random within each group, and "
-        "are weighted to match all rows."
+        f"The share of labelled rows differs between groups, from {percent((labels / sizes).min())}"
+        f" to {percent((labels / sizes).max())}. The labels were treated as a random sample within "
+        "each group, and weighted to represent all rows."
     )
     return shares
 
@@ -88,10 +88,10 @@ def sampling_doubts(
     return [
         "Warning: the labelled rows do not look like a random sample. Where "
         f"{shortened(in_words(rule), 150)}, {percent(labelled[inside].mean())} of the rows are "
-        f"labelled, and elsewhere {percent(labelled[~inside].mean())}. The true score and the "
-        "agreement may be off by more than their intervals. Label a random sample; or, if rows "
-        "were drawn at random within groups, name that column in `by`; or, if whole prompts were "
-        "drawn, name them as `cluster`."
+        f"labelled, compared with {percent(labelled[~inside].mean())} elsewhere. The true score "
+        "and the agreement may be further off than their intervals suggest. If you drew the rows "
+        "at random within groups, name that column in the by option. If you drew whole prompts, "
+        "name their column in the cluster option. Otherwise, label a new, random sample."
     ]
 
 
@@ -110,8 +110,8 @@ def order_notes(is_labelled: Mask) -> list[str]:
     if is_labelled.all() or np.ptp(places) + 1 > len(places):
         return []
     return [
-        f"The labelled rows are rows {places[0] + 1:,} to {places[-1] + 1:,}. They are a random "
-        "sample only if the table's order is random."
+        f"The labelled rows form one block, from row {places[0] + 1:,} to row {places[-1] + 1:,}. "
+        "They are a random sample only if the table's order is random."
     ]
 
 

@@ -17,7 +17,7 @@ from weakspot.options.values import Column, Names, names, one_of, optional
 def _number(least: float, remedy: str) -> Callable[[Any, str], Any]:
     def check(value: Any, key: str) -> float:
         if not (isinstance(value, Real) and least < float(value) < math.inf):
-            raise OptionError(f"`{key}` is {value!r}. Pass {remedy}.")
+            raise OptionError(f"The {key} option is {value!r}. Pass {remedy}.")
         return float(value)
 
     return optional(check)
@@ -26,7 +26,7 @@ def _number(least: float, remedy: str) -> Callable[[Any, str], Any]:
 def _in_order(most: int, remedy: str) -> Callable[[Any, str], Any]:
     def check(value: Any, key: str) -> tuple[str, ...]:
         if not 2 <= len(own := names(value, key)) <= most:
-            raise OptionError(f"`{key}` is {value!r}. Name {remedy}.")
+            raise OptionError(f"The {key} option is {value!r}. Name {remedy}.")
         return own
 
     return optional(check)
@@ -42,42 +42,52 @@ class JudgeOptions(
     SeedOption,
     DataArgument,
 ):
-    judge: Column = option("The automatic judge's verdict or score for each row.", "COLUMN")
+    judge: Column = option(
+        "The column with the automatic judge's verdict or grade for every row.", "COLUMN"
+    )
     human: Column = option(
-        "People's verdict or score for a random sample of the rows, and empty in the others.",
+        "The column with human labels (verdicts or grades) for a random sample of the rows. Leave "
+        "it empty in the other rows.",
         "COLUMN",
     )
-    positive: object = option("The verdict whose share is the score.", "CLASS")
+    positive: object = option(
+        "The verdict to count, such as pass. The score is the share of rows with this verdict.",
+        "CLASS",
+    )
     threshold: float | None = option(
-        "The least score that passes. The score is then the share of rows that pass.",
+        "The lowest grade that passes. The score is then the share of rows that pass.",
         check=_number(-math.inf, "a number, such as 4"),
     )
-    by: Names = option("Columns whose groups each get a score, such as the model.", "COLUMN")
+    by: Names = option(
+        "Also estimate the true score for each group of this column, such as each model.", "COLUMN"
+    )
     margin: float | None = option(
-        "The precision wanted: how far the interval may reach either way; rates are fractions. By "
-        "default it is about half of the present one.",
-        check=_number(0, "a number above 0, such as 0.02 for 2 points either way"),
+        "The margin of error that you want, such as 0.02 for plus or minus 2 points. The report "
+        "says how many labels that takes. By default, about half of the current margin.",
+        check=_number(0, "a number above 0, such as 0.02 for plus or minus 2 points"),
     )
     pair: Names = option(
-        "If the verdict picks one of two responses: their columns, or those of their lengths, in "
-        "the order in which the judge saw them.",
+        "If each verdict picks one of two responses, the two columns that hold the responses or "
+        "their lengths. Name them in the order in which the judge saw them.",
         "COLUMN",
         check=_in_order(2, "two columns: the first response, and then the second"),
     )
     pair_models: Names = option(
-        "The two columns that say which model wrote each response, for each model's win rate.",
+        "The two columns that say which model wrote each response. The report then gives each "
+        "model's win rate.",
         "COLUMN",
         check=_in_order(2, "two columns: the first response's model, and then the second's"),
     )
     pair_verdicts: Names = option(
-        "The verdicts for the first response, for the second and for a tie, if they are not the "
-        "usual words.",
+        "The verdicts that mean the first response, the second response and a tie, in that order. "
+        "Usual words such as first, second and tie are recognised without it.",
         "CLASS",
         check=_in_order(3, "the verdict for the first response, for the second, and for any tie"),
     )
     unanswered: str | None = option(
-        "For rows where the judge gave nothing: wrong counts them as disagreements, and skip "
-        "leaves them out. Unset, they count in the true score but not in the agreement.",
+        "What to do with rows for which the judge gave no verdict: wrong counts them as "
+        "disagreements, and skip leaves them out. By default, they count towards the true score "
+        "but not towards the agreement.",
         "wrong|skip",
         check=optional(one_of("wrong", "skip")),
     )

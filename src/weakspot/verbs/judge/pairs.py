@@ -44,7 +44,10 @@ class PairColumns:
 def _two_columns(table: Table, given: Names, option: str, stems: str) -> tuple[str, ...]:
     for name in names(given, option):
         if (dtype := table.column(name, option).dtype) != pl.String and not dtype.is_numeric():
-            raise DataError(f"`{option}` names {name!r}, which holds {dtype}. Name a text column.")
+            raise DataError(
+                f"The {option} option names {name!r}, which holds values of type {dtype}. Name a "
+                "text column."
+            )
     if given:
         return names(given, option)
     texts = {" ".join(name_words(c.name)): c.name for c in table.frame if c.dtype == pl.String}
@@ -72,8 +75,9 @@ def sides_of(
     unknown = [classes.names[at] for at in labels if at != MISSING and np.isnan(sides[at])]
     if unknown and named:
         raise DataError(
-            f"People also say {listed(unknown)}, which `pair_verdicts` does not name. Name a tie "
-            "as its third value, or leave those labels empty."
+            f"The human labels include {listed(unknown)}, which the pair_verdicts option does not "
+            "list. If that means a tie, add it as the third value. Otherwise, leave those labels "
+            "empty."
         )
     return None if unknown or not {0.0, 1.0} <= set(sides) else sides
 

@@ -52,15 +52,16 @@ def read_ratings(
     for role, column in (("human", human), ("judge", judge)):
         if column.dtype.is_nested() or column.dtype.is_temporal():
             raise DataError(
-                f"`{role}` names {column.name!r}, which holds {column.dtype}. Name a column with "
-                "one verdict or score for each row."
+                f"The {role} option names {column.name!r}, which holds values of type "
+                f"{column.dtype}. Name a column with one verdict or grade for each row."
             )
     human = _without_placeholders(human, judge, notes)
     for role, column in (("human", human), ("judge", judge)):
         if column.count() < 2:
             raise DataError(
-                f"`{role}` names {column.name!r}, which has {counted(column.count(), 'value')}. "
-                "The judge must rate the rows, and people a random sample of them, such as 100."
+                f"The {role} option names {column.name!r}, which has "
+                f"{counted(column.count(), 'value')}. Have the judge rate every row, and have "
+                "people label a random sample of about 100 rows."
             )
     people, judged = _numbers(human), _numbers(judge)
     if people is None and judged is not None:
@@ -70,11 +71,13 @@ def read_ratings(
                 people, judged, options.threshold, (f"not {passing}", passing), notes
             )
     if options.positive is not None and options.threshold is not None:
-        raise OptionError("`threshold` takes the place of `positive`. Pass only one.")
+        raise OptionError(
+            "The threshold and positive options both say which rows pass. Pass only one."
+        )
     if options.threshold is not None and (people is None or judged is None):
         raise OptionError(
-            f"`threshold` cuts numbers, but {(human if people is None else judge).name!r} holds "
-            "words. Name the verdict that passes with `positive`."
+            f"The threshold option needs numbers, but {(human if people is None else judge).name!r}"
+            " holds words. Use the positive option instead, to name the verdict that passes."
         )
     if people is None or judged is None or options.positive is not None or options.pair_verdicts:
         return _of_verdicts(human, judge, options, is_pair, notes)
@@ -83,9 +86,9 @@ def read_ratings(
     for column, numbers in ((human, people), (judge, judged)):
         if len(odd := column.filter(pl.Series(np.isnan(numbers))).drop_nulls()):
             notes.append(
-                f"Warning: took {counted(len(odd), 'value')} of {column.name!r}, such as "
-                f"{listed(odd.unique(maintain_order=True).head(3))}, as missing, since the others "
-                "are numbers."
+                f"Warning: treated {counted(len(odd), 'value')} of {column.name!r} as missing, "
+                f"such as {listed(odd.unique(maintain_order=True).head(3))}, because the rest of "
+                "the column holds numbers."
             )
     if _are_among(people, 0, 1) and not (_are_among(judged, 0, 0.5, 1) and 0.5 in judged):
         names = ("false", "true") if human.dtype == pl.Boolean else ("0", "1")
@@ -108,7 +111,7 @@ def _without_placeholders(human: pl.Series, judge: pl.Series, notes: list[str]) 
         return human
     if spelling(usual) in map(spelling, judge.unique().drop_nulls()):
         return human
-    notes.append(f"Took {spelling(usual)!r} in {human.name!r} to mark a row without a label.")
+    notes.append(f"Treated rows with {spelling(usual)!r} in {human.name!r} as having no label.")
     return human.clone().scatter(is_usual.arg_true(), None)
 
 
@@ -149,12 +152,16 @@ def _positive(classes: Classes, codes: Integers, options: JudgeOptions, notes: l
     good = [at for at, name in enumerate(classes.names) if name.casefold() in _GOOD.split()]
     good = good or [at for word in ("yes", "1") if (at := classes.find(word)) is not None]
     if len(set(good)) == 1:
-        notes.append(f"Took {classes.names[good[0]]!r} as the verdict that passes (`positive`).")
+        notes.append(
+            f"Counted {classes.names[good[0]]!r} as the verdict that passes. The positive option "
+            "changes that."
+        )
         return good[0]
     chosen = int(counts.argmax())
     notes.append(
-        f"Warning: no verdict was named as `positive`, so the score is the share of people's most "
-        f"common one, {classes.names[chosen]!r}."
+        "Warning: it is not clear which verdict passes, so the score is the share of the most "
+        f"common human label, {classes.names[chosen]!r}. To count another verdict, name it in the "
+        "positive option."
     )
     return chosen
 
@@ -188,7 +195,8 @@ def _of_verdicts(
         name for at, name in enumerate(classes.names) if at not in given and at in judged
     ]:
         notes.append(
-            f"Only the judge says {listed(others)}, which in a labelled row is a disagreement."
+            f"The judge sometimes says {listed(others)}, which people never say. In a labelled "
+            "row, that counts as a disagreement."
         )
     sides = None
     if values := sides_of(classes, given, options.pair_verdicts, is_pair):
@@ -222,11 +230,14 @@ def _of_chances(
     if threshold is not None:
         return _of_passes(people, _cut(judged, threshold), names)
     if np.nanmin(judged) < 0 or np.nanmax(judged) > 1:
-        notes.append("To compare the judge's scores with people's verdicts, set `threshold`.")
+        notes.append(
+            "The judge gives numbers, but people give verdicts. To measure how often they agree, "
+            "set the threshold option to the lowest number that passes."
+        )
         scores = Scores(people, _rescaled(judged, people), "verdicts", (0, 1))
         return Ratings(scores=scores, own=judged, subject=_share(names[1]), is_same_scale=False)
     if not _are_among(judged, 0, 1):
-        notes.append("For the agreement, a score of 0.5 or more from the judge passes.")
+        notes.append("To measure agreement, a judge's rating of 0.5 or more was counted as a pass.")
     ratings = _of_passes(people, _cut(judged, 0.5), names)
     return replace(ratings, scores=replace(ratings.scores, judge=judged), own=judged)
 
@@ -256,9 +267,9 @@ def _of_numbers(people: Floats, judged: Floats, notes: list[str]) -> Ratings:
     ratings = Ratings(scores=scores, own=judged, subject="mean score", is_same_scale=is_same_scale)
     if not is_same_scale:
         notes.append(
-            f"Warning: the judge's scores run from {np.nanmin(judged):g} to {np.nanmax(judged):g} "
-            f"and people's from {own[0]:g} to {own[-1]:g}, so they were taken to be on different "
-            "scales. The true score is on people's."
+            f"Warning: the judge's ratings run from {np.nanmin(judged):g} to "
+            f"{np.nanmax(judged):g} and the human labels from {own[0]:g} to {own[-1]:g}, so they "
+            "were treated as different scales. The true score is on the scale of the human labels."
         )
     if not is_same_scale or scores.kind != "grades" or len(seen) > _MOST_GRADES:
         return ratings

@@ -1,1 +1,1 @@
-"""Which model leads, and which are tied?"""
+"""Which model is best, and which are tied?"""

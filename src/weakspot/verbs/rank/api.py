@@ -30,21 +30,24 @@ _MOST_GROUPS = 250
 
 
 class RankReport(RankResult):
-    """What `rank` returns."""
+    """The result of `rank`. Print it to read the report, or read its fields."""
 
     _document = view.document
 
 
 @takes(RankOptions)
 def rank(options: RankOptions) -> RankReport:
-    """Rank models on the same items, say which are tied, and find the items that look broken.
+    """Rank several models on the same test items, and say which of them are tied.
 
-    With probability about 1 - `alpha` or more, every model's true rank lies in its range, all at
-    once. That assumes that the items (or clusters) are an independent sample of the task.
+    Each model gets a range of possible ranks, because another sample of items could give another
+    order. With the default `alpha`, the chance is about 95% or more that every model's true rank
+    is in its range. This assumes that the items, or their clusters, are a random sample of the
+    task. The result also lists items that may be faulty, such as those with a wrong answer key.
 
     Example:
+        >>> import weakspot
         >>> table = {"old": [1, 0, 0, 0] * 50, "new": [1, 1, 1, 0] * 50, "rival": [1, 1, 0, 1] * 50}
-        >>> report = rank(table, quality=["old", "new", "rival"])
+        >>> report = weakspot.rank(table, quality=["old", "new", "rival"])
         >>> [(model.name, model.best_rank, model.worst_rank) for model in report.models]
         [('new', 1, 2), ('rival', 1, 2), ('old', 3, 3)]
     """
@@ -80,16 +83,22 @@ def _groups(
         return []
     for name in by:
         if table.column(name, "by").dtype.is_nested():
-            raise DataError(f"`by` names {name!r}, which holds lists. Name a plain column.")
+            raise DataError(
+                f"The by option names {name!r}, which holds lists. Name a column with one value "
+                "for each item."
+            )
     groups = list(partition(table, by, np.arange(table.frame.height)))
     if len(groups) > _MOST_GROUPS:
         raise DataError(
-            f"{listed(by)} would make {counted(len(groups), 'group')}, and the limit for a ranking "
-            f"is {_MOST_GROUPS}. Group by fewer or coarser columns."
+            f"Grouping by {listed(by)} would make {counted(len(groups), 'group')}, and at most "
+            f"{_MOST_GROUPS} can be ranked. Group by fewer columns, or by one with fewer values."
         )
     compared = scored.compared(scored.losses)
     if small := [one.name for one in groups if compared[one.rows].sum() < 2]:
-        notes.append(f"Too few items count for every model to rank them in {listed(small)}.")
+        notes.append(
+            f"The models were not ranked within {listed(small)}, because fewer than two items "
+            "there have a result for every model."
+        )
     return [one for one in groups if one.name not in small]
 
 
@@ -113,7 +122,7 @@ def _on_unanswered(standings: Standings) -> Iterator[str]:
         return
     reversed_pairs = withdrawn & with_them.T
     ahead, behind = np.argwhere(reversed_pairs if reversed_pairs.any() else withdrawn)[0]
-    otherwise = "worse" if reversed_pairs.any() else "not shown to be"
+    otherwise = "it is worse" if reversed_pairs.any() else "the two are tied"
     has_other_leaders = (without.any(axis=0) != standings.beats.any(axis=0)).any()
     opening = (
         f"{DEPENDS_ON_UNANSWERED} "
@@ -121,9 +130,9 @@ def _on_unanswered(standings: Standings) -> Iterator[str]:
         else f"{WARNING}some ties depend on unanswered items. "
     )
     yield (
-        f"{opening}Without the unanswered items {standings.names[ahead]!r} is better than "
-        f"{standings.names[behind]!r}, but if they count as wrong it is {otherwise}. Such pairs "
-        f"({withdrawn.sum():,} in all) are called tied."
+        f"{opening}If the unanswered items are left out, {standings.names[ahead]!r} is better than "
+        f"{standings.names[behind]!r}, but if they count as wrong, {otherwise}. This report calls "
+        f"such a pair of models tied, and it has {counted(int(withdrawn.sum()), 'such pair')}."
     )
 
 

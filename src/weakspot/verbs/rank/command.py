@@ -11,14 +11,20 @@ from weakspot.verbs.rank.options import RankOptions
 if TYPE_CHECKING:
     from weakspot.verbs.rank.api import RankReport
 
-_SAVING = {"save_items": Option(str, "Save the items to check as .csv or .parquet.", "FILE")}
+_SAVING = {
+    "save_items": Option(
+        str, "Save the items that may be faulty to this .csv or .parquet file.", "FILE"
+    )
+}
 
 
 @command("rank", RankOptions.declared(), _SAVING, OUTPUT)
 def _rank(given: Given) -> None:
-    """Which model leads, and which are tied?
+    """Which model is best, and which are tied?
 
-    Gives a leaderboard with ranges of rank, and the items that look broken. For example:
+    Ranks several models that were tested on the same items. Each model gets a range of possible
+    ranks, so that a lead that could be chance shows as a tie. The report also lists items that
+    may be faulty, such as those with a wrong answer key. For example:
 
     weakspot rank results/*.csv --id question_id --label answer --prediction pred
     """

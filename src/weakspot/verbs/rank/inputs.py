@@ -43,19 +43,25 @@ def matched_models(options: RankOptions) -> Matched:
             return _of_wide_table(given[0], roles, outputs, options.metric)
     if others := [role for role in several if role != "score"]:
         raise OptionError(
-            f"`{others[0]}` names several columns, but each model has its own file or rows. Name "
-            "the one column that they all have."
+            f"The {others[0]} option names several columns, but each model has its own file or "
+            "rows. Name the one column that they all have."
         )
     if options.model_column is None or _is_log(given[0] if is_one_table else None):
         models = read_models(given, roles, options.metric)
     elif options.model_column in names(options.by, "by"):
-        raise OptionError("`by` groups the items, but names the models' column. Leave it out.")
+        raise OptionError(
+            f"The by option names {options.model_column!r}, which is the column of the models. It "
+            "is meant for groups of items, such as subjects. Name another column, or leave it out."
+        )
     elif is_one_table:
         own = replace(roles, reserved=frozenset([options.model_column]))
         dataset = load_in_memory(given[0], own, options.metric)
         models = models_in_long_table(dataset, options.model_column)
     else:
-        raise OptionError("`model_column` is for one table, but several are given. Leave it out.")
+        raise OptionError(
+            "The model_column option is for one table that holds all models, but several tables "
+            "were given. Leave it out, and each table is taken as one model."
+        )
     _check_count(models)
     return match_models(models)
 
@@ -63,7 +69,10 @@ def matched_models(options: RankOptions) -> Matched:
 def _columns(given: Any, role: str) -> tuple[str, ...]:
     listing = given.tolist() if hasattr(given, "tolist") else given
     if given is not None and not are_names(listing):
-        raise OptionError(f"`{role}` must name columns here. Put the models' outputs in the table.")
+        raise OptionError(
+            f"In rank, the {role} option must name columns, and cannot be an array. Add each "
+            "model's outputs to the table as a column, and pass the columns' names."
+        )
     return names(listing, role)
 
 
@@ -73,7 +82,7 @@ def _sources(data: Data) -> Any:
         return [data]
     parts = list(data.values() if isinstance(data, Mapping) else data)
     if not parts:
-        raise OptionError("No results are given. Pass a table, or a file for each model.")
+        raise OptionError("No results were given. Pass one table, or one file for each model.")
 
     def is_source(part: Any) -> bool:
         is_columns = isinstance(part, Mapping) and all(np.ndim(v) for v in part.values())
@@ -93,20 +102,22 @@ def _names_several_files(data: Data) -> bool:
 def _check_count(models: list[ModelResults]) -> None:
     if len(models) < 2 and isinstance(models[0].dataset.table, EvalLog):
         raise DataError(
-            f"The logs are all of one model, {models[0].name!r}, and a ranking needs two or more. "
-            "Add other models' logs. To rank runs of one model, name each run's file or folder."
+            f"All the logs are from one model, {models[0].name!r}, and a ranking needs two or "
+            "more. Add the logs of other models. To rank several runs of one model, name each "
+            "run's file or folder."
         )
     if len(models) < 2:
         raise DataError(
-            "A ranking needs two models or more. For a table with a column for each model, name "
-            "them all with `quality`, `loss` or `prediction`, as in 'correct_*'; for one with a "
-            "row for each model and item, name `model_column`; or pass a file for each model. The "
+            "A ranking needs two models or more, but only one was found. If each model has its own "
+            "column, name them all in the quality, loss or prediction option, for example as "
+            "'correct_*'. If the table has one row for each model and item, set the model_column "
+            "option. Otherwise, pass one file for each model. The "
             f"columns are {listed(models[0].dataset.table.frame.columns, 30)}."
         )
     if len(models) > _MOST_MODELS:
         raise DataError(
-            f"There are {counted(len(models), 'model')}, and the limit is {_MOST_MODELS:,}. Rank "
-            "some of them."
+            f"There are {counted(len(models), 'model')}, and at most {_MOST_MODELS:,} can be "
+            "ranked. Pass fewer models."
         )
 
 
@@ -115,7 +126,10 @@ def _of_wide_table(
 ) -> Matched:
     role, *others = (role for role, own in outputs.items() if own)
     if others:
-        raise OptionError(f"`{role}` takes the place of `{others[0]}`. Pass only one.")
+        raise OptionError(
+            f"The {role} and {others[0]} options are both set, but the models can be ranked by "
+            "only one of them. Pass only one."
+        )
     columns = outputs[role]
     roles = replace(roles, quality=None, loss=None, prediction=None, score=None)
     if any("*" in one for one in columns):
@@ -124,7 +138,10 @@ def _of_wide_table(
     first: dict[str, Any] = {role: columns[0]}
     dataset = load_in_memory(data, replace(roles, **first, reserved=frozenset(columns)), metric)
     if role in ("prediction", "score") and dataset.label is None:
-        raise OptionError(f"`{role}` is scored against a key. Name its column with `label`.")
+        raise OptionError(
+            f"The {role} option needs the right answers to compare with. Name their column with "
+            "the label option."
+        )
     models = [ModelResults(name, _with_output(dataset, role, name)) for name in columns]
     _check_count(models)
     if roles.id is not None:
@@ -132,8 +149,8 @@ def _of_wide_table(
     table, name = dataset.table, id_by_name([dataset.table.frame])
     rows = np.arange(table.frame.height)
     ids = pl.Series("row", rows) if name is None else table.frame[name]
-    items = "their row, counted from 0" if name is None else repr(name)
-    notes = (*table.notes, f"Items are named by {items}; `id` changes that.")
+    items = "their row number, counted from 0" if name is None else f"the column {name!r}"
+    notes = (*table.notes, f"Items are identified by {items}. The id option changes that.")
     has = np.ones((len(models), len(rows)), np.bool_)
     return Matched(tuple(models), name, ids, (rows,) * len(models), has, has[0], notes)
 
@@ -146,7 +163,8 @@ def _expanded(
         fitting = [name for name in columns if name not in taken and fnmatchcase(name, one)]
         if "*" in one and one not in columns and not fitting:
             raise OptionError(
-                f"`{role}` is {one!r}, which matches no column. They are {listed(columns, 30)}."
+                f"The {role} option is {one!r}, which matches no column. The columns are "
+                f"{listed(columns, 30)}."
             )
         found += fitting if "*" in one and one not in columns else [one]
     return tuple(dict.fromkeys(found))

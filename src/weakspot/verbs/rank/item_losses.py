@@ -20,6 +20,7 @@ from weakspot.outcomes.metrics import Metric, known_metric
 from weakspot.outcomes.outcomes import as_numbers
 from weakspot.outcomes.set_intervals import pass_chances
 from weakspot.outcomes.weights import unequal
+from weakspot.report.numbers import metric_words
 from weakspot.report.output_warnings import output_warnings
 from weakspot.verbs.rank.step_down import Sample
 from weakspot.wording import CHOOSE_UNANSWERED, MISREAD, WARNING, counted
@@ -69,7 +70,11 @@ def item_losses(matched: Matched, metric: str | None, notes: list[str]) -> ItemL
         metric = "error_rate" if first.loss is None and first.quality is None else None
     for at, (name, own) in enumerate(zip(matched.names, _scored(matched, metric), strict=True)):
         if by_tries and not own.metric.is_rate:
-            raise OptionError("pass@K needs each try's result as 0 or 1. Leave out `metric`.")
+            raise OptionError(
+                f"The metric {by_tries.name} needs each try to be right or wrong, but the results "
+                f"of {name!r} hold other numbers. Pass results of 0 and 1, or leave out the metric "
+                "option."
+            )
         losses[at] = if_wrong[at] = by_item(at, own.values)
         if own.unanswered is not None:
             if_wrong[at] = by_item(at, own.unanswered.losses)
@@ -103,22 +108,23 @@ def item_losses(matched: Matched, metric: str | None, notes: list[str]) -> ItemL
         raise DataError(
             f"Only {counted(left, 'item')} can be scored for every model, which is too few to rank "
             + (
-                f"them. Unanswered are {by_model(matched.names, counts)}. Set `unanswered` to "
-                "wrong, or leave out the models that answered few."
+                f"them. The number of unanswered items is {by_model(matched.names, counts)}. Set "
+                "the unanswered option to wrong, or leave out the models that answered few items."
                 if choice != "wrong" and any(counts)
-                else "them. Pass results with a row for each item, and check `label` and `metric`."
+                else "them. Pass results with one row for each item, and check the label and "
+                "metric options."
             )
         )
     if by_tries and (short := (shared & ~silent.any(axis=0) & ~scored.compared(losses)).sum()):
         notes.append(
-            f"{WARNING}left out {counted(int(short), 'item')} that some model tried too few times "
-            f"for {by_tries.name}."
+            f"{WARNING}left out {counted(int(short), 'item')} that at least one model did not try "
+            f"often enough for {by_tries.name}."
         )
     if is_open:
         notes.append(
-            f"{WARNING}some items are unanswered (a missing or infinite output): "
-            f"{by_model(matched.names, counts)}. Only the {left:,} that all models answered are "
-            f"compared. {CHOOSE_UNANSWERED}"
+            f"{WARNING}some items are unanswered, which means that the output is missing or "
+            f"infinite: {by_model(matched.names, counts)}. The ranking uses only the {left:,} "
+            f"items that all models answered. {CHOOSE_UNANSWERED}"
         )
     return scored
 
@@ -130,8 +136,9 @@ def _failures_of_all_tries(matched: Matched, tries: int, model: int, wrong: Floa
     count, failed = np.bincount(items, minlength=size), np.bincount(items, wrong[known], size)
     if count.max() < tries:
         raise DataError(
-            f"{matched.names[model]!r} tried no item {tries:,} times. Give each try a row with the "
-            "item's `id`, or choose a lower K in pass@K."
+            f"The metric pass@{tries} needs {tries:,} tries of an item, but "
+            f"{matched.names[model]!r} has at most {count.max():,}. Give each try its own row with "
+            "the item's id, or choose a lower K in pass@K."
         )
     return np.where(count >= tries, 1 - pass_chances(count, failed, tries), np.nan)
 
@@ -140,14 +147,14 @@ def _scored(matched: Matched, metric: str | None) -> Iterator[Losses]:
     first = matched.models[0].dataset
     if (known := known_metric(metric)) and known.task and not known.can_be_paired:
         raise OptionError(
-            f"The metric {metric} is no mean over the same items for every model, which a ranking "
-            "needs. Use one such as accuracy, log_loss or absolute_error, or pass your own numbers "
-            "as `quality`."
+            f"The metric {metric} cannot be used to rank models, because it is not an average over "
+            "the same items for every model. Use a metric such as accuracy, log_loss or "
+            "absolute_error, or pass your own number for each item with the quality option."
         )
     if known and known.is_signed:
         raise OptionError(
-            f"Neither direction of the metric {metric} is better, so it gives no ranking. Use one "
-            "such as accuracy or absolute_error."
+            f"The metric {metric} cannot be used to rank models, because neither higher nor lower "
+            "is always better. Use a metric such as accuracy or absolute_error."
         )
     shared, earlier = _of_given_numbers(matched, metric), None
     for model in matched.models:
@@ -161,8 +168,9 @@ def _scored(matched: Matched, metric: str | None) -> Iterator[Losses]:
             losses = definition.losses(dataset)
         if (earlier := earlier or losses).metric.name != losses.metric.name:
             raise DataError(
-                f"The outputs of {matched.names[0]!r} suit {earlier.metric.name}, but those of "
-                f"{model.name!r} suit {losses.metric.name}. Choose one with `metric`."
+                f"The models' outputs are of different kinds: {matched.names[0]!r} would be scored "
+                f"by {metric_words(earlier.metric.name)}, but {model.name!r} by "
+                f"{metric_words(losses.metric.name)}. Choose one metric with the metric option."
             )
         yield losses
 

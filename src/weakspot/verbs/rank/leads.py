@@ -48,9 +48,10 @@ class Leads:
         if len(duplicates) > _MANY_DUPLICATES * len(self.matched.ids):
             if self.standings.sample.clusters is None:
                 notes.append(
-                    f"{WARNING}{counted(len(duplicates), 'item')} repeat an earlier question but "
-                    "count as independent, so the ranges of rank may be too narrow. Remove the "
-                    f"copies, or pass {self._questions[0]!r} as `cluster`."
+                    f"{WARNING}an earlier question is repeated in "
+                    f"{counted(len(duplicates), 'item')}. Each copy counts as new evidence, so the "
+                    "ranges of possible ranks may be too narrow. Remove the copies, or set the "
+                    f"cluster option to {self._questions[0]!r}."
                 )
         benchmark = Benchmark(
             alike=(np.ptp(losses, axis=0) == 0).sum(),
@@ -98,8 +99,9 @@ class Leads:
         answers = [own for model in better if (own := self._answers(model)) is not None]
         if len(answers) < max(len(better), _FEWEST_BETTER) or not self._is_graded:
             unchecked.append(
-                "Agreement against the key needs three models or more, and their answers as "
-                "`prediction`, each of which is right or wrong."
+                "The check for a wrong answer that the best models share was skipped. It needs at "
+                "least three models, with their answers in the prediction option, and a metric "
+                "that marks each answer right or wrong."
             )
             return
         texts = pl.concat(comparable(one).alias("") for one in answers)
@@ -117,19 +119,19 @@ class Leads:
         for item in items[strongest].tolist():
             answer = answers[int(backing[:, item].argmax())][item]
             why = (
-                f"{agreeing[item]} of the {asked[item]} best models that answered give "
+                f"{agreeing[item]} of the {asked[item]} best models that answered chose "
                 f"{listed([answer])}"
             )
             if self._keys is not None:
-                why += f", and the key is {listed([self._keys[item]])}"
+                why += f", but the answer key says {listed([self._keys[item]])}"
             yield self._lead(item, reason="agree_against_key", why=f"{why}.", answer=str(answer))
 
     def _weaker_do_better(self, unchecked: list[str]) -> Iterator[ItemLead]:
         means = self.standings.sample.means[:, None]
         if len(means) < _FEWEST_FOR_A_PATTERN or not self.standings.beats.any():
             unchecked.append(
-                "Items that favour weaker models can be seen only among six models or more, some "
-                "of which are shown to differ."
+                "The check for items on which weaker models do better was skipped. It needs at "
+                "least six models that are not all tied."
             )
             return
         known: Mask = ~np.isnan(self._losses)
@@ -145,8 +147,8 @@ class Leads:
         items = np.flatnonzero(is_odd & (count >= _FEWEST_FOR_A_PATTERN))
         for item in items[np.argsort(correlation[items], kind="stable")].tolist():
             why = (
-                "The weaker models do better here than the stronger ones: the correlation with "
-                f"their overall scores is {correlation[item]:.2f}."
+                "The correlation between the models' results on this item and their overall "
+                f"results is {correlation[item]:.2f}."
             )
             yield self._lead(item, reason="weaker_do_better", why=why)
 
@@ -156,12 +158,15 @@ class Leads:
         is_failed = (count >= _FEWEST_FOR_A_PATTERN) & ((self._losses == 1).sum(axis=0) == count)
         if self._is_graded and self._answers(0) is None and is_failed.mean() <= _MOST_FAILED_BY_ALL:
             for item in np.flatnonzero(is_failed).tolist():
-                why = f"None of the {count[item]} models that answered is right."
+                why = f"None of the {count[item]} models that answered got it right."
                 yield self._lead(item, reason="none_right", why=why)
 
     def _duplicates(self, unchecked: list[str]) -> Iterator[ItemLead]:
         if not self._questions:
-            unchecked.append("Duplicates need the questions. Name their column with `text`.")
+            unchecked.append(
+                "The check for duplicate questions was skipped. To run it, name the column of "
+                "questions with the text option."
+            )
             return
         parts = [comparable(self.table.frame[name]) for name in self._questions]
         keys = None if self._keys is None else comparable(self._keys)
@@ -180,7 +185,8 @@ class Leads:
         for at in np.argsort(np.logical_not(differs), kind="stable"):
             item, other = copies[at]
             twin = self._id(other)
-            why = f"It repeats item {listed([twin])}{', but with another key' * differs[at]}."
+            other_key = ", but has a different answer key" * differs[at]
+            why = f"It repeats item {listed([twin])}{other_key}."
             yield self._lead(item, reason="duplicate", why=why, duplicate_of=twin)
 
     def _id(self, item: int) -> int | str:

@@ -25,30 +25,53 @@ class RankOptions(
     SeedOption,
 ):
     data: Data = argument(
-        "One table with all models, or a file or log for each, or a folder or pattern of such.",
-        python="One table with all models; or a list of files, logs or tables, one for each; or a "
-        "folder or pattern of such files; or a mapping from the models' names to them.",
+        "The models' results: one table with all models, or one file or evaluation log for each "
+        "model. A folder or a pattern can name the files.",
+        python="The models' results. Pass one table with all models; a list with one file, "
+        "evaluation log or table for each model; a folder or a pattern that names such files; or "
+        "a mapping from each model's name to its results.",
         kw_only=False,
         is_list=True,
     )
     quality: Names = option(
-        "A number for each item, where higher is better. In a table with a column for each model, "
-        "name them all, or give a pattern such as 'correct_*'.",
+        "The column that rates each answer, where higher is better, such as 1 for right and 0 for "
+        "wrong. If each model has its own column, name them all, or give a pattern such as "
+        "'correct_*'.",
         "COLUMN",
     )
-    loss: Names = option("Like a quality, but lower is better.", "COLUMN")
-    prediction: Names = option("The models' answers, to be scored against `label`.", "COLUMN")
-    score: Names = option("The models' probabilities, to be scored against `label`.", "COLUMN")
-    model_column: str | None = option(
-        "In a table with a row for each model and item, the column that names the model.", "COLUMN"
+    loss: Names = option(
+        "The column that rates each answer, where lower is better, or one such column per model.",
+        "COLUMN",
     )
-    id: str | None = option("The column that identifies items. Logs need none.", "COLUMN")
+    prediction: Names = option(
+        "The column with the model's answers, or one such column per model. The answers are "
+        "compared with the label.",
+        "COLUMN",
+    )
+    score: Names = option(
+        "The column with the model's probabilities, or one such column per model. The "
+        "probabilities are compared with the label.",
+        "COLUMN",
+    )
+    model_column: str | None = option(
+        "The column that names the model, if the table has one row for each model and item.",
+        "COLUMN",
+    )
+    id: str | None = option(
+        "The column that identifies each item, by which the models' results are matched. "
+        "Evaluation logs do not need it.",
+        "COLUMN",
+    )
     metric: str | None = option(
-        "With `label`, one that is a mean over items, such as accuracy, exact_match or log_loss.",
+        "The metric to rank by, if there is a label. It must be an average over the items, such "
+        "as accuracy, exact_match or log_loss.",
         "NAME",
     )
-    by: Names = option("Also rank within each group of items, such as a subject.", "COLUMN")
+    by: Names = option(
+        "Also rank the models within each group of this column, such as each subject.", "COLUMN"
+    )
     text: Names = option(
-        "The columns that make up a question, to find duplicates. By default they go by name.",
+        "The columns that hold the question, which are used to find duplicates. By default, "
+        "columns with names such as question, prompt and options are used.",
         "COLUMN",
     )

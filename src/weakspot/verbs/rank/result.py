@@ -11,93 +11,131 @@ from weakspot.report.result import Result
 
 
 class RankedModel(Record):
+    """One model's place in the ranking."""
+
     name: str
-    """Its column or file."""
+    """The model's name, which usually comes from its column or file."""
     inside: Estimate
-    """Its metric on the items that were compared. The interval is for this model alone."""
+    """Its metric on the items that were compared, with an interval for this model alone."""
     rank: int
-    """As observed; 1 is best. Equal values share a rank."""
+    """Its rank on these items, where 1 is best. Models with equal metrics share a rank."""
     best_rank: int
+    """The best rank that it could have once chance is allowed for."""
     worst_rank: int
+    """The worst rank that it could have once chance is allowed for."""
     own_items: int
-    """The items that it could be scored on, whether or not the others could."""
+    """The number of items that it has a result for, including those that other models lack."""
     on_own_items: float
-    """Its metric on those, as a report on this model alone would give it."""
+    """Its metric on those items, which is what a report on this model alone would give."""
     unanswered: int
+    """The number of items for which its output is missing or infinite."""
 
 
 class ModelPair(Record):
+    """The comparison of two models on the same items."""
+
     ahead: str
+    """The model with the better metric on these items."""
     behind: str
+    """The other model."""
     gap: Estimate
-    """How much worse `behind` is. The interval is as wide as the test of all pairs needs."""
+    """How much worse `behind` is. The interval is widened to allow for the number of pairs."""
     p_adjusted: float
+    """The p-value of the gap, adjusted for the number of pairs."""
     tied: bool
-    """Whether the items cannot tell which is better. It does not show that they are equal."""
+    """True if the items cannot tell which is better. That does not show that they are equal."""
     more_items: int | None = None
-    """About how many more would part a tied pair, in 80% of tries, if the gap is as observed."""
+    """About how many more items would give an 80% chance to break the tie, if the gap is real."""
     depends_on_unanswered: bool = False
-    """If so, it is tied because the order would not hold if unanswered items counted as wrong."""
+    """True if the pair is tied only because unanswered items might be counted as wrong."""
 
 
 class GroupRanking(Record):
+    """The ranking within one group of the `by` option."""
+
     name: str
     key: dict[str, KeyValue]
+    """The group's value in each column of `by`."""
     n: int
+    """The number of items that were compared in this group."""
     models: tuple[RankedModel, ...]
     reversals: tuple[ModelPair, ...]
-    """Pairs in this order here, and shown to be in the other overall or in another group."""
+    """Pairs whose order here is confirmed, and is the opposite overall or in another group."""
 
 
 class ItemLead(Record):
-    """An item that looks broken. It is a lead for a person to check, and no finding."""
+    """An item that may be faulty. Nothing is proven, so a person should check it."""
 
     id: KeyValue
-    """Without an id, the item's row, counted from 0."""
+    """The item's id. If there is none, its row number, counted from 0."""
     reason: Literal["agree_against_key", "duplicate", "weaker_do_better", "none_right"]
+    """The check that flagged the item."""
     why: str
+    """The evidence, as a sentence."""
     question: str | None = None
     key: str | None = None
+    """The answer that the answer key gives."""
     answer: str | None = None
-    """The one that the better models agree on."""
+    """The different answer that the best models agree on."""
     duplicate_of: KeyValue = None
+    """The id of the earlier item that it repeats."""
 
 
 class Benchmark(Record):
-    """Counts among the items that were compared."""
+    """How many of the compared items do not help to tell the models apart."""
 
     alike: int
-    """Those on which all models score the same, and which so tell none apart."""
+    """The number of items on which all models have the same result."""
     all_right: int | None
+    """The number that all models got right. None unless each answer is right or wrong."""
     all_wrong: int | None
-    """Like `all_right`, None unless each answer is right or wrong."""
+    """The number that all models got wrong. None unless each answer is right or wrong."""
     unchecked: tuple[str, ...]
-    """The kinds of lead that could not be looked for, and why."""
+    """The checks for faulty items that were skipped, each with the reason."""
 
 
 class RankResult(Result):
+    """A ranking of models on the same items."""
+
     kind: Literal["rank"] = "rank"
     n: int
-    """The items that were compared."""
+    """The number of items on which the models were compared."""
     metric: str
     measure: Measure
     alpha: float
     guarantee: Guarantee
     models: tuple[RankedModel, ...]
-    """The best first."""
+    """Every model, with the best first."""
     pairs: tuple[ModelPair, ...]
+    """Every pair of models."""
     groups: tuple[GroupRanking, ...]
+    """The ranking within each group of the `by` option."""
     items: tuple[ItemLead, ...]
-    """Within each kind, the strongest leads come first."""
+    """The items that may be faulty. For each reason, the most suspicious come first."""
     benchmark: Benchmark
 
     @property
     def leaders(self) -> tuple[str, ...]:
-        """The models that could be the best."""
+        """The names of the models that could be the best. More than one means a tie.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"a": [1, 1, 1, 0] * 50, "b": [1, 1, 0, 1] * 50, "c": [1, 0, 0, 0] * 50}
+            >>> weakspot.rank(table, quality=["a", "b", "c"]).leaders
+            ('a', 'b')
+        """
         return tuple(one.name for one in self.models if one.best_rank == 1)
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each model."""
+        """The leaderboard as a Polars table, with one row for each model.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"old": [1, 0, 0, 0] * 50, "new": [1, 1, 1, 0] * 50}
+            >>> frame = weakspot.rank(table, quality=["old", "new"]).to_frame()
+            >>> frame.select("name", "best_rank", "worst_rank").rows()
+            [('new', 1, 1), ('old', 2, 2)]
+        """
         return frame_of(
             self.models,
             name=str,
@@ -111,7 +149,15 @@ class RankResult(Result):
         )
 
     def items_frame(self) -> pl.DataFrame:
-        """One row for each lead."""
+        """The items that may be faulty as a Polars table, with one row for each item and reason.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"question": ["Why?", "How?", "why?"], "a": [1, 0, 1], "b": [1, 1, 0]}
+            >>> frame = weakspot.rank(table, quality=["a", "b"]).items_frame()
+            >>> frame.select("id", "reason", "duplicate_of").rows()
+            [(2, 'duplicate', 0)]
+        """
         kind = int if all(type(one.id) is int for one in self.items) else str
         fields = dict.fromkeys(("reason", "why", "question", "key", "answer"), str)
         return frame_of(self.items, id=kind, **fields, duplicate_of=kind)
