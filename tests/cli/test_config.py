@@ -113,5 +113,5 @@ def test_a_file_that_was_only_found_imports_no_metric(cli, run, tmp_path):
 
 
 def test_a_verb_that_takes_no_weights_says_that_it_left_them_out(run, cli):
-    assert "takes none" not in run(ROLES + 'weight = "cost"').stderr
-    assert "sets weight, but shortcuts takes none" in cli("shortcuts", "t.csv").stderr
+    assert "does not use weights" not in run(ROLES + 'weight = "cost"').stderr
+    assert "sets weight, but the shortcuts command does not use" in cli("shortcuts", "t.csv").stderr

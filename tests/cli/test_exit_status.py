@@ -28,8 +28,8 @@ def table(tmp_path):
     ("error", "status", "message"),
     [
         (ZeroDivisionError("of ours"), 70, "ZeroDivisionError: of ours"),
-        (pl.exceptions.PanicException("in Rust"), 70, "a fault in weakspot"),
-        (EOFError(), 70, "a fault in weakspot"),
+        (pl.exceptions.PanicException("in Rust"), 70, "a bug in weakspot"),
+        (EOFError(), 70, "a bug in weakspot"),
         (MemoryError(), 2, "out of memory"),
         (OSError(28, "No space left on device"), 2, "No space left"),
     ],

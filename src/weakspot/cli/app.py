@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from weakspot import verbs
 from weakspot.bench import commands as bench_commands
@@ -17,6 +16,7 @@ from weakspot.cli import tools
 from weakspot.cli.config import FILE_NAME, with_config
 from weakspot.cli.databases import TABLE, with_database_tables
 from weakspot.cli.failures import status_of
+from weakspot.cli.help_layout import GroupedCommands, GroupedOptions
 from weakspot.io.invocation import invocation
 from weakspot.io.remote import without_secrets
 from weakspot.options.commands import Command, Given, is_destination
@@ -25,6 +25,7 @@ from weakspot.progress import notice
 from weakspot.wording import WARNING
 
 app = typer.Typer(
+    cls=GroupedCommands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -34,14 +35,11 @@ app = typer.Typer(
 
 
 _CONFIG = {
-    "config": Option(str, f"A file of options ({FILE_NAME}, if it is in this folder).", "FILE"),
+    "config": Option(
+        str, f"Read options from this file. Default: {FILE_NAME}, if this folder has one.", "FILE"
+    ),
     "no_config": Option(bool, f"Ignore {FILE_NAME}."),
 }
-_FIRST_IN_HELP = (
-    *("demo", "audit", "repair", "apply", "shift", "monitor", "groups"),
-    *("compare", "rank", "judge", "corroborate", "check"),
-)
-_LAST_IN_HELP = ("prompt", "report")
 
 
 def _add_commands() -> None:
@@ -51,16 +49,17 @@ def _add_commands() -> None:
         name: {key: spec for key, spec in one.parameters.items() if isinstance(spec, Option)}
         for name, one in commands.items()
     }
-    middle = [name for name in commands if name not in (*_FIRST_IN_HELP, *_LAST_IN_HELP)]
-    for name in (*_FIRST_IN_HELP, *middle, *_LAST_IN_HELP):
+    for name in commands:
         own = commands[name].parameters
         reads_tables = "types" in own and any(isinstance(one, Argument) for one in own.values())
         one = replace(
             commands[name], parameters={**own, **(TABLE if reads_tables else {}), **_CONFIG}
         )
         _add(app, one, partial(with_config, command=name, commands=configurable))
-    bench = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    app.add_typer(bench, name="bench", help="Can people fool it? Run a dynamic benchmark.")
+    bench = typer.Typer(cls=GroupedCommands, no_args_is_help=True, rich_markup_mode=None)
+    app.add_typer(
+        bench, name="bench", help="Run a benchmark in which people try to fool the model."
+    )
     for one in _commands_in(bench_commands):
         _add(bench, one, dict)
 
@@ -69,7 +68,7 @@ def _commands_in(module: ModuleType) -> list[Command]:
     return [one for one in vars(module).values() if isinstance(one, Command)]
 
 
-class _CountingFlags(TyperCommand):
+class _CountingFlags(GroupedOptions):
     """Of a flag that takes one value, the parser silently keeps the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -126,9 +125,9 @@ def _parameter(name: str, spec: Argument | Option) -> inspect.Parameter:
         taken = list[str] | None if spec.is_list else str
         return inspect.Parameter(name, kind, default=default, annotation=Annotated[taken, argument])
     flag = spec.flag or "--" + name.replace("_", "-")
-    help = spec.help + " Repeatable." * (spec.type == list[str])
+    help = spec.help + " Can be repeated." * (spec.type == list[str])
     if spec.default:
-        help = f"{help.removesuffix('.')} ({'yes' if spec.default is True else spec.default})."
+        help = f"{help} Default: {'yes' if spec.default is True else spec.default}."
     option = typer.Option(flag, help=help, metavar=spec.metavar, show_default=False)
     return inspect.Parameter(
         name, kind, default=None, annotation=Annotated[spec.type | None, option]
@@ -151,7 +150,7 @@ def _root(
 ) -> None:
     """Find where a model fails, prove it, and say how far its score can be trusted.
 
-    Start with: weakspot demo
+    To see it work, run "weakspot demo". For a command's options, run "weakspot COMMAND --help".
     """
 
 

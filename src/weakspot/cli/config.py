@@ -43,7 +43,7 @@ def _load(path: Path) -> dict[str, Any]:
         return parse_toml(text)
     except (ValueError, RecursionError) as error:
         raise OptionError(
-            f"{path} is not valid TOML: {error}. Correct it, or pass --no-config."
+            f"{path} is not valid TOML: {error}. Correct it, or pass --no-config to ignore it."
         ) from error
 
 
@@ -65,7 +65,10 @@ def _options_for(
             shared[_known(written, known, str(path))] = value
     options = commands[command]
     if "weight" in shared and "header" in options and "weight" not in options:
-        notice(f"{WARNING}{path} sets weight, but {command} takes none. Every row counts alike.")
+        notice(
+            f"{WARNING}{path} sets weight, but the {command} command does not use weights, so "
+            "every row counts equally."
+        )
     applying = {
         key: value
         for key, value in shared.items()
@@ -103,7 +106,7 @@ def _typed(key: str, value: Any, option: Option, path: Path) -> Any:
     try:
         items = TypeAdapter(list[kind]).validate_python(items, strict=True)  # type: ignore[valid-type]
     except ValidationError as error:
-        expected = _EXPECTED[kind] + (", or a list of such" * is_list)
+        expected = _EXPECTED[kind] + (", or a list of such values" * is_list)
         raise OptionError(f"In {path}, {key} is {value!r}. Write {expected}.") from error
     return items if is_list else items[0]
 
@@ -124,8 +127,8 @@ def _refuse_reaching_out(stored: Mapping[str, Any], options: Mapping[str, Option
     if risky := list(filter(reaches_out, stored)):
         raise OptionError(
             f"{FILE_NAME} sets {joined(risky)}, which can run code, contact a server or write "
-            f"outside this folder. If you trust the file, pass --config {FILE_NAME}; "
-            "--no-config ignores it."
+            "outside this folder, so weakspot does not use the file unless you name it. If you "
+            f"trust it, pass --config {FILE_NAME}. To ignore it, pass --no-config."
         )
 
 

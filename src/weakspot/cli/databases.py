@@ -16,8 +16,8 @@ from weakspot.wording import counted, suggestion
 TABLE = {
     "table": Option(
         list[str],
-        "With a database's address in place of a file: the table, or SCHEMA.TABLE. Give one for "
-        "each address, in the same order.",
+        "The table to read (NAME or SCHEMA.NAME) when you give a database address instead of a "
+        "file. Give one for each address, in the same order.",
         "NAME",
     )
 }
@@ -36,9 +36,9 @@ def with_database_tables(flags: Given, parameters: Flags) -> Iterator[Given]:
     given.pop("table", None)
     if len(tables) != len(places):
         raise OptionError(
-            f"There {'is' if len(places) == 1 else 'are'} {counted(len(places), 'database')} to "
-            f"read from, and --table names {len(tables)}. Pass an address such as "
-            "postgresql://HOST/DATABASE in place of a file, with one --table for each address."
+            f"You gave {counted(len(places), 'database')} to read from and "
+            f"{counted(len(tables), 'table')}. Give an address such as postgresql://HOST/DATABASE "
+            "instead of a file, and one --table for each address."
         )
     with ExitStack() as stack:
         connections: dict[str, Any] = {}
@@ -139,7 +139,7 @@ def _reason(error: Exception, address: str) -> str:
     login = address.partition("://")[2].rpartition("@")[0]
     with suppress(ValueError):
         if login and not urlsplit(address).netloc.startswith(login):
-            return "its password has a character that must be written with %, such as %2F for /"
+            return "the password has a character that must be URL-encoded, such as %2F for /"
     password = login.partition(":")[2]
     for secret in filter(None, (password, unquote(password))):
         reason = reason.replace(secret, "...")

@@ -41,19 +41,23 @@ def _explained(error: BaseException) -> tuple[int, str]:
         case WeakspotError():
             cause = printable(without_secrets(str(error)))
         case MemoryError():
-            cause = "out of memory. Try fewer rows or columns."
+            cause = "weakspot ran out of memory. Try fewer rows or columns."
         case BrokenPipeError():
-            cause = "the output's reader stopped before its end. To keep all of it, use --out."
+            cause = (
+                "the program that was reading the output closed it early. To save the whole "
+                "result in a file, use --out."
+            )
         case OSError(strerror=str(reason)):
             cause = f"cannot use {error.filename or 'a file or the output'}: {reason}."
         case SystemExit():
             cause = (
-                f"code that weakspot called ended the program with {error.code!r}. If your module "
-                'reads arguments or calls sys.exit, put that under `if __name__ == "__main__":`.'
+                f"code that weakspot called ended the program with status {error.code!r}. If your "
+                "module parses command-line arguments or calls sys.exit, move that code under this "
+                'line: if __name__ == "__main__":'
             )
         case _:
             return exit_status.FAULT, (
-                f"{''.join(traceback.format_exception(error))}Error: this is a fault in weakspot, "
+                f"{''.join(traceback.format_exception(error))}Error: this is a bug in weakspot, "
                 "and says nothing about the model. Please report it with the lines above."
             )
     return exit_status.UNUSABLE, f"Error: {cause}"

@@ -12,11 +12,15 @@ from weakspot.report.command_output import deliver
 _DEMO_REPORT = "weakspot-demo.html"
 
 
-@command("demo", {"data": Option(str, "Also save the sample tables there.", "DIR")}, OUTPUT)
-def _demo(given: Given) -> None:
-    """Try it: audit a real income model on census data.
+_SAMPLES = "Also save the sample files that the manual's examples use in this folder."
 
-    Writes weakspot-demo.html in the current folder, unless --out names another file.
+
+@command("demo", {"data": Option(str, _SAMPLES, "DIR")}, OUTPUT)
+def _demo(given: Given) -> None:
+    """See an audit of a real income model on census data.
+
+    Prints the report and saves it as weakspot-demo.html in the current folder, unless --out names
+    another file.
     """
     from weakspot.demo.folder import save_samples
     from weakspot.demo.income import demo
@@ -28,22 +32,28 @@ def _demo(given: Given) -> None:
 
 
 _APPLY = {
-    "patch": Argument("A .json file that `weakspot repair --out` saved."),
+    "patch": Argument('A .json file saved by "weakspot repair --out".'),
     "data": Argument("The rows to patch. They need no labels."),
 }
 _APPLY_OPTIONS = {
-    "score": Option(list[str], "The probabilities, if their columns have other names.", "COLUMN"),
-    "prediction": Option(str, "The predicted number, if its column has another name.", "COLUMN"),
-    "with_rules": Option(bool, "Also add a column for each step's rule, for retraining."),
-    "out": Option(list[str], "Save as .csv or .parquet, and do not print CSV.", "FILE"),
+    "score": Option(
+        list[str], "The column of probabilities, if its name differs from the repair's.", "COLUMN"
+    ),
+    "prediction": Option(
+        str, "The column of predicted numbers, if its name differs from the repair's.", "COLUMN"
+    ),
+    "with_rules": Option(
+        bool, "Also add a column for each rule of the patch, to use as a feature in retraining."
+    ),
+    "out": Option(list[str], "Save the table as .csv or .parquet instead of printing it.", "FILE"),
 }
 
 
 @command("apply", _APPLY, _APPLY_OPTIONS, FileOptions.declared())
 def _apply(given: Given) -> None:
-    """Apply a saved repair to new rows.
+    """Apply the patch that repair saved to new rows.
 
-    Writes the table with the patched output in further columns. For example:
+    Writes your table with the corrected predictions in added columns. For example:
 
     weakspot apply patch.json today.csv --out patched.csv
     """
@@ -53,15 +63,15 @@ def _apply(given: Given) -> None:
 
     if not isinstance(result := load(path := given.pop("patch")), RepairReport):
         raise DataError(
-            f"{path} holds the result of `{result.kind}`, which has no patch. Save one with "
-            "`weakspot repair --out patch.json`."
+            f"{path} holds a result of the {result.kind} command, which has no patch. To save a "
+            'patch, run "weakspot repair" with --out patch.json.'
         )
     save_patched(result, given)
 
 
 @command("report", {"path": Argument("A .json file that a command saved.")}, OUTPUT)
 def _report(given: Given) -> None:
-    """Show a saved result again, or convert it."""
+    """Show a saved result again, or convert it to another format."""
     from weakspot.saved_results import load
 
     deliver(load, given)

@@ -60,7 +60,7 @@ def samples() -> list[Sample]:
         ),
         Sample(
             "income_fresh.csv",
-            "5,427 other people scored by the same model, to test a repair on rows it has not seen.",
+            "5,427 other people scored by the same model, for testing a repair on new rows.",
             "adult",
             adult().filter(is_fresh),
         ),

@@ -11,14 +11,30 @@ Given: TypeAlias = dict[str, Any]
 """The arguments and options that the user set, by their names in Python."""
 
 
-GATE = {"fail_on_findings": Option(bool, "Exit with status 1 if there is a finding.")}
+GATE = {"fail_on_findings": Option(bool, "Exit with status 1 if any finding is confirmed.")}
 
 OUTPUT = {
-    "format": Option(str, "Print text (the default), json, markdown or card.", "NAME"),
-    "out": Option(list[str], "Save as .html, .md, .card.md or .json.", "FILE"),
+    "format": Option(
+        str,
+        "What to print: text, json, markdown, or card for a model card.",
+        "NAME",
+        default="text",
+    ),
+    "out": Option(
+        list[str],
+        "Save the report. The file's ending sets the format: .html, .md, .json, or .card.md for a "
+        "model card.",
+        "FILE",
+    ),
 }
 
-HYPOTHESIS = {"hypothesis": Option(list[str], "A rule to test, such as 'age >= 60'.", "RULE")}
+HYPOTHESIS = {
+    "hypothesis": Option(
+        list[str],
+        'A subgroup in which you suspect a failure, written as a rule such as "age >= 60".',
+        "RULE",
+    )
+}
 
 
 def is_destination(option: str) -> bool:
