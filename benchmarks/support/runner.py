@@ -1,6 +1,7 @@
 """The command line that the studies share."""
 
 import argparse
+import time
 
 from scipy.stats import binom
 
@@ -15,9 +16,13 @@ def main(description, cases, runs):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--runs", type=int, default=runs)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--only", default="", help="run the cases whose name holds this text")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="run the cases whose name holds any of these texts"
+    )
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.runs)
     for name, case in cases.items():
-        if options.only in name:
-            print(f"{name}: {case(seeds)}", flush=True)
+        if any(text in name for text in options.only):
+            start = time.process_time()
+            figures = case(seeds)
+            print(f"{name}: {figures} [{time.process_time() - start:.0f} CPU s]", flush=True)
