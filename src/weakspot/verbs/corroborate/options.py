@@ -21,7 +21,7 @@ class CorroborateOptions(
         kw_only=False,
     )
     model_column: Names = option(
-        "The column or columns that name the model. By default, the column called model. Without "
+        "The column or columns that name the model. Default: the column called model. Without "
         "such a column, all rows belong to one model.",
         "COLUMN",
     )
@@ -29,7 +29,7 @@ class CorroborateOptions(
         "The column that names the benchmark.", "COLUMN", default="benchmark"
     )
     value_column: str | None = option(
-        "The column of scores. By default, the only other column of numbers.", "COLUMN"
+        "The column of scores. Default: the only other column of numbers.", "COLUMN"
     )
     size_column: str | None = option(
         "The column with the number of examples behind each score. It gives each score an "
@@ -37,12 +37,12 @@ class CorroborateOptions(
         "COLUMN",
     )
     reference_benchmark: str | None = option(
-        "The benchmark that the others are compared with. By default, the one with the most "
+        "The benchmark that the others are compared with. Default: the one with the most "
         "models, or the easiest of those.",
         "NAME",
     )
     unit: Unit | None = option(
-        "The unit of the scores: fraction (0 to 1), percent (0 to 100) or number (not a rate). By "
-        "default it is inferred, and a note says which was chosen.",
+        "The unit of the scores: fraction (0 to 1), percent (0 to 100) or number (not a rate). "
+        "Default: inferred from the scores and the column's name.",
         "NAME",
     )

@@ -17,7 +17,7 @@ from weakspot.report.numbers import metric_words
 from weakspot.stats.mean import rate_interval
 from weakspot.verbs.corroborate.options import Unit
 from weakspot.verbs.corroborate.result import Score
-from weakspot.wording import counted, listed, name_words
+from weakspot.wording import counted, listed, name_words, plain_number
 
 WHOLE = {"fraction": 1.0, "percent": 100.0}
 _LOWER_IS_BETTER = "brier cer err error errors loss mae mape mse nll perplexity ppl rmse wer"
@@ -87,7 +87,9 @@ def score_table_of_scores(
     values = as_numbers(layout.table.column(value_column, "value_column"), "value_column")
     known = np.isfinite(values)
     if not known.all():
-        notes.append(f"Left out {counted(int((~known).sum()), 'row')} with a missing or infinite score.")
+        notes.append(
+            f"Left out {counted(int((~known).sum()), 'row')} with a missing or infinite score."
+        )
     unit = _checked_unit(values[known], unit, value_column, notes)
     if higher_is_better is None:
         higher_is_better = set(name_words(value_column)).isdisjoint(_LOWER_IS_BETTER.split())
@@ -165,8 +167,8 @@ def _checked_unit(values: Floats, unit: Unit | None, column: str, notes: list[st
     elif unit != "number" and not 0 <= least <= most <= WHOLE[unit]:
         raise DataError(
             f"The unit option is {unit}, which allows 0 to {WHOLE[unit]:g}, but {column!r} runs "
-            f"from {values.min():g} to {values.max():g}. Correct the scores, or choose another "
-            "unit."
+            f"from {plain_number(values.min())} to {plain_number(values.max())}. Correct the "
+            "scores, or choose another unit."
         )
     return unit
 
@@ -183,8 +185,9 @@ def _sizes(table: Table, column: str | None, unit: Unit) -> Floats:
     given = sizes[~np.isnan(sizes)]
     if len(odd := given[(given < 1) | (given > 1e15) | (given != np.round(given))]):
         raise DataError(
-            f"The size_column option names {column!r}, which holds {odd.min():g}. That column must "
-            "hold the number of examples behind each score, a whole number of at least 1."
+            f"The size_column option names {column!r}, which holds {plain_number(odd.min())}. That "
+            "column must hold the number of examples behind each score, a whole number of at "
+            "least 1."
         )
     return sizes
 

@@ -1,131 +1,131 @@
 """The report of `corroborate`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from math import inf
-from statistics import NormalDist
+from collections.abc import Iterator, Sequence
+from math import isclose
 
-import numpy as np
-
-from weakspot.records.base import Estimate, Measure
 from weakspot.report.common_sections import framed
 from weakspot.report.document import (
     Block,
-    Bullets,
     Document,
     Folded,
     Grid,
-    Line,
     Paragraph,
     Plots,
     Section,
     in_brief,
-    in_full,
+    what_to_do,
 )
-from weakspot.report.numbers import Units, metric_words, number, sentence_case
+from weakspot.report.numbers import sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
-from weakspot.report.xy_plot import Point, Series, XYPlot
-from weakspot.verbs.corroborate.result import Agreement, CorroborateResult, Fit, ModelScores, Score
+from weakspot.verbs.corroborate.result import Agreement, CorroborateResult, ModelScores, Score
+from weakspot.verbs.corroborate.score_text import UNKNOWN, ScoreText, written
+from weakspot.verbs.corroborate.trend_view import Trends
 from weakspot.wording import counted, joined
 
 _SHOWN = 15
 _MOST_FOLDED = 300
-_MOST_PLOTS = 12
-_MOST_POINTS = 400
-_FARTHEST = 3
-_CURVE_POINTS = 33
+_ALMOST_THE_SAME, _SIMILAR = 0.9, 0.7
+"""The least rank correlations that are described so."""
 
 
 def document(report: CorroborateResult) -> Document:
-    writer = _Writer(report)
+    writer, reference = _Writer(report), report.reference_benchmark
     return framed(
         report,
-        title="Corroboration",
-        headline=(
-            f"{counted(len(report.models), 'model')} on "
-            f"{counted(len(report.benchmarks), 'benchmark')}"
-        ),
+        title="Scores across benchmarks",
+        headline=writer.headline(),
         tone="neutral",
         lead=list(writer.lead()),
         sections=[
-            Section(f"Each benchmark against {report.reference_benchmark}", list(writer.fits())),
-            Section("Rank agreement", list(writer.agreements())),
+            Section(f"Each benchmark compared with {reference}", list(Trends(report).blocks())),
+            Section("Do the benchmarks rank the models alike?", list(writer.agreements())),
             Section("Each model across benchmarks", list(writer.models())),
         ],
         promise=list(writer.promise()),
     )
 
 
-def _written(estimate: Estimate | None, show: Callable[[float], str] = "{:.2f}".format) -> str:
-    if estimate is None:
-        return "none"
-    return f"{show(estimate.value)} ({show(estimate.low)} to {show(estimate.high)})"
-
-
-class _Writer:
+class _Writer(ScoreText):
     def __init__(self, report: CorroborateResult) -> None:
-        self.report, self.metric = report, metric_words(report.metric)
-        self.whole = 100 if report.unit == "percent" else 1
-        self.units = Units(Measure(is_rate=report.unit != "number", higher_is_better=True))
+        super().__init__(report)
         self.ranked = sorted(
             (one for one in report.agreements if one.spearman),
             key=lambda one: one.spearman.value if one.spearman else 0,
         )
 
-    def value(self, value: float) -> str:
-        return self.units.value(value / self.whole)
-
-    def tick(self, value: float) -> str:
-        return self.units.tick(value / self.whole)
-
-    def gap(self, gap: float) -> str:
-        return self.units.bare_gap(gap / self.whole)
-
-    def lead(self) -> Iterator[Block]:
-        report, best = self.report, self.report.models[0]
+    def headline(self) -> str:
+        report, reference = self.report, self.report.reference_benchmark
+        if len(report.benchmarks) == 1:
+            return "One benchmark cannot show whether a score holds elsewhere"
         if report.fits:
             name, fit = max(report.fits.items(), key=lambda item: item[1].gap)
-            yield Paragraph(
-                f"Against {report.reference_benchmark}, the {self.metric} on {name} is "
-                f"{self.units.gap(abs(fit.gap) / self.whole)} "
-                f"{'worse' if fit.gap >= 0 else 'better'} on average, with a slope of "
-                f"{_written(fit.slope)}."
-                + (" It is the hardest of the others." * (len(report.fits) > 1))
-            )
-        if self.ranked and (least := self.ranked[0]).spearman:
-            which = "Rankings agree least" if len(self.ranked) > 1 else "Rankings agree"
-            yield Paragraph(
-                f"{which} between {least.first} and {least.second}, with a rank correlation of "
-                f"{_written(least.spearman)}."
-            )
-        who = f"The best mean is that of {best.name}" if len(report.models) > 1 else "The mean is"
-        ahead = ""
-        if best.next_benchmark:
-            ahead = f" On another benchmark like these, expect {self._ahead(best)}."
-        yield Paragraph(
-            f"{who}{':' * (len(report.models) > 1)} {self.value(best.mean)}, and at worst "
-            f"{self.value(best.worst.value)}, on {best.worst.benchmark}.{ahead}"
-        )
+            if fit.gap > 0:
+                size = self.units.gap(fit.gap / self.whole)
+                return (
+                    f"On average, the {self.metric} is {size} worse on {name} than on {reference}"
+                )
+            others = joined(report.fits, "or") if len(report.fits) <= 3 else "the others"
+            return f"On average, the {self.metric} is no worse on {others} than on {reference}"
+        best = report.models[0]
+        if len(best.scores) == 1:
+            return "No model has a score on more than one benchmark"
+        values = [score.value for score in best.scores]
+        low, high = self.value(min(values)), self.value(max(values))
+        whose = f" of {best.name}" * (len(report.models) > 1)
+        span = f"is {low} on each of" if low == high else f"ranges from {low} to {high} across"
+        return f"The {self.metric}{whose} {span} {len(values):,} benchmarks"
 
-    def fits(self) -> Iterator[Block]:
-        fits = self.report.fits
-        yield Plots([self._scatter(name, fit) for name, fit in list(fits.items())[:_MOST_PLOTS]])
-        rows: list[list[Line]] = []
-        for name, fit in fits.items():
-            for title, line in ((name, fit), (f"{name}, probit", fit.probit)):
-                if line:
-                    explained = "none" if line.r_squared is None else f"{line.r_squared:.3f}"
-                    worse = self.gap(fit.gap) if line is fit else ""
-                    rows.append(
-                        [
-                            title,
-                            worse,
-                            _written(line.slope),
-                            _written(line.intercept, number),
-                            explained,
-                        ]
-                    )
-        yield Grid(("Benchmark", "Worse by", "Slope", "Intercept", "R²"), rows, range(1, 5))
-        yield in_full(Bullets([self._farthest(name, fit) for name, fit in fits.items()]))
+    def lead(self) -> Iterator[Block]:
+        report = self.report
+        scope = (
+            f"This report covers {counted(len(report.models), 'model')} on "
+            f"{counted(len(report.benchmarks), 'benchmark')}."
+        )
+        yield Paragraph((scope, self._order()))
+        yield Paragraph(" ".join(self._best_model()))
+        yield what_to_do(" ".join(self._advice()))
+
+    def _order(self) -> str:
+        """Goes by the pair of benchmarks that agrees least."""
+        if not self.ranked or (least := self.ranked[0]).spearman is None:
+            return ""
+        pair, spearman = f"{least.first} and {least.second}", least.spearman
+        if spearman.high < 0:
+            return f"Models that do well on {least.first} tend to do badly on {least.second}."
+        if spearman.low <= 0:
+            return f"It is not confirmed that {pair} put the models in a similar order."
+        if spearman.value < _SIMILAR:
+            return f"The benchmarks {pair} agree only partly on the order of the models."
+        which = "The benchmarks"
+        if len(self.ranked) < len(self.report.agreements):
+            which += " that can be compared"
+        order = "almost the same" if spearman.value >= _ALMOST_THE_SAME else "a similar"
+        return f"{which} put the models in {'the same' if spearman.value == 1 else order} order."
+
+    def _best_model(self) -> Iterator[str]:
+        best, *others = self.report.models
+        mean = self.value(best.mean)
+        peers = [one for one in others if len(one.scores) == len(best.scores)]
+        if not others:
+            yield f"The model's average {self.metric} is {mean}."
+        else:
+            among = " among the models with the most benchmarks" * (len(peers) < len(others))
+            equal = sum(isclose(one.mean, best.mean) for one in peers)
+            tie = f", tied with {counted(equal, 'other model')}" * bool(equal)
+            yield f"{best.name} has the best average {self.metric}{among}, {mean}{tie}."
+        if len(best.scores) > 1:
+            yield f"Its worst is {self.value(best.worst.value)}, on {best.worst.benchmark}."
+        if best.next_benchmark:
+            yield f"On a new benchmark of this kind, expect {self._ahead(best)} ({self.interval})."
+
+    def _advice(self) -> Iterator[str]:
+        if len(self.report.models[0].scores) == 1:
+            yield "Score the same model on at least two benchmarks, and run this again."
+            return
+        yield "Quote a model's worst score together with its average, rather than one benchmark."
+        least = self.ranked[0].spearman if self.ranked else None
+        if least and (least.low <= 0 or least.value < _SIMILAR):
+            yield "To choose a model, use the benchmark that is most like your own data."
 
     def agreements(self) -> Iterator[Block]:
         def grid(pairs: Sequence[Agreement]) -> Grid:
@@ -133,15 +133,24 @@ class _Writer:
                 [
                     f"{one.first} and {one.second}",
                     f"{one.n:,}",
-                    _written(one.spearman, "{:.3f}".format),
+                    written(one.spearman, "{:.3f}".format),
                 ]
                 for one in pairs
             ]
-            return Grid(("Benchmarks", "Models", "Spearman correlation"), rows, (1, 2))
+            return Grid(("Benchmarks", "Models", f"Correlation ({self.interval})"), rows, (1, 2))
 
-        pairs = [*self.ranked, *(one for one in self.report.agreements if not one.spearman)]
+        if self.ranked:
+            yield Paragraph(
+                "Spearman's rank correlation is 1 if two benchmarks put the models in the same "
+                "order, and 0 if their orders are unrelated."
+            )
+        unknown = [one for one in self.report.agreements if not one.spearman]
+        pairs = [*self.ranked, *unknown]
         yield grid(pairs[:_SHOWN])
         yield from _the_rest(grid(pairs[_SHOWN:_MOST_FOLDED]), len(pairs), "pair")
+        if reasons := dict.fromkeys(one.reason for one in unknown if one.reason):
+            causes = joined((one[0].lower() + one[1:].rstrip(".") for one in reasons), "or")
+            yield Paragraph(f"The correlation is unknown where {causes}.", "quiet")
 
     def models(self) -> Iterator[Block]:
         models, plots = self.report.models, []
@@ -151,16 +160,24 @@ class _Writer:
                 for one in models[:_SHOWN]
                 if (values := [score.value for score in one.scores])
             ]
-            plots.append(self._plot(f"Mean {self.metric}, from the least to the most", ranges))
+            plots.append(self._plot(f"Average, lowest and highest {self.metric}", ranges))
         elif len(models) == 1:
             own = [
                 Interval(one.benchmark, one.value, *_ends(one), one == models[0].worst)
                 for one in models[0].scores
             ]
             plots.append(self._plot(f"{sentence_case(self.metric)} on each benchmark", own))
-        yield Plots(plots)
+        spread = (
+            "The spread is the standard deviation of a model's scores"
+            f"{',' * bool(self.in_points)}{self.in_points}."
+        )
+        if any(one.excess_spread for one in models):
+            spread += " The part beyond chance is what the limited size of the test sets does not"
+            spread += " explain."
+        yield Paragraph(spread)
         yield self._model_grid(models[:_SHOWN])
         yield from _the_rest(self._model_grid(models[_SHOWN:_MOST_FOLDED]), len(models), "model")
+        yield Plots(plots)
         pairs = [(one.name, score) for one in models for score in one.scores]
         rows = [
             [
@@ -172,133 +189,56 @@ class _Writer:
             ]
             for name, score in pairs[:_MOST_FOLDED]
         ]
-        headers = ("Model", "Benchmark", "Score", "Interval", "Above the line by")
+        above = f"Above the straight trend line{self.in_points}"
+        headers = ("Model", "Benchmark", "Score", self.interval, above)
         title = "Every score" if len(rows) == len(pairs) else f"The first {len(rows)} scores"
         yield Folded(title, [Grid(headers, rows, (2, 3, 4))])
 
     def promise(self) -> Iterator[str]:
         yield (
-            f"Each interval is at {100 * (1 - self.report.alpha):.10g}%. All but those of single "
-            "rates are approximations, checked by simulation."
+            f"Every interval is a {self.interval}. Except for those of single rates, they are "
+            "approximations, which were checked by simulation."
         )
+        if len(self.report.models) > 1:
+            yield (
+                "The models are listed by their average score, without a test of whether one is "
+                'really better than another. For that, run "weakspot rank".'
+            )
         yield (
-            "Spread is a standard deviation over benchmarks, and its excess is the part that "
-            "sampling error does not explain. The range for the next benchmark assumes that it is "
-            "drawn like these, with scores that are about normal (for rates, after the probit). A "
-            "benchmark built to be hard is not such a draw."
+            "The range for a new benchmark assumes that it is of the same kind as these, and that "
+            "scores follow roughly a normal distribution (for rates, on the probit scale). It does "
+            "not apply to a benchmark that was built to be hard."
         )
         if self.report.fits:
             yield (
-                "The lines' intervals come from resampling models, so they take the models to be "
-                "independent and the test sets to be fixed. Many variants of one model make them "
-                "too narrow, and a small reference test set flattens the slope."
+                "The intervals of the trend lines come from resampling the models, so they assume "
+                "that the models are independent and the test sets are fixed. Many variants of one "
+                "model make them too narrow. If the reference benchmark has few examples, the slope "
+                "comes out too flat."
             )
-        yield "Nothing is shown about contexts that none of these benchmarks covers."
+        yield "This report says nothing about uses that none of these benchmarks covers."
 
     def _model_grid(self, models: Sequence[ModelScores]) -> Grid:
         has_excess = any(one.excess_spread for one in self.report.models)
         has_ahead = any(one.next_benchmark for one in self.report.models)
-        headers = ["Model", "Mean", "Worst", "Spread"]
-        headers += ["Excess spread"] * has_excess + ["Next benchmark"] * has_ahead
+        headers = ["Model", "Average", "Worst", "Spread"]
+        headers += [f"Beyond chance ({self.interval})"] * has_excess
+        headers += [f"On a new benchmark ({self.interval})"] * has_ahead
         rows = []
         for one in models:
-            spread = "none" if one.spread is None else self.gap(one.spread)
+            spread = UNKNOWN if one.spread is None else self.gap(one.spread)
             row = [one.name, self.value(one.mean), self.value(one.worst.value), spread]
             if has_excess:
-                row.append(_written(one.excess_spread, self.gap))
+                row.append(written(one.excess_spread, self.gap))
             rows.append([*row, self._ahead(one)] if has_ahead else row)
         return Grid(headers, rows, range(1, 6))
 
     def _ahead(self, model: ModelScores) -> str:
         ahead = model.next_benchmark
-        return f"{self.value(ahead.low)} to {self.value(ahead.high)}" if ahead else "none"
+        return f"{self.value(ahead.low)} to {self.value(ahead.high)}" if ahead else UNKNOWN
 
     def _plot(self, title: str, intervals: Sequence[Interval]) -> IntervalPlot:
         return IntervalPlot(title=title, show=self.value, show_tick=self.tick, intervals=intervals)
-
-    def _placed(self, benchmark: str, field: str) -> list[tuple[float, ModelScores, Score]]:
-        """The models on a line's plot, from the farthest below it to the farthest above."""
-        placed = (
-            (distance, one, score)
-            for one in self.report.models
-            for score in one.scores
-            if score.benchmark == benchmark and (distance := getattr(score, field)) is not None
-        )
-        return sorted(placed, key=lambda item: item[0])
-
-    def _farthest(self, benchmark: str, fit: Fit) -> str:
-        placed = self._placed(benchmark, _closer_line(fit))
-        above, below = (
-            joined(
-                f"{one.name} ({self.gap(abs(distance))})"
-                for distance, one, _ in placed[::-sign][:_FARTHEST]
-                if distance * sign > 0
-            )
-            or "none"
-            for sign in (1, -1)
-        )
-        kind = "linear" if _closer_line(fit) == "residual" else "probit"
-        return f"Farthest above the {kind} fit of {benchmark}: {above}. Farthest below: {below}."
-
-    def _straight_line(self, fit: Fit) -> list[Point]:
-        """For rates, only the part that is a possible score."""
-        least, most = (-inf, inf) if self.report.unit == "number" else (0, self.whole)
-        places, lows, highs = zip(*fit.band, strict=True)
-        points = []
-        for x in np.linspace(places[0], places[-1], _CURVE_POINTS).tolist():
-            y = fit.intercept.value + fit.slope.value * x
-            low, high = (float(np.interp(x, places, ends)) for ends in (lows, highs))
-            if least <= y <= most:
-                points.append(Point(x, y, max(low, least), min(high, most)))
-        return points
-
-    def _scatter(self, benchmark: str, fit: Fit) -> XYPlot:
-        placed = self._placed(benchmark, _closer_line(fit))
-        step = -(-len(placed) // _MOST_POINTS)
-        kept = [
-            item
-            for at, item in enumerate(placed)
-            if not at % step or not 20 <= at < len(placed) - 20
-        ]
-        has_whiskers = len(kept) <= 80
-        points = [
-            Point(
-                one.scores[0].value,
-                score.value,
-                *((score.low, score.high) if has_whiskers else (None, None)),
-                one.name,
-            )
-            for _, one, score in kept
-        ]
-        series = [
-            Series("Same score", [Point(x, x) for x, _, _ in fit.band], "dashed", "other"),
-            Series("Models", points, colour="second"),
-            Series("Linear fit", self._straight_line(fit), "line"),
-        ]
-        if fit.probit:
-            normal, curve = NormalDist(), []
-            first, last = fit.probit.band[0][0], fit.probit.band[-1][0]
-            for z in np.linspace(first, last, _CURVE_POINTS).tolist():
-                height = normal.cdf(fit.probit.intercept.value + fit.probit.slope.value * z)
-                curve.append(Point(normal.cdf(z) * self.whole, height * self.whole))
-            series.append(Series("Probit fit", curve, "line", "good"))
-        drawn = f"; {len(kept):,} are drawn, the farthest among them" if step > 1 else ""
-        return XYPlot(
-            title=benchmark,
-            show=self.value,
-            show_tick=self.tick,
-            show_x=self.tick,
-            series=series,
-            x_label=f"On {self.report.reference_benchmark}",
-            y_label=f"{sentence_case(self.metric)} on {benchmark}",
-            caption=f"Fitted on {counted(fit.n, 'model')}{drawn}.",
-        )
-
-
-def _closer_line(fit: Fit) -> str:
-    """The field with the distances from the line that explains more."""
-    is_probit = fit.probit and (fit.probit.r_squared or 0) > (fit.r_squared or 0)
-    return "probit_residual" if is_probit else "residual"
 
 
 def _ends(score: Score) -> tuple[float, float]:
@@ -310,6 +250,7 @@ def _ends(score: Score) -> tuple[float, float]:
 def _the_rest(grid: Grid, total: int, noun: str) -> Iterator[Block]:
     if total > _SHOWN:
         more = counted(total - _SHOWN, f"more {noun}")
-        yield in_brief(Paragraph(f"And {more}; --format json gives them all.", "quiet"))
-        cut = [Paragraph(f"The JSON holds all {total:,}.", "quiet")] * (total > _MOST_FOLDED)
+        yield in_brief(Paragraph(f"Not shown: {more}. --format json gives them all.", "quiet"))
+        rest = f"The first {_MOST_FOLDED} are shown. Save the result as JSON for all {total:,}."
+        cut = [Paragraph(rest, "quiet")] * (total > _MOST_FOLDED)
         yield Folded(more, [grid, *cut])

@@ -63,7 +63,7 @@ class JudgeOptions(
     )
     margin: float | None = option(
         "The margin of error that you want, such as 0.02 for plus or minus 2 points. The report "
-        "says how many labels that takes. By default, about half of the current margin.",
+        "says how many labels that takes. Default: about half of the current margin.",
         check=_number(0, "a number above 0, such as 0.02 for plus or minus 2 points"),
     )
     pair: Names = option(
@@ -86,7 +86,7 @@ class JudgeOptions(
     )
     unanswered: str | None = option(
         "What to do with rows for which the judge gave no verdict: wrong counts them as "
-        "disagreements, and skip leaves them out. By default, they count towards the true score "
+        "disagreements, and skip leaves them out. Default: they count towards the true score "
         "but not towards the agreement.",
         "wrong|skip",
         check=optional(one_of("wrong", "skip")),

@@ -13,7 +13,7 @@ from weakspot.stats.mean import UNLIMITED
 from weakspot.verbs.judge.correction import Scores
 from weakspot.verbs.judge.options import JudgeOptions
 from weakspot.verbs.judge.pairs import sides_of
-from weakspot.wording import counted, listed
+from weakspot.wording import counted, listed, plain_number
 
 _MOST_VERDICTS = 50
 _MOST_GRADES = 11
@@ -94,7 +94,7 @@ def read_ratings(
         names = ("false", "true") if human.dtype == pl.Boolean else ("0", "1")
         return _of_chances(people, judged, options.threshold, names, notes)
     if (threshold := options.threshold) is not None:
-        names = f"under {threshold:g}", f"{threshold:g} or more"
+        names = f"under {plain_number(threshold)}", f"{plain_number(threshold)} or more"
         return _of_passes(_cut(people, threshold), _cut(judged, threshold), names)
     return _of_numbers(people, judged, notes)
 
@@ -267,9 +267,9 @@ def _of_numbers(people: Floats, judged: Floats, notes: list[str]) -> Ratings:
     ratings = Ratings(scores=scores, own=judged, subject="mean score", is_same_scale=is_same_scale)
     if not is_same_scale:
         notes.append(
-            f"Warning: the judge's ratings run from {np.nanmin(judged):g} to "
-            f"{np.nanmax(judged):g} and the human labels from {own[0]:g} to {own[-1]:g}, so they "
-            "were treated as different scales. The true score is on the scale of the human labels."
+            f"Warning: the judge's ratings run from {_span(judged)} and the human labels from "
+            f"{_span(people)}, so they were treated as different scales. The true score is on the "
+            "scale of the human labels."
         )
     if not is_same_scale or scores.kind != "grades" or len(seen) > _MOST_GRADES:
         return ratings
@@ -277,6 +277,10 @@ def _of_numbers(people: Floats, judged: Floats, notes: list[str]) -> Ratings:
     human, judge = (np.where(np.isnan(v), MISSING, seen.searchsorted(v)) for v in (people, judged))
     names = tuple(map(spelling, seen.tolist()))
     return replace(ratings, names=names, human=human, judge=judge, grades=seen)
+
+
+def _span(values: Floats) -> str:
+    return f"{plain_number(np.nanmin(values))} to {plain_number(np.nanmax(values))}"
 
 
 def _differ_in_scale(people: Floats, judged: Floats) -> bool:

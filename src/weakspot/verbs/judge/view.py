@@ -1,33 +1,32 @@
-"""The report on a judge."""
+"""The report on a judge: its opening, its estimates and its guarantees."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from weakspot.records.base import Estimate, Measure
-from weakspot.records.findings import Finding
+from weakspot.records.base import Estimate
 from weakspot.report.common_sections import framed
 from weakspot.report.document import (
-    Badge,
     Block,
-    Card,
     Document,
-    Folded,
     Grid,
     Paragraph,
     Plots,
     Section,
     Tone,
-    in_brief,
-    in_full,
+    what_to_do,
 )
-from weakspot.report.numbers import RATES, Units, p_text, percent, sentence_case
+from weakspot.report.numbers import Units, sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
-from weakspot.report.rules import as_sql, in_words
-from weakspot.verbs.judge.result import GroupScore, JudgeResult, Preference
-from weakspot.wording import NO_GUARANTEE, counted, joined, listed, shortened
-
-_PLAIN = Units(Measure(is_rate=False, higher_is_better=True))
-_MOST_PLOTTED = 30
-_TRAITS = {"first": ("first", "second"), "longer": ("longer", "shorter")}
+from weakspot.verbs.judge import agreement_view, groups_view
+from weakspot.verbs.judge.result import JudgeResult
+from weakspot.wording import (
+    NO_GUARANTEE,
+    counted,
+    interval_name,
+    joined,
+    listed,
+    plain_number,
+    plain_percent,
+)
 
 
 def document(result: JudgeResult) -> Document:
@@ -39,264 +38,136 @@ def document(result: JudgeResult) -> Document:
         tone=view.tone(),
         lead=list(view.lead()),
         sections=[
-            Section("By group", list(view.groups(result.groups, "Group"))),
-            Section("Win rate by model", list(view.groups(result.models, "Model"))),
-            Section("Agreement with people", list(view.agreement())),
-            Section(
-                "Position and length", [Paragraph(view.preference(p)) for p in result.preferences]
-            ),
-            Section("Where the judge errs", list(view.errors())),
+            Section("The score with and without the judge", list(view.estimates())),
+            Section("Score by group", list(groups_view.groups(result))),
+            Section("Win rate by model", list(groups_view.models(result))),
+            Section("Agreement with people", list(agreement_view.by_verdict(result))),
+            Section("Bias towards a position or length", list(agreement_view.preferences(result))),
+            Section("Where the judge makes more errors", list(agreement_view.errors(result))),
         ],
         promise=list(view.promise()),
     )
 
 
-def _two_decimals(estimate: Estimate) -> str:
-    value, low, high = (
-        round(one, 2) + 0.0 for one in (estimate.value, estimate.low, estimate.high)
-    )
-    return f"{value:.2f} ({low:.2f} to {high:.2f})"
-
-
-def _misrated(groups: Sequence[GroupScore]) -> list[tuple[GroupScore, Estimate]]:
-    """Beside a group that is overrated, the others look underrated though they are scored well."""
-    shown = [(one, one.bias) for one in groups if one.is_overrated is not None and one.bias]
-    own = [
-        (one, bias) for one, bias in shown if (bias.low > 0 if one.is_overrated else bias.high < 0)
-    ]
-    return own or sorted(shown, key=lambda pair: -abs(pair[1].value))[:1]
-
-
 class _View:
     def __init__(self, result: JudgeResult) -> None:
         self.result, self.units = result, Units(result.measure)
-        self.chance = f"{100 * (1 - result.alpha):.10g}%"
+        self.interval = interval_name(result.alpha)
         bias = result.bias
         self.direction = bias and ("high" if bias.low > 0 else "low" if bias.high < 0 else None)
+        self.misrated = [
+            one for own in (result.groups, result.models) for one, _ in groups_view.misrated(own)
+        ]
 
     def headline(self) -> str:
         result = self.result
-        score = f"{result.score} is {self.units.estimate(result.estimate)}"
         if not result.looks_random:
-            return f"The labels are no random sample; as they stand, the {score}"
-        own = self.units.value(result.judge_only.value)
-        return f"The true {score}" + f"; the judge's {own} is too {self.direction}" * bool(
-            self.direction
-        )
+            return "The labelled rows are not a random sample, so the estimate may be wrong"
+        score = f"true {result.score} is about {self.units.value(result.estimate.value)}"
+        if self.direction:
+            own = self.units.value(result.judge_only.value)
+            return f"The judge's {own} is too {self.direction}: the {score}"
+        return f"The {score}"
 
     def tone(self) -> Tone:
-        result = self.result
-        is_unfair = _misrated((*result.groups, *result.models))
-        has_faults = (
-            self.direction or result.findings or any(p.is_shown for p in result.preferences)
-        )
-        return (
-            "bad"
-            if not result.looks_random
-            else "warning"
-            if has_faults or is_unfair
-            else "neutral"
-        )
+        if not self.result.looks_random:
+            return "bad"
+        return "warning" if self.direction or any(self._faults()) else "neutral"
 
     def lead(self) -> Iterator[Block]:
-        result, units = self.result, self.units
-        yield Paragraph(
-            f"The judge rated {counted(result.n, 'row')} and people {result.n_labelled:,}. "
-            f"{self._bias()} Ranges in brackets are {self.chance} intervals."
-        )
-        faults = [
-            f"prefers the {_TRAITS[one.trait][one.picked.value < 0.5]} response"
-            for one in result.preferences
-            if one.is_shown
-        ]
-        misrated = [one for own in (result.groups, result.models) for one, _ in _misrated(own)]
-        for verb, is_high in (("overrates", True), ("underrates", False)):
-            if names := [one.name for one in misrated if one.is_overrated == is_high]:
-                faults.append(f"{verb} {listed(names, 3)}")
-        if result.findings:
-            faults.append(f"errs more in {counted(len(result.findings), 'subgroup')}")
-        yield Paragraph((self._agreement(), f"It {joined(faults)}." * bool(faults)))
-        yield Paragraph(self._labels())
-        intervals = [
-            Interval.of("The judge, corrected by the labels", result.estimate),
-            Interval.of("The labels alone", result.human_only, False),
-        ]
-        if result.bias is not None:
-            intervals.append(Interval.of("The judge alone", result.judge_only, False))
-        title = sentence_case(result.score)
-        yield Plots(
-            [IntervalPlot(title=title, show=units.value, show_tick=units.tick, intervals=intervals)]
-        )
+        result = self.result
+        estimate = self.units.estimate(result.estimate, result.alpha)
+        if result.n_labelled == result.n:
+            source = (
+                f"People labelled all {result.n:,} rows, and their {result.score} is {estimate}."
+            )
+        else:
+            source = (
+                f"People labelled {result.n_labelled:,} of the {result.n:,} rows. If they labelled "
+                f"every row, the {result.score} would be about {estimate}."
+            )
+        yield Paragraph(f"{source} {self._bias()}")
+        faults = list(self._faults())
+        yield Paragraph((agreement_view.summary(result), f"It {joined(faults)}." * bool(faults)))
+        yield what_to_do(" ".join(self._advice()))
 
     def _bias(self) -> str:
         result, units = self.result, self.units
-        alone = f"The labels alone give {units.estimate(result.human_only)}, and the judge alone "
-        alone += units.value(result.judge_only.value)
+        alone = f"The judge alone gives {units.value(result.judge_only.value)}"
         if (bias := result.bias) is None:
-            return f"{alone} on its own scale."
+            return f"{alone}, on a scale of its own."
         if self.direction == "low":
             bias = Estimate(value=-bias.value, low=-bias.high, high=-bias.low)
         if self.direction:
-            size = f"{units.gap(bias.value)} ({units.gap_span(bias)})"
-            return f"{alone}, which is too {self.direction} by {size}. Report the corrected score."
+            return f"{alone}, which is too {self.direction} by {units.gap_estimate(bias)}."
         return (
-            f"{alone}. No bias is shown, but the judge may be up to {units.gap(-bias.low)} too "
-            f"low or {units.gap(bias.high)} too high."
+            f"{alone}. No overall bias was confirmed, but that figure could be up to "
+            f"{units.gap(-bias.low)} too low or {units.gap(bias.high)} too high."
         )
 
-    def _agreement(self) -> str:
+    def _faults(self) -> Iterator[str]:
+        for one in self.result.preferences:
+            if one.is_shown:
+                yield f"prefers the {agreement_view.preferred(one)} response"
+        for verb, is_high in (("overrates", True), ("underrates", False)):
+            if names := [one.name for one in self.misrated if one.is_overrated == is_high]:
+                yield f"{verb} {listed(names, 3)}"
+        if findings := self.result.findings:
+            yield f"makes more errors in {counted(len(findings), 'subgroup')} described below"
+
+    def _advice(self) -> Iterator[str]:
         result = self.result
-        if result.agreement is None:
-            return "The agreement is undefined, since the labelled rows vary too little."
-        if result.agreement_is_correlation:
-            plain = f"The judge's correlation with people is {_two_decimals(result.agreement)}"
-            return plain + ", which may be chance" * (result.agreement.low <= 0) + "."
-        what = "gives the same grade as" if result.has_grades else "agrees with"
-        plain = (
-            f"The judge {what} people on {RATES.estimate(result.agreement)} of the labelled rows"
-        )
-        if result.kappa and result.kappa.low <= 0:
-            return f"{plain}, which is not shown to be better than chance."
-        missed = [one for one in result.classes if one.agreement.high < 0.5]
-        if missed and not result.has_grades:
-            worst = min(missed, key=lambda one: one.agreement.value)
-            plain += (
-                f", but on only {worst.n_agreed:,} of the {worst.n_labelled:,} where they say "
-                f"{worst.name!r}"
-            )
-        return f"{plain}."
-
-    def _labels(self) -> str:
-        result = self.result
-        size = f"{100 * result.margin:.4g}" if result.measure.is_rate else f"{result.margin:,.6g}"
-        size += (" point" if size == "1" else " points") * result.measure.is_rate
-        aim, needed = f"For an interval of {size} either way", result.labels_needed
-        alone = f"{result.labels_needed_without_judge:,}"
-        if needed is None:
-            return f"{aim}, the table is too small even if all of it is labelled. Add rows."
-        if needed <= result.n_labelled:
-            return f"{aim}, these labels are enough."
-        saves = 0.95 * result.labels_needed_without_judge > needed
-        return (
-            f"{aim}, label about {needed - result.n_labelled:,} more rows at random, which makes "
-            f"{needed:,}. "
-        ) + (
-            f"Without the judge it would take {alone}."
-            if saves
-            else "Here the judge saves few labels."
-        )
-
-    def groups(self, groups: Sequence[GroupScore], kind: str) -> Iterator[Block]:
-        if not groups:
+        if not result.looks_random or result.guarantee == "none":
+            yield "Do not report this score yet. Follow the warning above, and run this again."
             return
-        units = RATES if kind == "Model" else self.units
-        yield from map(Paragraph, self._standing(groups, kind.lower(), units))
-
-        def cells(one: GroupScore) -> list[str]:
-            own = units.value(one.judge_only.value) if one.judge_only else "none"
-            true = units.estimate(one.estimate) if one.estimate else "too few labels"
-            return [one.name, f"{one.n:,}", f"{one.n_labelled:,}", true, own]
-
-        headers = (kind, "Rows", "Labels", "True score", "Judge alone")
-        yield Grid(headers, list(map(cells, groups)), (1, 2, 3, 4))
-        intervals = [Interval.of(one.name, one.estimate) for one in groups if one.estimate]
-        if 1 < len(intervals) <= _MOST_PLOTTED:
-            title = f"True score by {kind.lower()}"
-            yield Plots(
-                [
-                    IntervalPlot(
-                        title=title, show=units.value, show_tick=units.tick, intervals=intervals
-                    )
-                ]
-            )
-
-    def _standing(self, groups: Sequence[GroupScore], kind: str, units: Units) -> Iterator[str]:
-        top, others = groups[0], [one for one in groups if one.gap]
-        if tied := [one.name for one in others if one.gap and one.gap.low <= 0]:
-            yield (
-                f"The highest estimate is that of {top.name!r}, but it is tied with {listed(tied)}."
-                + f" The other {kind}s are shown to be lower." * (len(tied) < len(others))
-            )
-        elif others:
-            yield f"The score of {top.name!r} is shown to be the highest."
-        misrated = _misrated(groups)
-        for one, bias in misrated:
-            yield (
-                f"The judge {'overrates' if one.is_overrated else 'underrates'} {one.name!r} "
-                f"against the others: its score there is {units.gap(abs(bias.value))} too "
-                f"{'high' if bias.value > 0 else 'low'}."
-            )
-        if misrated:
-            yield f"Do not compare {kind}s by the judge alone."
-
-    def agreement(self) -> Iterator[Block]:
-        result = self.result
-        if result.kappa and result.chance_agreement is not None:
-            name = "kappa with quadratic weights" if result.has_grades else "Cohen's kappa"
-            yield Paragraph(
-                f"Chance alone would agree on {percent(result.chance_agreement)} of the rows. The "
-                f"agreement beyond chance ({name}) is {_two_decimals(result.kappa)}, where 0 is "
-                "chance and 1 is perfect."
-            )
-        elif result.classes:
-            yield Paragraph(
-                "People gave every labelled row the same verdict, so agreement beyond chance "
-                "cannot be measured."
-            )
-        headers = ("People say", "Labels", "The judge agrees", "Or says")
-        rows = [
-            [one.name, f"{one.n_labelled:,}", RATES.estimate(one.agreement), one.taken_for or ""]
-            for one in result.classes
-        ]
-        yield Grid(headers, rows, (1, 2))
-        shares = [[c.name, RATES.estimate(c.share), percent(c.judge_share)] for c in result.classes]
-        yield in_full(Grid(("Verdict", "True share of all rows", "Judge alone"), shares, (1, 2)))
-
-    def preference(self, one: Preference) -> str:
-        trait, opposite = _TRAITS[one.trait]
-        verdict = f"No preference for the {trait} or the {opposite} response was shown"
-        if one.is_shown:
-            verdict = (
-                f"The judge prefers the {trait if one.picked.value > 0.5 else opposite} response"
-            )
-        advice = " Judge each pair in both orders." * (one.is_shown and one.trait == "first")
-        return (
-            f"{verdict}. In {counted(one.n, 'labelled pair')}, people pick the {trait} one in "
-            f"{percent(one.by_people)} and the judge in {percent(one.by_judge)}. If people picked "
-            f"it in half of them, the judge would in {RATES.estimate(one.picked)}.{advice}"
-        )
-
-    def errors(self) -> Iterator[Block]:
-        result = self.result
-        if not result.searched:
-            yield Paragraph("No subgroup was searched, for lack of columns or of labels.")
-        elif not result.findings:
-            yield Paragraph(
-                f"No subgroup was shown to have more errors, in {listed(result.searched)}. With "
-                f"{counted(result.n_labelled, 'label')}, a small or mild one could be missed."
-            )
+        instead = ", not the judge's own score" * bool(self.direction)
+        yield f"Report {self.units.value(result.estimate.value)} with its interval{instead}."
+        if self.misrated:
+            kind = "groups" if groups_view.misrated(result.groups) else "models"
+            yield f"Do not compare {kind} by the judge's scores alone."
+        rate = result.measure.is_rate
+        size = plain_number(100 * result.margin, 4) if rate else plain_number(result.margin)
+        size += (" point" if size == "1" else " points") * rate
+        aim, needed = f"a margin of error of plus or minus {size}", result.labels_needed
+        if needed is None:
+            yield f"To reach {aim}, add rows: labelling all of these would not be enough."
+        elif needed <= result.n_labelled:
+            yield f"You have enough labels for {aim}."
         else:
-            yield Paragraph("The judge errs more in these subgroups. Check its instructions there.")
-        for number, one in enumerate(result.findings, 1):
-            yield Card(
-                number, f"Where {in_words(one.rule)}", as_sql(one.rule), [], list(self._card(one))
-            )
+            more = counted(needed - result.n_labelled, "more row")
+            yield f"To reach {aim}, label about {more}, chosen at random."
 
-    def _card(self, one: Finding) -> Iterator[Block]:
-        units = RATES if self.result.error_is_rate else _PLAIN
-        what = "the judge is wrong in" if self.result.error_is_rate else "its mean error is"
-        values = f"{units.value(one.inside.value)} vs {units.value(one.outside.value)}"
-        size = f"In {counted(one.n, 'labelled row')}, {what}"
-        yield Paragraph((size, Badge(values, "bad"), "elsewhere."))
-        yield Paragraph(one.diagnosis.summary)
-        gap = f"Worse by {units.gap(one.gap.value)} ({units.gap_span(one.gap)})"
-        yield in_brief(Paragraph(f"{gap}."))
-        yield in_full(Paragraph(f"{gap}; adjusted p {p_text(one.p_adjusted)}."))
-        if one.caution:
-            yield Paragraph(one.caution, "warning")
-        if one.examples:
-            rows = [[shortened(cell or "", 200) for cell in row] for row in one.examples.rows]
-            yield Folded("Example rows", [Grid(one.examples.columns, rows)])
+    def estimates(self) -> Iterator[Block]:
+        result, units = self.result, self.units
+        estimates = {
+            "The judge, corrected by the labels": result.estimate,
+            "The human labels alone": result.human_only,
+        }
+        if result.bias is not None:
+            estimates["The judge alone"] = result.judge_only
+        title = sentence_case(result.score)
+        rows = [[name, units.estimate(one)] for name, one in estimates.items()]
+        yield Grid(("Based on", f"{title} ({self.interval})"), rows, (1,))
+        intervals = [Interval.of(*one, at == 0) for at, one in enumerate(estimates.items())]
+        plot = IntervalPlot(
+            title=title,
+            show=units.value,
+            show_tick=units.tick,
+            intervals=intervals,
+            caption="The interval for the judge alone ignores the judge's errors."
+            * (result.bias is not None),
+        )
+        yield Plots([plot])
+        needed, alone = result.labels_needed, result.labels_needed_without_judge
+        if needed is not None and needed > result.n_labelled:
+            yield Paragraph(
+                f"The margin of error above takes about {needed:,} labels in total. "
+                + (
+                    f"Without the judge, it would take {alone:,}."
+                    if 0.95 * alone > needed
+                    else "Without the judge it would take about as many, so the judge saves little."
+                )
+            )
 
     def promise(self) -> Iterator[str]:
         result = self.result
@@ -304,26 +175,32 @@ class _View:
         if result.guarantee == "none":
             yield NO_GUARANTEE
         yield (
-            "The true score is the one that people would give to rows like these. It is the "
-            "judge's mean on all rows, corrected by its errors on the labelled ones "
-            f"(prediction-powered inference). Its {self.chance} interval holds however biased the "
-            "judge is; that is an approximation, checked by simulation."
+            "The true score is the one that people would give to rows like these. It is estimated "
+            "from the judge's average on all rows, corrected by the judge's errors on the labelled "
+            f"rows (prediction-powered inference). Its {self.interval} is valid however biased the "
+            "judge is. This is an approximation, which was checked by simulation."
         )
         yield (
-            f"It assumes independent {unit}, labels on a random sample, and a judge that was not "
-            "tuned on those labels. People's labels are taken to be right. A sample that was "
-            "chosen by something that is not in the table cannot be noticed."
+            f"This assumes that the {unit} are independent, that the labelled rows were chosen at "
+            "random, that the human labels are right, and that the judge was not tuned on them. If "
+            "rows were chosen for labelling by something that is not in the table, weakspot cannot "
+            "detect it."
         )
         if result.groups or result.models:
             yield (
-                "Each group's interval is its own. What is said of the highest, and of whom the "
-                "judge overrates, allows for all the groups."
+                "Each group's interval applies to that group alone. Statements about which group "
+                "is highest, and which the judge overrates or underrates, allow for the number of "
+                "groups."
             )
         if result.models:
-            yield "A model's win rate is against the opponents that it met in this table."
+            yield "A model's win rate is against the opponents that it faced in this table."
         if result.preferences:
             yield (
-                "A preference is measured on pairs that people did not call a tie. Anything else "
-                "that goes with position or length can cause one too."
+                "A preference is measured on the pairs that people did not call a tie. It can also "
+                "be caused by something else that tends to go with position or length."
             )
-        yield f"The chance that any listed subgroup is false is at most {100 * result.alpha:.10g}%."
+        if result.searched and result.guarantee != "none":
+            yield (
+                f"The chance that any reported subgroup is a false finding is at most "
+                f"{plain_percent(result.alpha)}."
+            )

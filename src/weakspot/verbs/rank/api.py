@@ -122,7 +122,7 @@ def _on_unanswered(standings: Standings) -> Iterator[str]:
         return
     reversed_pairs = withdrawn & with_them.T
     ahead, behind = np.argwhere(reversed_pairs if reversed_pairs.any() else withdrawn)[0]
-    otherwise = "it is worse" if reversed_pairs.any() else "the two are tied"
+    otherwise = "it is worse" if reversed_pairs.any() else "that is not confirmed"
     has_other_leaders = (without.any(axis=0) != standings.beats.any(axis=0)).any()
     opening = (
         f"{DEPENDS_ON_UNANSWERED} "

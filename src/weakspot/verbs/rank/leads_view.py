@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from weakspot.report.document import (
     Block,
     Bullets,
+    Code,
     Line,
     Paragraph,
     Remark,
@@ -16,35 +17,54 @@ from weakspot.verbs.rank.result import ItemLead, RankResult
 from weakspot.wording import counted, shortened
 
 _KINDS = {
-    "agree_against_key": "The better models agree against the key on {}. The key may be wrong, or "
-    "a wrong answer may just be tempting.",
-    "weaker_do_better": "The weaker models do better than the stronger ones on {}. That can be a "
-    "wrong key, or chance.",
-    "none_right": "No model is right on {}. The key may be wrong, or the item just hard.",
-    "duplicate": "An earlier question is repeated by {}.",
+    "agree_against_key": "On {}, the best models agree on an answer that differs from the answer "
+    "key. The key may be wrong, or the wrong answer may just be tempting.",
+    "weaker_do_better": "On {}, the weaker models do better than the stronger ones. The answer key "
+    "may be wrong, or this may be chance.",
+    "none_right": "On {}, no model is right. The answer key may be wrong, or the question may just "
+    "be hard.",
+    "duplicate": "In {}, the question is a copy of an earlier one.",
 }
 _IN_BRIEF, _IN_FULL = 3, 15
 
 
 def benchmark_blocks(result: RankResult) -> Iterator[Block]:
-    counts = result.benchmark
-    alike = f"No models are told apart by {counted(counts.alike, 'item')}"
-    alike += f" ({share_of(counts.alike, result.n)}), on which all score the same"
-    if counts.alike and counts.all_right is not None and counts.all_wrong is not None:
-        alike += f": all are right on {counts.all_right:,} and wrong on {counts.all_wrong:,}"
-    yield Paragraph(f"{alike}." if counts.alike else "Every item tells some models apart.")
-    if result.items:
-        yield Paragraph(
-            "What follows are leads for a person to check, and not proven faults. The result's "
-            "`items` has them all, and --save-items saves them."
-        )
     for reason, sentence in _KINDS.items():
         if leads := [one for one in result.items if one.reason == reason]:
-            yield Paragraph(sentence.format(counted(len(leads), "item")))
-            yield in_brief(_listed(leads[:_IN_BRIEF], 70))
-            yield in_full(_listed(leads[:_IN_FULL], 300))
-    for sentence in counts.unchecked:
-        yield Paragraph(f"Not checked: {sentence[0].lower()}{sentence[1:]}", "quiet")
+            opening = sentence.format(counted(len(leads), "item"))
+            for form, most, length in ((in_brief, _IN_BRIEF, 70), (in_full, _IN_FULL, 300)):
+                yield form(
+                    Paragraph(opening + " For example:" * (len(leads) > most)),
+                    _listed(leads[:most], length),
+                )
+    if result.items:
+        yield Paragraph(
+            (
+                "These are suggestions for a person to check, not proven faults. To get the full "
+                "list, use",
+                Code("--save-items"),
+                "or, in Python,",
+                Code("items_frame()"),
+                ".",
+            )
+        )
+    yield Paragraph(_uninformative(result))
+    yield from (Paragraph(sentence, "quiet") for sentence in result.benchmark.unchecked)
+
+
+def _uninformative(result: RankResult) -> str:
+    counts = result.benchmark
+    if not counts.alike:
+        return "On every item, at least two models have different results."
+    text = (
+        f"All models have the same result on {counted(counts.alike, 'item')} "
+        f"({share_of(counts.alike, result.n)})"
+    )
+    if counts.all_right is not None and counts.all_wrong is not None:
+        text += (
+            f": all are right on {counts.all_right:,}, and all are wrong on {counts.all_wrong:,}"
+        )
+    return f"{text}. Such items do not help to tell the models apart."
 
 
 def _listed(leads: Sequence[ItemLead], length: int) -> Bullets:

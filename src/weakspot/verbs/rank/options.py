@@ -71,7 +71,7 @@ class RankOptions(
         "Also rank the models within each group of this column, such as each subject.", "COLUMN"
     )
     text: Names = option(
-        "The columns that hold the question, which are used to find duplicates. By default, "
-        "columns with names such as question, prompt and options are used.",
+        "The columns that hold the question, which are used to find duplicates. Default: "
+        "columns with names such as question, prompt and options.",
         "COLUMN",
     )

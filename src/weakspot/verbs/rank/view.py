@@ -16,12 +16,13 @@ from weakspot.report.document import (
     Section,
     in_brief,
     in_full,
+    what_to_do,
 )
 from weakspot.report.numbers import Units, metric_words, sentence_case
 from weakspot.report.plots import Interval, IntervalPlot, Scale
 from weakspot.verbs.rank.leads_view import benchmark_blocks
 from weakspot.verbs.rank.result import GroupRanking, ModelPair, RankedModel, RankResult
-from weakspot.wording import NO_GUARANTEE, counted, joined
+from weakspot.wording import NO_GUARANTEE, counted, interval_name, joined, plain_percent
 
 _MOST_SHOWN = 25
 _MOST_TIES = 10
@@ -49,8 +50,8 @@ def document(result: RankResult) -> Document:
         sections=[
             Section("Leaderboard", list(view.leaderboard())),
             Section("Ties", list(view.ties())),
-            Section("Where the order changes", list(view.groups())),
-            Section("Leads on the benchmark's items", list(benchmark_blocks(result))),
+            Section("Ranking within each group", list(view.groups())),
+            Section("Test items to check", list(benchmark_blocks(result))),
         ],
         promise=list(view.promise()),
     )
@@ -59,7 +60,7 @@ def document(result: RankResult) -> Document:
 def _headline(result: RankResult) -> str:
     leaders = result.leaders
     if len(leaders) == 1:
-        return f"{leaders[0]} leads"
+        return f"{leaders[0]} is the {'best' if len(result.models) > 2 else 'better'} model"
     if len(leaders) == len(result.models) > 2:
         return f"All {len(leaders):,} models are tied"
     named = joined(leaders) if len(leaders) <= _MOST_NAMED else counted(len(leaders), "model")
@@ -80,37 +81,69 @@ class _View:
     def __init__(self, result: RankResult) -> None:
         self.result, self.units = result, Units(result.measure)
         self.metric = metric_words(result.metric)
-        if result.measure.is_rate:
-            self.metric = {"quality": "accuracy", "loss": "error rate"}.get(
-                result.metric, self.metric
-            )
-        self.chance = f"{100 * (1 - result.alpha):.10g}%"
+        if result.metric in ("quality", "loss"):
+            as_rate = "accuracy" if result.metric == "quality" else "error rate"
+            self.metric = as_rate if result.measure.is_rate else f"average {result.metric}"
+        self.chance = plain_percent(1 - result.alpha)
+        self.interval = interval_name(result.alpha)
 
     def lead(self) -> Iterator[Block]:
-        result, units = self.result, self.units
-        (first, second, *_), top = result.models, result.pairs[0]
-        doubt = " That is too close to tell." if top.tied and not top.depends_on_unanswered else ""
-        yield Paragraph(
-            f"On {counted(result.n, 'item')}, the {self.metric} is "
-            f"{units.value(first.inside.value)} for {first.name} and "
-            f"{units.value(second.inside.value)} for {second.name}, a gap of "
-            f"{units.gap(top.gap.value)} ({units.gap_span(top.gap)}).{doubt}"
-        )
+        result = self.result
+        yield Paragraph(self._top_two())
         if changed := [one for one in result.groups if one.reversals]:
-            groups = counted(len(result.groups), "group")
-            yield Paragraph(f"The order changes in {len(changed):,} of the {groups}.")
+            yield Paragraph(
+                f"Some models change places in {len(changed):,} of the {len(result.groups):,} "
+                f"groups of items. {self._where_the_first_loses()}".rstrip()
+            )
         silent = [one for one in result.models if one.unanswered]
         if silent and (choice := result.run.options.get("unanswered")):
             most = max(silent, key=lambda one: one.unanswered)
+            who = f"{most.name} left {counted(most.unanswered, 'item')} unanswered"
+            if len(silent) > 1:
+                who += f", and {counted(len(silent) - 1, 'other model')} also left some"
             fate = "count as wrong" if choice == "wrong" else "are left out for all models"
-            yield Paragraph(
-                f"{counted(len(silent), 'model')} left items unanswered, {most.name} the most "
-                f"({most.unanswered:,}). Those {fate}."
+            yield Paragraph(f"{who}. Unanswered items {fate}.")
+        yield what_to_do(" ".join(self._advice()))
+
+    def _top_two(self) -> str:
+        result, units = self.result, self.units
+        (first, second, *_), top = result.models, result.pairs[0]
+        verdict = "could be chance" if top.tied else "is too large to be chance"
+        if top.depends_on_unanswered:
+            verdict = "holds only if the unanswered items are left out"
+        elif result.guarantee == "none" and not top.tied:
+            verdict = "may be less certain than it looks"
+        return (
+            f"On {counted(result.n, 'test item')}, the {self.metric} is "
+            f"{units.value(first.inside.value)} for {first.name} and "
+            f"{units.value(second.inside.value)} for {second.name}"
+            f"{', the runner-up' * (len(result.models) > 2 and second.rank > 1)}. The gap of "
+            f"{units.gap_estimate(top.gap, result.alpha)} {verdict}."
+        )
+
+    def _where_the_first_loses(self) -> str:
+        first = self.result.models[0].name
+        groups = [one.name for one in self.result.groups if first not in _could_be_first(one)]
+        return f"Another model beats {first} where {_some(groups)}." * bool(groups)
+
+    def _advice(self) -> Iterator[str]:
+        result, leaders = self.result, self.result.leaders
+        if result.guarantee == "none":
+            yield "Follow the warning above and run this again before you choose a model."
+        elif any(one.depends_on_unanswered and one.behind in leaders for one in result.pairs):
+            yield "Decide whether unanswered items count as wrong, and run this again."
+        elif len(leaders) == 1:
+            yield f"If overall {self.metric} is what matters, choose {leaders[0]}."
+        else:
+            who = "the models" if len(leaders) == len(result.models) else _some(leaders)
+            yield (
+                f"Choose {'between' if len(leaders) == 2 else 'among'} {who} on other grounds, "
+                "such as cost, or test them on more items."
             )
-        if result.guarantee != "none":
-            yield Paragraph(
-                f"With a chance of {self.chance}, every model's true rank is in its range.", "quiet"
-            )
+        if any(one.reversals for one in result.groups):
+            yield "If one group matters most to you, use the ranking for that group."
+        if suspects := len({one.id for one in result.items}):
+            yield f"Have someone check the {counted(suspects, 'test item')} that may be faulty."
 
     def leaderboard(self) -> Iterator[Block]:
         models, units = self.result.models, self.units
@@ -120,38 +153,48 @@ class _View:
             for one in shown
         ]
         caption = (
-            "The dot is the observed rank, and 1 is best. Those that could be first are marked."
+            "The dot is the rank on these items, where 1 is best, and the bar is the range of "
+            "possible ranks. Models that could be first are highlighted."
         )
-        yield Plots(
-            [
-                _RankPlot(
-                    title="Ranges of rank", show="{:g}".format, intervals=ranges, caption=caption
-                )
-            ]
+        yield Paragraph(
+            "Another sample of items could give another order, so each model has a range of "
+            "possible ranks."
+            + f" With {self.chance} confidence, every model's true rank is in its range."
+            * (self.result.guarantee != "none")
         )
         yield self._table(shown, self.result.n)
+        if any(one.own_items != self.result.n for one in shown):
+            yield Paragraph(
+                "The last column also counts items that other models lack, so do not use it to "
+                "compare models.",
+                "quiet",
+            )
         if len(models) > len(shown):
             rest = counted(len(models) - len(shown), "more model")
-            yield in_brief(Paragraph(f"The saved report has {rest}.", "quiet"))
+            yield in_brief(Paragraph(f"Save the report with --out to see {rest}.", "quiet"))
             yield Folded(sentence_case(rest), [self._table(models[len(shown) :], self.result.n)])
         plot = IntervalPlot(
             title=sentence_case(self.metric),
             show=units.value,
             show_tick=units.tick,
             intervals=[Interval.of(one.name, one.inside, one.best_rank == 1) for one in shown],
-            caption="Two intervals can overlap although the paired test tells the models apart.",
+            caption=f"Each bar is one model's {self.interval}. Two bars can overlap even when one "
+            "model is confirmed to be better, because models are compared item by item.",
         )
-        yield Plots([plot])
+        ranks = _RankPlot(
+            title="Possible ranks", show="{:.0f}".format, intervals=ranges, caption=caption
+        )
+        yield Plots([ranks, plot])
 
     def _table(self, models: Sequence[RankedModel], compared: int) -> Grid:
         has_own = any(one.own_items != compared for one in models)
-        headers = ["Rank", "Model", f"{sentence_case(self.metric)} ({self.chance} interval)"]
+        headers = ["Rank", "Model", f"{sentence_case(self.metric)} ({self.interval})"]
         rows = [
             [_ranks(one), one.name, self.units.estimate(one.inside)]
             + [f"{self.units.value(one.on_own_items)} of {one.own_items:,}"] * has_own
             for one in models
         ]
-        return Grid(headers + ["On its own items"] * has_own, rows, numeric=(2, 3))
+        return Grid(headers + ["On all its items"] * has_own, rows, numeric=(2, 3))
 
     def ties(self) -> Iterator[Block]:
         result = self.result
@@ -160,19 +203,18 @@ class _View:
         neighbours = ((ahead.name, behind.name) for ahead, behind in pairwise(result.models))
         shown = [tied[pair] for pair in neighbours if pair in tied] or list(tied.values())
         yield Paragraph(
-            f"Tied pairs: {len(tied):,} of {len(result.pairs):,}. A tie does not show that two "
-            "models are equally good. If these gaps are real, about this many more items would "
-            "show it:"
+            f"The data cannot tell which model is better in {len(tied):,} of "
+            f"{counted(len(result.pairs), 'pair')}. That does not show that they are equally good. "
+            "The table estimates how many more items would break a tie, if the gap is real."
+            + " It lists only some of the tied pairs."
+            * (min(len(shown), _MOST_TIES) < len(tied))
         )
         rows = [
             [f"{one.ahead} and {one.behind}", self._gap(one), self._more(one)]
             for one in shown[:_MOST_TIES]
         ]
-        yield Grid(
-            ("Models", "Gap" + ", in points" * result.measure.is_rate, "More items"),
-            rows,
-            numeric=(1, 2),
-        )
+        gap = f"Gap{' in points' * result.measure.is_rate} ({self.interval})"
+        yield Grid(("Tied models", gap, "More items needed"), rows, numeric=(1, 2))
 
     def _gap(self, pair: ModelPair) -> str:
         return f"{self.units.bare_gap(pair.gap.value)} ({self.units.gap_span(pair.gap)})"
@@ -181,7 +223,7 @@ class _View:
         if pair.depends_on_unanswered:
             return "see the warning"
         if pair.more_items is None:
-            return "no gap"
+            return "no gap to test"
         if pair.more_items > _HOPELESS * self.result.n:
             return f"over {10 ** (len(str(pair.more_items - 1)) - 1):,}"
         return f"{pair.more_items:,}"
@@ -194,27 +236,26 @@ class _View:
         )
         if not changed:
             yield Paragraph(
-                f"No two models were shown to change places in any of the {len(groups):,} groups. "
-                "A small group can hide such a change."
+                f"No change in the order of the models was confirmed in "
+                f"{counted(len(groups), 'group')}. A small group may have too few items to show one."
             )
         lines = [Paragraph(self._reversal(one)) for one in changed]
         yield from lines[:_MOST_TIES]
-        yield Folded("Further groups", lines[_MOST_TIES:])
-        rows = [
-            [one.name, f"{one.n:,}", _some([m.name for m in one.models if m.best_rank == 1])]
-            for one in groups
-        ]
+        yield Folded("More groups in which the order changes", lines[_MOST_TIES:])
+        rows = [[one.name, f"{one.n:,}", _some(_could_be_first(one))] for one in groups]
         grid = Grid(("Group", "Items", "Could be first"), rows, numeric=(1,))
         yield grid if len(rows) <= _MOST_SHOWN else in_full(grid)
         for one in groups:
-            yield Folded(f"Ranks where {one.name}", [self._table(one.models[:_MOST_SHOWN], one.n)])
+            yield Folded(
+                f"Leaderboard where {one.name}", [self._table(one.models[:_MOST_SHOWN], one.n)]
+            )
 
     def _reversal(self, group: GroupRanking) -> str:
         pair, others = _largest(group), len(group.reversals) - 1
         return (
-            f"Where {group.name}, {pair.ahead} overtakes {pair.behind}, and is better by "
-            f"{self.units.gap(pair.gap.value)} ({self.units.gap_span(pair.gap)})."
-            + f" In all, {others + 1:,} pairs change places there."
+            f"Where {group.name}, {pair.ahead} overtakes {pair.behind} and is better by "
+            f"{self.units.gap_estimate(pair.gap)}."
+            + f" In total, {others + 1:,} pairs of models change places there."
             * bool(others)
         )
 
@@ -225,21 +266,31 @@ class _View:
             yield NO_GUARANTEE
         else:
             yield (
-                f"With a chance of {self.chance}, every model's true rank lies in its range, and "
-                "every pair that is not tied is in its true order. This is an approximation, "
-                "checked by simulation."
+                f"The chance is about {self.chance} or more that all the ranges of possible ranks "
+                "are right, and that every pair of models that is not tied is in its true order. "
+                "This is an approximation, which was checked by simulation."
             )
         yield (
-            f"The true rank is that on the task, of which these {unit} are taken to be an "
-            "independent sample that no model was trained on. Another prompt can give other ranks."
+            "A model's true rank is the one that it would get on an unlimited number of similar "
+            f"items. This assumes that the {unit} are independent, that they are a random sample "
+            "of the task, and that no model was trained on them. A different prompt can give "
+            "different ranks."
         )
         yield (
-            f"Each pair is compared on the same {unit}, and Romano and Wolf's step-down method "
-            "allows for the number of pairs. A model's own interval holds for it alone."
+            f"Each pair of models is compared on the same {unit}, and Romano and Wolf's step-down "
+            "method allows for the number of pairs. The interval for a single model's "
+            f"{self.metric} is not adjusted in that way."
         )
-        if result.groups:
-            yield f"On their own, all groups' ranges hold at once with a chance of {self.chance}."
-        yield "The leads on items follow rules of thumb. No error rate is promised for them."
+        if result.groups and result.guarantee != "none":
+            yield (
+                "The ranges within groups have a separate guarantee: the chance is about "
+                f"{self.chance} or more that all of them are right."
+            )
+        yield "The test items to check are picked by rules of thumb, and many of them may be fine."
+
+
+def _could_be_first(group: GroupRanking) -> list[str]:
+    return [one.name for one in group.models if one.best_rank == 1]
 
 
 def _largest(group: GroupRanking) -> ModelPair:
