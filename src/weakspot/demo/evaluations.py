@@ -6,7 +6,7 @@ import polars as pl
 from weakspot.demo.sample import Sample
 
 _SUBJECTS = ("history", "law", "math", "science")
-_ABILITIES = {"model_a": 1.6, "model_b": 1.5, "model_c": 0.9, "model_d": 0.8, "model_e": 0.1}
+_ABILITIES = {"model_a": 1.6, "model_b": 1.6, "model_c": 0.9, "model_d": 0.8, "model_e": 0.1}
 _WRONG_KEYS = 10
 
 
@@ -37,7 +37,7 @@ def samples() -> list[Sample]:
         ),
         Sample(
             "benchmark_scores.csv",
-            "The `accuracy` of 12 simulated models on five benchmarks, each with its number of "
+            "The `accuracy` of 15 simulated models on five benchmarks, each with its number of "
             "`examples`.",
             "simulated",
             _benchmark_scores(),
@@ -104,7 +104,7 @@ def _pairs(rows: int = 1500) -> pl.DataFrame:
 
 
 def _benchmark_scores() -> pl.DataFrame:
-    rng, ability = np.random.default_rng(0), np.linspace(2.4, 0.8, 12)
+    rng, ability = np.random.default_rng(0), np.linspace(2.4, 0.8, 15)
     benchmarks = {
         "original": (0.0, 5000),
         "new_sample": (0.2, 2000),
@@ -114,9 +114,9 @@ def _benchmark_scores() -> pl.DataFrame:
     }
     parts = []
     for name, (difficulty, size) in benchmarks.items():
-        chances = _chance(ability - difficulty + rng.normal(0, 0.2 * difficulty, len(ability)))
+        chances = _chance(ability - difficulty + rng.normal(0, 0.1 * difficulty, len(ability)))
         table = {
-            "model": [f"model_{letter}" for letter in "abcdefghijkl"],
+            "model": [f"model_{letter}" for letter in "abcdefghijklmno"],
             "benchmark": name,
             "accuracy": (rng.binomial(size, chances) / size).round(4),
             "examples": size,

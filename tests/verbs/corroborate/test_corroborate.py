@@ -106,6 +106,26 @@ def test_columns_are_recognised_by_their_usual_names():
     assert [score.value for score in corroborate(rows).models[0].scores] == [0, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("new", "sentence"),
+    [
+        (np.arange(20), "put the models in the same order."),
+        (np.arange(20)[::-1], "tend to do badly on new."),
+        (np.arange(20) * 7 % 20, "may not agree at all on the order"),
+    ],
+)
+def test_the_opening_says_how_far_scores_fall_and_whether_the_order_holds(new, sentence):
+    table = {
+        "model": [f"m{at}" for at in range(20)] * 2,
+        "benchmark": ["old"] * 20 + ["new"] * 20,
+        "accuracy": np.r_[70 + np.arange(20), 60 + new],
+    }
+    opening, _, advice = " ".join(str(corroborate(table)).split()).partition("What to do:")
+    assert opening.startswith("On average, the accuracy is 10.0 points worse on new than on old")
+    assert sentence in opening
+    assert ("most like your own data" in advice) == ("same order" not in sentence)
+
+
 def test_row_order_changes_nothing():
     table = leaderboard().drop("n")
     assert corroborate(table) == corroborate(table.sample(fraction=1, shuffle=True, seed=0))

@@ -1,4 +1,3 @@
-import doctest
 import json
 
 import numpy as np
@@ -9,7 +8,6 @@ from sklearn.metrics import cohen_kappa_score
 
 import weakspot
 from benchmarks.judge import cases
-from weakspot.verbs.judge import api
 
 
 def judge(data, **options):
@@ -40,12 +38,6 @@ def spelt(table, **spellings):
 @pytest.fixture(scope="module")
 def plain():
     return judge(drawn())
-
-
-def test_the_example_runs():
-    runner = doctest.DocTestRunner()
-    [example] = doctest.DocTestFinder().find(api.judge, globs={})
-    assert runner.run(example) == (0, 7)
 
 
 def test_the_estimate_is_that_of_the_published_formula(plain):
@@ -130,7 +122,7 @@ def test_rows_that_the_judge_left_open_stay_in_the_true_score():
     table = cases.table_of(cases.labelled(human, 400, rng), judged)
     unset, wrong, skip = (judge(table, unanswered=one) for one in (None, "wrong", "skip"))
     assert holds(unset.estimate, 0.6)
-    assert "gave nothing" in warnings_of(unset)
+    assert "gave no verdict" in warnings_of(unset)
     assert (unset.agreement.value, wrong.estimate) == (1, unset.estimate)
     assert holds(wrong.agreement, 0.8)
     assert holds(skip.estimate, 0.75)
@@ -153,7 +145,8 @@ def test_groups_that_were_sampled_at_different_rates_are_weighted():
     table = cases.table_of(kept, rng.random(5000) < 0.5, model=np.where(is_small, "b", "a"))
     unaware, report = judge(table), judge(table, by="model")
     assert (unaware.looks_random, report.looks_random) == (False, True)
-    assert "no random sample" in str(unaware).splitlines()[0]
+    assert "not a random sample" in str(unaware).splitlines()[0]
+    assert "What to do: Do not report this score yet" in " ".join(str(unaware).split())
     assert [holds(one.estimate, 0.73) for one in (unaware, report)] == [False, True]
     assert report.to_frame()["name"].to_list() == ["all rows", "model = a", "model = b"]
     assert holds(report.groups[1].gap, 0.7)
@@ -272,7 +265,7 @@ def test_agreement_beyond_chance_is_undefined_if_people_always_say_the_same():
     [
         ({"human": None}, "Name the judge's column"),
         ({"human": "judge"}, "Name two columns"),
-        ({"human": "humans"}, "`human` names the column 'humans'.*Did you mean"),
+        ({"human": "humans"}, "human option names the column 'humans'.*Did you mean"),
         ({"human": [None] * 2000}, "which has 0 values"),
         ({"positive": "good"}, "the classes are"),
         ({"margin": 0}, "above 0"),

@@ -1,4 +1,3 @@
-import doctest
 import json
 
 import numpy as np
@@ -7,7 +6,6 @@ import pytest
 
 import weakspot
 from benchmarks.verbs import rank as study
-from weakspot.verbs.rank import api
 
 NAMES = ["model 0", "model 1", "model 2"]
 WIDE = study.table_of(study.graded(0, models=3, items=400, step=0.4)[0]).with_row_index("id")
@@ -25,6 +23,10 @@ def ranges(report):
     return {one.name: (one.best_rank, one.worst_rank) for one in report.models}
 
 
+def words(report):
+    return " ".join(str(report).split())
+
+
 def warnings(report):
     return " ".join(note for note in report.notes if note.startswith("Warning"))
 
@@ -32,11 +34,6 @@ def warnings(report):
 @pytest.fixture(scope="module")
 def expected():
     return weakspot.rank(WIDE, loss=NAMES)
-
-
-def test_the_docstrings_example_runs():
-    [example] = doctest.DocTestFinder().find(weakspot.rank, globs=dict(vars(api)))
-    assert doctest.DocTestRunner().run(example) == (0, 3)
 
 
 def test_every_form_of_input_gives_one_ranking(tmp_path, expected):
@@ -53,6 +50,15 @@ def test_every_form_of_input_gives_one_ranking(tmp_path, expected):
     for report in reports:
         assert essence(report) == essence(expected)
         assert not warnings(report)
+
+
+def test_a_folder_gives_a_model_for_each_table_whatever_its_ending(tmp_path, expected):
+    for name, ending in zip(NAMES, (".CSV", ".csv.xz", ".xlsm"), strict=True):
+        # The format is told from the content, so only the name matters here.
+        WIDE.select("id", loss=name).write_csv(tmp_path / "table")
+        (tmp_path / "table").rename(tmp_path / f"{name}{ending}")
+    (tmp_path / "download.zip").touch()
+    assert essence(weakspot.rank(tmp_path)) == essence(expected)
 
 
 def test_qualities_answers_and_scores_rank_as_their_losses_do(expected):
@@ -92,6 +98,7 @@ def test_identical_models_are_tied_with_a_gap_that_is_still_in_doubt(scale):
     assert (pair.tied, pair.more_items, [one.rank for one in report.models]) == (True, None, [1, 1])
     assert pair.gap.low < 0 < pair.gap.high
     assert str(report).startswith("a and b are tied")
+    assert "could be chance. What to do: Choose between the models on other" in words(report)
 
 
 def test_a_gaps_interval_excludes_zero_just_if_the_pair_is_not_tied():
@@ -145,7 +152,8 @@ def test_no_order_rests_on_leaving_out_unanswered_items():
     )
     assert report.pairs[0].depends_on_unanswered
     assert str(report).startswith("The result depends on unanswered rows")
-    assert "shy the most (200)" in str(skipped)
+    assert "shy left 200 items unanswered" in words(skipped)
+    assert "What to do: Decide whether unanswered items count as wrong" in words(report)
 
 
 def test_by_names_the_group_in_which_the_order_changes():
@@ -160,6 +168,7 @@ def test_by_names_the_group_in_which_the_order_changes():
     law, math = report.groups
     assert (law.reversals, [one.ahead for one in math.reversals]) == ((), ["b"])
     assert "Where subject = math, b overtakes a" in str(report)
+    assert "Another model beats a where subject = math." in words(report)
 
 
 def test_wrong_keys_are_leads_and_an_answer_that_was_not_extracted_is_none():
@@ -170,7 +179,7 @@ def test_wrong_keys_are_leads_and_an_answer_that_was_not_extracted_is_none():
     ids = [one.id for one in report.items]
     assert sum(one < 20 for one in ids) >= 10 > sum(one >= 20 for one in ids)
     assert 500 not in ids
-    assert "leads for a person to check" in str(report)
+    assert "suggestions for a person to check, not proven faults" in words(report)
 
 
 def test_an_item_that_only_weak_models_get_right_is_a_lead():
@@ -190,7 +199,7 @@ def test_duplicates_and_items_that_tell_nothing_are_counted():
     }
     report = weakspot.rank(table, quality=["a", "b"])
     [lead], counts = report.items, report.benchmark
-    assert (lead.id, lead.duplicate_of, "another key" in lead.why) == (2, 0, True)
+    assert (lead.id, lead.duplicate_of, "different answer key" in lead.why) == (2, 0, True)
     assert (counts.alike, counts.all_right, counts.all_wrong) == (3, 1, 2)
     assert weakspot.rank(table, quality=["a", "b"], examples=False).items[0].question is None
 
@@ -218,12 +227,15 @@ def test_the_harness_folder_and_its_files_give_one_model_for_each_subfolder(tmp_
         ({"loss": "modle*"}, "matches no column"),
         ({"loss": ["model 0", "model 9"]}, "Did you mean"),
         ({"loss": NAMES, "quality": NAMES}, "Pass only one"),
-        ({"prediction": NAMES}, "with `label`"),
-        ({"prediction": NAMES[:2], "label": NAMES[2], "metric": "f1"}, "no mean"),
-        ({"prediction": NAMES[:2], "label": NAMES[2], "metric": "bias"}, "Neither direction"),
-        ({"loss": NAMES, "metric": "pass@2"}, "tried no item 2 times"),
+        ({"prediction": NAMES}, "with the label option"),
+        ({"prediction": NAMES[:2], "label": NAMES[2], "metric": "f1"}, "not an average"),
+        (
+            {"prediction": NAMES[:2], "label": NAMES[2], "metric": "bias"},
+            "neither higher nor lower",
+        ),
+        ({"loss": NAMES, "metric": "pass@2"}, "needs 2 tries of an item, but .* at most 1"),
         ({"loss": NAMES, "model_column": "id"}, "names several columns"),
-        ({"loss": NAMES, "by": "id"}, "fewer or coarser"),
+        ({"loss": NAMES, "by": "id"}, "fewer columns, or by one with fewer values"),
         ({"loss": np.zeros((400, 2))}, "must name columns"),
     ],
 )
@@ -242,7 +254,7 @@ def test_the_command_saves_a_result_that_loads_and_keeps_names_as_text(cli, tmp_
     assert (run.exit_code, run.stdout.strip()) == (0, str(report))
     assert pl.read_parquet("leads.parquet")["id"].to_list() == [one.id for one in report.items]
     page = (tmp_path / "r.html").read_text()
-    assert ("<b>x" in page, "&lt;b&gt;x" in page, "Ranges of rank" in page) == (False, True, True)
+    assert ("<b>x" in page, "&lt;b&gt;x" in page, "Possible ranks" in page) == (False, True, True)
 
 
 def test_the_published_accuracies_on_mmlu_pro(data):

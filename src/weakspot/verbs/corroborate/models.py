@@ -19,10 +19,10 @@ def describe_model(score_table: ScoreTable, cells: Sequence[Cell], level: float)
     if len(cells) < 2:
         reasons.append("Measuring how much a score varies needs at least two benchmarks.")
     elif len(variances) < len(cells):
+        sizes = "give the number of examples behind each score in the size_column option, or "
         reasons.append(
             "It is not known how much of the variation between benchmarks is chance. To find out, "
-            "give the number of examples behind each rate in the size_column option, or pass one "
-            "row for each example."
+            f"{sizes * (score_table.unit != 'number')}pass a table with one row for each example."
         )
     else:
         value, low, high = excess_spread(values, variances, level)

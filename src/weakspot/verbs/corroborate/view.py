@@ -92,15 +92,18 @@ class _Writer(ScoreText):
         pair, spearman = f"{least.first} and {least.second}", least.spearman
         if spearman.high < 0:
             return f"Models that do well on {least.first} tend to do badly on {least.second}."
-        if spearman.low <= 0:
-            return f"It is not confirmed that {pair} put the models in a similar order."
         if spearman.value < _SIMILAR:
+            if spearman.low <= 0:
+                return f"The benchmarks {pair} may not agree at all on the order of the models."
             return f"The benchmarks {pair} agree only partly on the order of the models."
         which = "The benchmarks"
         if len(self.ranked) < len(self.report.agreements):
             which += " that can be compared"
         order = "almost the same" if spearman.value >= _ALMOST_THE_SAME else "a similar"
-        return f"{which} put the models in {'the same' if spearman.value == 1 else order} order."
+        text = f"{which} put the models in {'the same' if spearman.value == 1 else order} order"
+        if any(one.spearman and one.spearman.low <= 0 for one in self.ranked):
+            return f"{text}, but with so few models, some of that could be chance."
+        return f"{text}."
 
     def _best_model(self) -> Iterator[str]:
         best, *others = self.report.models
@@ -124,7 +127,7 @@ class _Writer(ScoreText):
             return
         yield "Quote a model's worst score together with its average, rather than one benchmark."
         least = self.ranked[0].spearman if self.ranked else None
-        if least and (least.low <= 0 or least.value < _SIMILAR):
+        if least and least.value < _SIMILAR:
             yield "To choose a model, use the benchmark that is most like your own data."
 
     def agreements(self) -> Iterator[Block]:
@@ -172,8 +175,10 @@ class _Writer(ScoreText):
             f"{',' * bool(self.in_points)}{self.in_points}."
         )
         if any(one.excess_spread for one in models):
-            spread += " The part beyond chance is what the limited size of the test sets does not"
-            spread += " explain."
+            spread += (
+                " Test sets of limited size cause some spread by chance, and the next column shows "
+                "what is left without it."
+            )
         yield Paragraph(spread)
         yield self._model_grid(models[:_SHOWN])
         yield from _the_rest(self._model_grid(models[_SHOWN:_MOST_FOLDED]), len(models), "model")
@@ -213,8 +218,8 @@ class _Writer(ScoreText):
             yield (
                 "The intervals of the trend lines come from resampling the models, so they assume "
                 "that the models are independent and the test sets are fixed. Many variants of one "
-                "model make them too narrow. If the reference benchmark has few examples, the slope "
-                "comes out too flat."
+                "model make them too narrow. If the reference benchmark has few examples, the "
+                "slope comes out too flat."
             )
         yield "This report says nothing about uses that none of these benchmarks covers."
 

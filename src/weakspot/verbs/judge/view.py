@@ -49,6 +49,11 @@ def document(result: JudgeResult) -> Document:
     )
 
 
+def _rounded(count: int) -> int:
+    """To two significant digits, since it is only an estimate."""
+    return round(count, 2 - len(str(count)))
+
+
 class _View:
     def __init__(self, result: JudgeResult) -> None:
         self.result, self.units = result, Units(result.measure)
@@ -125,17 +130,20 @@ class _View:
         if self.misrated:
             kind = "groups" if groups_view.misrated(result.groups) else "models"
             yield f"Do not compare {kind} by the judge's scores alone."
-        rate = result.measure.is_rate
-        size = plain_number(100 * result.margin, 4) if rate else plain_number(result.margin)
-        size += (" point" if size == "1" else " points") * rate
-        aim, needed = f"a margin of error of plus or minus {size}", result.labels_needed
+        aim, needed = self._margin(), result.labels_needed
         if needed is None:
-            yield f"To reach {aim}, add rows: labelling all of these would not be enough."
+            yield f"To reach {aim}, the table needs more rows, even if all of them are labelled."
         elif needed <= result.n_labelled:
             yield f"You have enough labels for {aim}."
         else:
-            more = counted(needed - result.n_labelled, "more row")
+            more = counted(_rounded(needed - result.n_labelled), "more row")
             yield f"To reach {aim}, label about {more}, chosen at random."
+
+    def _margin(self) -> str:
+        margin, is_rate = self.result.margin, self.result.measure.is_rate
+        size = plain_number(100 * margin, 4) if is_rate else plain_number(margin)
+        unit = (" point" if size == "1" else " points") * is_rate
+        return f"a margin of error of plus or minus {size}{unit}"
 
     def estimates(self) -> Iterator[Block]:
         result, units = self.result, self.units
@@ -147,7 +155,7 @@ class _View:
             estimates["The judge alone"] = result.judge_only
         title = sentence_case(result.score)
         rows = [[name, units.estimate(one)] for name, one in estimates.items()]
-        yield Grid(("Based on", f"{title} ({self.interval})"), rows, (1,))
+        yield Grid(("Based on", f"Score ({self.interval})"), rows, (1,))
         intervals = [Interval.of(*one, at == 0) for at, one in enumerate(estimates.items())]
         plot = IntervalPlot(
             title=title,
@@ -161,10 +169,10 @@ class _View:
         needed, alone = result.labels_needed, result.labels_needed_without_judge
         if needed is not None and needed > result.n_labelled:
             yield Paragraph(
-                f"The margin of error above takes about {needed:,} labels in total. "
+                f"It takes about {_rounded(needed):,} labels in total to reach {self._margin()}. "
                 + (
-                    f"Without the judge, it would take {alone:,}."
-                    if 0.95 * alone > needed
+                    f"Without the judge, it would take about {_rounded(alone):,}."
+                    if 0.95 * _rounded(alone) > _rounded(needed)
                     else "Without the judge it would take about as many, so the judge saves little."
                 )
             )

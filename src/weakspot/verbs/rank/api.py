@@ -129,10 +129,11 @@ def _on_unanswered(standings: Standings) -> Iterator[str]:
         if has_other_leaders
         else f"{WARNING}some ties depend on unanswered items. "
     )
+    others = f" The same applies to {counted(int(withdrawn.sum()) - 1, 'other pair')}."
     yield (
         f"{opening}If the unanswered items are left out, {standings.names[ahead]!r} is better than "
-        f"{standings.names[behind]!r}, but if they count as wrong, {otherwise}. This report calls "
-        f"such a pair of models tied, and it has {counted(int(withdrawn.sum()), 'such pair')}."
+        f"{standings.names[behind]!r}, but if they count as wrong, {otherwise}. So the two are "
+        f"reported as tied.{others if withdrawn.sum() > 1 else ''}"
     )
 
 

@@ -118,10 +118,8 @@ class Leads:
         strongest = np.lexsort((-failing, -agreeing[items], asked[items] - agreeing[items]))
         for item in items[strongest].tolist():
             answer = answers[int(backing[:, item].argmax())][item]
-            why = (
-                f"{agreeing[item]} of the {asked[item]} best models that answered chose "
-                f"{listed([answer])}"
-            )
+            who = "All" if agreeing[item] == asked[item] else f"{agreeing[item]} of the"
+            why = f"{who} {asked[item]} best models that answered chose {listed([answer])}"
             if self._keys is not None:
                 why += f", but the answer key says {listed([self._keys[item]])}"
             yield self._lead(item, reason="agree_against_key", why=f"{why}.", answer=str(answer))

@@ -72,5 +72,5 @@ def _listed(leads: Sequence[ItemLead], length: int) -> Bullets:
     for one in leads:
         question = shortened(" ".join((one.question or "").split()), length)
         line = f"Item {one.id}: {one.why[0].lower()}{one.why[1:]}"
-        lines.append((line, Remark(question)) if question else line)
+        lines.append((line, Remark(f"Question: {question}")) if question else line)
     return Bullets(lines)

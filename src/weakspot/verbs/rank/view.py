@@ -202,10 +202,11 @@ class _View:
             return
         neighbours = ((ahead.name, behind.name) for ahead, behind in pairwise(result.models))
         shown = [tied[pair] for pair in neighbours if pair in tied] or list(tied.values())
+        where = f" in {len(tied):,} of the {len(result.pairs):,} pairs" * (len(result.pairs) > 1)
         yield Paragraph(
-            f"The data cannot tell which model is better in {len(tied):,} of "
-            f"{counted(len(result.pairs), 'pair')}. That does not show that they are equally good. "
-            "The table estimates how many more items would break a tie, if the gap is real."
+            f"The data cannot tell which model is better{where}. That does not show that they are "
+            "equally good. The table estimates how many more items would break a tie, if the gap "
+            "is real."
             + " It lists only some of the tied pairs."
             * (min(len(shown), _MOST_TIES) < len(tied))
         )
@@ -237,7 +238,8 @@ class _View:
         if not changed:
             yield Paragraph(
                 f"No change in the order of the models was confirmed in "
-                f"{counted(len(groups), 'group')}. A small group may have too few items to show one."
+                f"{counted(len(groups), 'group')}. A small group may have too few items to show "
+                "one."
             )
         lines = [Paragraph(self._reversal(one)) for one in changed]
         yield from lines[:_MOST_TIES]
