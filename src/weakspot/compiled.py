@@ -123,7 +123,7 @@ def readonly(array: Array) -> Array:
 def looked_up(values: Array, places: NDArray[np.uint32], out: Array | None = None) -> Array:
     """`values[places]`, without NumPy's copy of the places as wider integers."""
     if len(places) < _STEPS_WORTH_THREADS // 10:
-        return values[places]
+        return values.take(places, out=out)
     found = np.empty(len(places), values.dtype) if out is None else out
     _look_up(values, np.require(places, requirements=["C", "W"]), found)
     return found

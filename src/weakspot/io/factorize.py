@@ -20,7 +20,7 @@ def numbered(column: pl.Series) -> tuple[pl.Series, NDArray[np.uint32]] | None:
     places, firsts = np.empty(len(column), np.uint32), np.empty(_MOST_VALUES, np.int64)
     hashes = readonly(column.hash().to_numpy())
     count = _number(hashes, np.zeros(_SLOTS, np.uint32), places, firsts)
-    return None if count > _MOST_VALUES else (column.gather(firsts[:count]), places)
+    return None if count > _MOST_VALUES else (column[firsts[:count]], places)
 
 
 def count_places(places: NDArray[np.uint32], size: int) -> Integers:

@@ -74,7 +74,7 @@ class SampledRows:
         chosen, rows, copies = least_keys(mixed if known is None else mixed[known], _SAMPLE_ROWS)
         rows, frame = rows if known is None else known[rows], dataset.table.frame
         plain = [name for name in dataset.features if kind_of(frame[name].dtype) != "other"]
-        features = pl.DataFrame([frame[name].gather(rows) for name in plain])
+        features = pl.DataFrame([frame[name][rows] for name in plain])
         sampled = {name: values[rows] for name, values in outcomes.items()}
         if dataset.cluster is not None:
             sampled["cluster"] = dataset.cluster.gather(rows).hash().to_numpy()
@@ -118,7 +118,7 @@ def leaks_in(sampled: SampledRows, dataset: Dataset) -> list[Leak]:
         if not dataset.features_were_named and _restates_the_cluster(column, sampled.outcomes):
             found.append(Leak(column.name, "cluster", is_dropped=True))
             continue
-        name, bins = column.name, _bins(column.gather(sample))
+        name, bins = column.name, _bins(column[sample])
         is_so_named = not hints.isdisjoint(name_words(name))
         shares = [(_explained(bins, v), t) for t, v in targets if t != "score" or is_so_named]
         if is_so_named:

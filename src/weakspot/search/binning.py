@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -31,6 +30,7 @@ _FEW_LEVELS = 20
 _LONGEST_OF_MANY_LEVELS = 60
 """A column of many values, most of them longer than this, holds texts and not names."""
 _SLOTS = 4096
+_TILE_ROWS = 1024
 _NEARLY_ALL = 0.93
 """An estimated count of distinct values may fall this far short."""
 _LIKE_IDS = "look like ids or free text"
@@ -54,7 +54,7 @@ def bin_columns(table: Table, features: Sequence[str], texts: Sequence[str] = ()
         terms = terms_of(table.frame.schema, features, texts)
         summaries = column_summaries(table, terms)
         axes, notes = axes_of(terms, summaries)
-        return Binned(axes, codes_of(table, axes), notes, summaries)
+        return Binned(axes, list(codes_of(table, axes)), notes, summaries)
 
 
 def axes_of(
@@ -78,9 +78,12 @@ def axes_of(
     return tuple(axes), tuple(notes)
 
 
-def codes_of(table: Table, axes: Sequence[Axis]) -> list[NDArray[np.uint8]]:
+def codes_of(table: Table, axes: Sequence[Axis]) -> NDArray[np.uint8]:
     """In another table than the axes were made of, a row that fits no bin has a higher code."""
-    return in_threads(partial(_codes, table), axes, thread_count(len(axes) * table.frame.height))
+    codes = np.empty((len(axes), table.frame.height), np.uint8)
+    pairs = zip(axes, codes, strict=True)
+    in_threads(lambda pair: _fill_codes(table, *pair), pairs, thread_count(codes.size))
+    return codes
 
 
 def _axis(term: Term, summary: ColumnSummary) -> Axis:
@@ -164,22 +167,19 @@ def _edges(cuts: Sequence[Cut], dtype: np.dtype[Any]) -> Array:
     return np.where([cut.strict for cut in cuts], np.nextafter(values, np.inf), values)
 
 
-def _codes(table: Table, axis: Axis) -> NDArray[np.uint8]:
+def _fill_codes(table: Table, axis: Axis, codes: NDArray[np.uint8]) -> None:
     if isinstance(axis, NumberAxis):
         values = as_floats(values_of(table, axis.term))
-        codes = _number_codes(
-            values, _edges(axis.cuts, values.dtype).astype(float), axis.known_bins
-        )
+        _fill_bins(values, _edges(axis.cuts, values.dtype).astype(float), axis.known_bins, codes)
     else:
         assert isinstance(axis, CategoryAxis)
         levels, named = levels_of(table, axis.term), {v: i for i, v in enumerate(axis.levels)}
         pooled = len(named) if axis.has_pooled else axis.size
         lookup = [*(named.get(value, pooled) for value in levels.values), axis.known_bins]
-        codes = looked_up(np.array(lookup, np.uint8), levels.index)
-    return codes
+        looked_up(np.array(lookup, np.uint8), levels.index, codes)
 
 
-def _number_codes(values: Array, edges: Floats, missing: int) -> NDArray[np.uint8]:
+def _fill_bins(values: Array, edges: Floats, missing: int, codes: NDArray[np.uint8]) -> None:
     """A value's slot on an even scale leaves few edges to compare it with."""
     low, high = (float(edges[0]), float(edges[-1])) if len(edges) else (0.0, 0.0)
     scale = (_SLOTS - 1) / (high - low) if 1e-300 < high - low < 1e300 else 0.0
@@ -191,9 +191,8 @@ def _number_codes(values: Array, edges: Floats, missing: int) -> NDArray[np.uint
     starts = slots.searchsorted(np.arange(_SLOTS)).astype(np.uint8)
     steps = int(np.bincount(slots).max(initial=0)).bit_length()
     padded = np.append(edges, np.full(1 << steps, np.nan))
-    codes, numbers = np.empty(len(values), np.uint8), readonly(np.ascontiguousarray(values, float))
+    numbers = readonly(np.ascontiguousarray(values, float))
     _assign_bins(numbers, low, scale, starts, steps, padded, missing, codes)
-    return codes
 
 
 @kernel
@@ -207,13 +206,20 @@ def _assign_bins(
     missing: int,
     codes: NDArray[np.uint8],
 ) -> None:
-    for row in range(len(values)):
-        value = values[row]
-        slot = (value - low) * scale
-        code = np.int64(starts[np.uintp(np.int32(min(slot, _SLOTS - 1.0) if slot > 0 else 0.0))])
+    slots = np.empty(_TILE_ROWS, np.uint32)
+    for first in range(0, len(values), _TILE_ROWS):
+        some, found = values[first : first + _TILE_ROWS], codes[first : first + _TILE_ROWS]
+        for row in range(len(some)):
+            slot = (some[row] - low) * scale
+            slots[row] = np.int32(min(slot, _SLOTS - 1.0) if slot > 0 else 0.0)
+        for row in range(len(some)):
+            found[row] = starts[slots[row]]
         for power in range(steps - 1, -1, -1):  # A binary search without branches.
-            code += np.int64(value >= edges[np.uintp(code + (1 << power) - 1)]) << power
-        codes[row] = code if value == value else missing
+            step, ahead = np.uint8(1 << power), edges[(1 << power) - 1 :]
+            for row in range(len(some)):
+                found[row] += step * (some[row] >= ahead[found[row]])
+        for row in range(len(some)):
+            found[row] = found[row] if some[row] == some[row] else missing
 
 
 def column_summaries(table: Table, terms: Sequence[Term]) -> ColumnSummaries:

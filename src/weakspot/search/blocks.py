@@ -28,7 +28,9 @@ class Blocks(NamedTuple):
 
 
 def one_table_each(sets: NDArray[np.int32]) -> Blocks:
-    return Blocks(np.pad(sets, ((0, 0), (0, 1))), np.arange(len(sets) + 1), np.arange(len(sets)))
+    views = np.zeros((len(sets), 4), np.int32)
+    views[:, :3] = sets
+    return Blocks(views, np.arange(len(sets) + 1), np.arange(len(sets)))
 
 
 def greedy_blocks(sets: NDArray[np.int32], sizes: list[int]) -> Blocks:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from weakspot.arrays import Integers, Mask, Positions
+from weakspot.arrays import Integers, Positions
 from weakspot.compiled import kernel
 from weakspot.search.blocks import MOST_VIEWS, Blocks
 from weakspot.stats.tally import LIMB_BITS
@@ -34,7 +34,7 @@ def add_to_tables(
     Without `packed`, the first `errors` rows have `error_loss` and the rest have none. Cells then
     only count, which halves their size.
     """
-    places, targets = np.empty(_TILE_ROWS, np.uint16), np.empty(_MOST_CELLS, np.uint32)
+    places, fewer = np.empty(_TILE_ROWS, np.uint16), np.empty(_MOST_CELLS, np.int64)
     sums, counts = np.empty(_MOST_CELLS, np.int64), np.empty(_MOST_CELLS, np.uint32)
     strides = np.empty(MOST_VIEWS, np.uint16)
     for block in chosen:
@@ -64,18 +64,46 @@ def add_to_tables(
 
         for table in blocks.tables[blocks.starts[block] : blocks.starts[block + 1]]:
             a, b, c = sets[table, 0], sets[table, 1], sets[table, 2]
-            targets[0], filled = offsets[table], 1
-            for at in range(len(views) - 1, -1, -1):
-                view = views[at]
-                step = (view == a) * sizes[b] * sizes[c] + (view == b) * sizes[c] + (view == c)
-                for group in range(1, sizes[view]):
-                    copy = targets[group * filled :]
-                    for cell in range(filled):
-                        copy[cell] = targets[cell] + group * step
-                filled *= sizes[view]
-            for cell in range(cells):
-                rows[targets[cell]] += sums[cell] & CHUNK_ROWS
-                loss[targets[cell]] += sums[cell] >> COUNT_BITS
+            kept, outer, inner = sums, 1, cells
+            step_a = step_b = step_c = 1
+            for view in views:
+                size = sizes[view]
+                inner //= size
+                if view == a or view == b or view == c:
+                    outer *= size
+                    step_a = 1 if view == a else step_a * size
+                    step_b = 1 if view == b else step_b * size
+                    step_c = 1 if view == c else step_c * size
+                elif size > 1:
+                    _sum_over(kept, outer, size, inner, fewer)
+                    kept = fewer
+            target = np.uintp(offsets[table])
+            for x in range(sizes[a]):
+                for y in range(sizes[b]):
+                    for z in range(sizes[c]):
+                        total = kept[np.uintp(x * step_a + y * step_b + z * step_c)]
+                        rows[target] += total & CHUNK_ROWS
+                        loss[target] += total >> COUNT_BITS
+                        target += np.uintp(1)
+
+
+@kernel
+def _sum_over(cells: Integers, outer: int, size: int, inner: int, sums: Integers) -> None:
+    """Sum an array of three dimensions over the middle one. `sums` may be `cells` itself."""
+    width, count = np.uintp(inner), np.uintp(size)
+    for x in range(np.uintp(outer)):
+        source, target = x * count * width, x * width
+        if inner == 1:
+            total = 0
+            for y in range(count):
+                total += cells[source + y]
+            sums[target] = total
+            continue
+        for z in range(width):
+            sums[target + z] = cells[source + z]
+        for y in range(np.uintp(1), count):
+            for z in range(width):
+                sums[target + z] += cells[source + y * width + z]
 
 
 @kernel
@@ -103,20 +131,9 @@ def _bind(
 
 
 @kernel
-def errors_first(rows: Positions, is_error: Mask, ordered: NDArray[np.uint32]) -> int:
-    """Gives the number of errors."""
-    front, back = np.uintp(0), np.uintp(len(rows) - 1)
-    for row in rows:
-        ordered[front] = ordered[back] = row
-        wrong = is_error[np.uintp(row)]
-        front += np.uintp(wrong)
-        back -= np.uintp(not wrong)
-    return int(front)
-
-
-@kernel
 def regroup(
     codes: NDArray[np.uint8],
+    first_row: int,
     axes: Integers,
     groups: NDArray[np.uint8],
     rows: NDArray[np.uint32],
@@ -125,10 +142,14 @@ def regroup(
     """Each view's group for each of the rows. The first view stands for no axis."""
     for first in range(0, len(rows), 2 * _TILE_ROWS):
         some = rows[first : first + 2 * _TILE_ROWS]
-        for view in range(1, len(axes)):
-            bins, lookup, found = codes[axes[view]], groups[view], regrouped[view, first:]
-            for place in range(len(some)):
-                found[place] = lookup[bins[some[place]]]
+        for view in range(1, len(axes), 2):  # Two views share the reading of a row's number.
+            other = min(view + 1, len(axes) - 1)
+            bins, lookup, found = codes[axes[view], first_row:], groups[view], regrouped[view, first:]
+            other_bins, other_lookup = codes[axes[other], first_row:], groups[other]
+            other_found = regrouped[other, first:]
+            for place in range(np.uintp(len(some))):
+                row = some[place]
+                found[place], other_found[place] = lookup[bins[row]], other_lookup[other_bins[row]]
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The counter for rows that are all in memory. Threads share out its chunks."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from itertools import pairwise
 from operator import add
 from threading import Lock
@@ -9,6 +9,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from weakspot.arrays import Array, ClusterCodes, Mask, Positions
 from weakspot.compiled import in_threads, thread_count
@@ -46,16 +47,10 @@ class MemoryCounter(Counter):
         self._threads = min(thread_count(np.inf), len(losses) // _ROWS_WORTH_A_THREAD) or 1
         count = self._threads * -(-len(losses) // (CHUNK_ROWS * self._threads)) or 1
         rules = partial(rows_of, frame=rules) if isinstance(rules, pl.DataFrame) else rules
-        shared = partial(_in_span, lru_cache(maxsize=16)(rules), Lock())
+        shared = partial(_in_turn, lru_cache(maxsize=16)(rules), Lock())
+        self._rows = len(losses)
         self._chunks = [
-            RowChunk(
-                partial(shared, span),
-                codes[:, span] if isinstance(codes, np.ndarray) else [one[span] for one in codes],
-                losses[span],
-                scale,
-                None if clusters is None else clusters[span],
-                None if within is None else within[span],
-            )
+            RowChunk(shared, span, codes, losses, scale, clusters, within)
             for span in _spans(len(losses), count)
         ]
 
@@ -69,11 +64,13 @@ class MemoryCounter(Counter):
         return self._selected(Scope((part,)))
 
     def many_tables(self, layout: Layout, scopes: Sequence[Scope]) -> list[Tables]:
+        codes = self._stacked
+
         def count(chunks: Sequence[RowChunk]) -> list[Tables]:
             counted = [Tables.empty(layout) for _ in scopes]
             for chunk in chunks:
                 for scope, tables in zip(scopes, counted, strict=True):
-                    chunk.add_to_tables(layout, scope, tables, self._threads == 1)
+                    chunk.add_to_tables(codes, layout, scope, tables, self._threads == 1)
             return counted
 
         return self._shared_out(count)
@@ -88,6 +85,10 @@ class MemoryCounter(Counter):
         assert self.clusters is not None
         selected = self._selected(Scope())
         return ClusterBins.of(self.clusters, self._cluster_count, list(self.codes), selected)
+
+    @cached_property
+    def _stacked(self) -> NDArray[np.uint8]:
+        return np.ascontiguousarray(self.codes, np.uint8).reshape(len(self.codes), self._rows)
 
     def _tallies(self, scopes: Sequence[Scope], by_cluster: bool) -> list[Tally]:
         strata = self._cluster_count if by_cluster else self._scale.strata_count
@@ -110,14 +111,13 @@ class MemoryCounter(Counter):
         ]
 
     def _selected(self, scope: Scope) -> Mask:
-        return np.concatenate([chunk.selected(scope) for chunk in self._chunks])
+        return np.concatenate([chunk.mask(scope) for chunk in self._chunks])
 
 
 def _spans(rows: int, count: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(rows * at // count for at in range(count + 1))]
 
 
-def _in_span(rules: Rules, lock: Lock, span: slice, rule: Node) -> Sequence[Slice] | Mask:
+def _in_turn(rules: Rules, lock: Lock, rule: Node) -> Sequence[Slice] | Mask:
     with lock:
-        found = rules(rule)
-    return found[span] if isinstance(found, np.ndarray) else found
+        return rules(rule)

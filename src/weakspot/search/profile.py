@@ -133,7 +133,8 @@ class Counters:
         """Whether the rows are all, or a sample in which each row had the same chance."""
         if self.large and (other := self.large.with_more_errors()):
             self.rows, self.is_uniform = _on_the_grid(other, axes), False
-        self.codes = [*codes_of(self.rows.table, axes), *more_codes]
+        codes = codes_of(self.rows.table, axes)
+        self.codes = np.vstack([codes, *more_codes]) if more_codes else codes
         self.arrays: dict[str, Array] = {f"loss{at}": v for at, v in enumerate(self.rows.values)}
         self.weights: Floats | None = self.rows.dataset.weights_of(self.rows.counted)
         """Of the rows that the metric counts, if they differ."""

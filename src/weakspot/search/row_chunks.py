@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakspot.arrays import Array, ClusterCodes, Integers, Mask
-from weakspot.compiled import in_threads, thread_count
+from weakspot.compiled import in_threads, looked_up, thread_count
 from weakspot.rules.grid import Bins, Cell, members
 from weakspot.rules.tree import Node
 from weakspot.search import count_kernels as kernels
 from weakspot.search.counting import TABLE_BITS, Layout, Scope, Slice, Tables
+from weakspot.search.row_sets import RowSet, as_mask, positions_in, row_set, size_of
 from weakspot.stats.scale import LossScale
 from weakspot.stats.tally import LIMB_BITS, Tally
 
 Codes = Sequence[NDArray[np.uint8]] | NDArray[np.uint8]
 """For each axis, the bin of each row."""
 
-_MASKS_KEPT = 48
-_MASK_BYTES_KEPT = 10_000_000
+_SETS_KEPT = 256
+_SET_BYTES_KEPT = 10_000_000
 _MOST_RUNS = 6
 _SCRATCH_BYTES_KEPT = 50_000_000
 _kept = threading.local()
@@ -30,60 +31,56 @@ class RowChunk:
     def __init__(
         self,
         rules: Callable[[Node], Sequence[Slice] | Mask],
+        span: slice,
         codes: Codes,
         losses: Array,
         scale: LossScale,
         clusters: ClusterCodes,
         within: Mask | None,
     ) -> None:
-        self._rules, self._codes, self._losses, self._scale = rules, codes, losses, scale
-        self._clusters, self._within = clusters, within
-        self._masks: dict[Slice, Mask] = {}
+        """The arrays are of all rows, of which the chunk takes its `span`."""
+        self._rules, self._span, self._codes, self._scale = rules, span, codes, scale
+        self._losses, self._clusters = losses[span], None if clusters is None else clusters[span]
+        self._within = row_set(np.ones(len(self._losses), bool) if within is None else within[span])
+        self._sets: dict[Slice, RowSet] = {}
+        self._most_sets = min(_SETS_KEPT, _SET_BYTES_KEPT // max(self._within.nbytes, 1))
 
-    def mask(self, part: Slice) -> Mask:
-        mask = self._masks.pop(part, None)
-        self._masks[part] = mask = self._fresh_mask(part) if mask is None else mask
-        if len(self._masks) > min(_MASKS_KEPT, _MASK_BYTES_KEPT // max(len(mask), 1)):
-            del self._masks[next(iter(self._masks))]
-        return mask
+    def mask(self, scope: Scope) -> Mask:
+        return as_mask(self._selected(scope), len(self._losses))
 
-    def add_to_tables(self, layout: Layout, scope: Scope, tables: Tables, is_alone: bool) -> None:
-        """A chunk that `is_alone` may use every thread."""
-        if not len(selected := np.flatnonzero(self.selected(scope))):
+    def add_to_tables(
+        self, codes: NDArray[np.uint8], layout: Layout, scope: Scope, tables: Tables, is_alone: bool
+    ) -> None:
+        """`codes` are those of all rows, in one array. A chunk that `is_alone` uses every thread."""
+        if not (selected := self._selected(scope)).any():
             return
         if self._scale.is_binary:
-            rows, packed = np.empty(len(selected), np.uint32), np.empty(0, np.int64)
-            errors = kernels.errors_first(selected, self._errors, rows)
+            wrong, packed = selected & self._errors, np.empty(0, np.int64)
+            rows, errors = positions_in(wrong, selected ^ wrong), size_of(wrong)
         else:
-            rows, packed, errors = selected.astype(np.uint32), self._packed[selected], 0
-        codes = _scratch(len(layout.views) * len(rows)).reshape(len(layout.views), len(rows))
-        kernels.regroup(self._stacked, layout.axes, layout.groups_of_bins, rows, codes)
+            rows, errors = positions_in(selected), 0
+            packed = looked_up(self._packed, rows)
+        groups = _scratch(len(layout.views) * len(rows)).reshape(len(layout.views), len(rows))
+        kernels.regroup(codes, self._span.start, layout.axes, layout.groups_of_bins, rows, groups)
         blocks = layout.blocks_for(len(rows))
-        counted = (blocks, codes, packed, errors, 1 << TABLE_BITS)
+        counted = (blocks, groups, packed, errors, 1 << TABLE_BITS)
         laid_out = (layout.sizes, layout.sets, layout.offsets, tables.rows, tables.loss)
         threads = thread_count(len(rows) * len(blocks.views) * is_alone)
         shares = [np.arange(first, len(blocks.views), threads) for first in range(threads)]
         in_threads(lambda share: kernels.add_to_tables(share, *counted, *laid_out), shares, threads)
 
     def add_to_tally(self, scope: Scope, counts: Integers, by_cluster: bool) -> None:
-        selected = self.selected(scope)
+        selected = self._selected(scope)
         if self._scale.is_binary and not by_cluster:
-            rows, errors = np.count_nonzero(selected), np.count_nonzero(selected & self._errors)
-            counts += Tally.of_errors(int(errors), int(rows)).counts
+            counts += Tally.of_errors(size_of(selected & self._errors), size_of(selected)).counts
         else:
             strata = self._clusters if by_cluster else self._strata
             assert strata is not None
-            kernels.add_to_tally(np.flatnonzero(selected), strata, self._steps, counts)
+            kernels.add_to_tally(positions_in(selected).astype(np.intp), strata, self._steps, counts)
 
     @cached_property
-    def _stacked(self) -> NDArray[np.uint8]:
-        return np.ascontiguousarray(self._codes, np.uint8).reshape(
-            len(self._codes), len(self._losses)
-        )
-
-    @cached_property
-    def _errors(self) -> Mask:
-        return np.asarray(self._losses > self._scale.least)
+    def _errors(self) -> RowSet:
+        return row_set(self._losses > self._scale.least)
 
     @cached_property
     def _steps(self) -> Integers:
@@ -99,19 +96,31 @@ class RowChunk:
         rounded = self._steps + (1 << dropped_bits - 1) >> dropped_bits
         return (rounded << kernels.COUNT_BITS) + 1
 
-    def selected(self, scope: Scope) -> Mask:
-        selected = np.ones(len(self._losses), bool) if self._within is None else self._within.copy()
+    def _selected(self, scope: Scope) -> RowSet:
+        selected = self._within
         for part in scope.inside:
-            selected &= self.mask(part)
+            selected = selected & self._rows(part)
         for part in scope.outside:
-            np.greater(selected, self.mask(part), out=selected)
+            selected = selected & ~self._rows(part)
         return selected
 
-    def _fresh_mask(self, part: Slice) -> Mask:
+    def _rows(self, part: Slice) -> RowSet:
+        rows = self._sets.pop(part, None)
+        self._sets[part] = rows = self._fresh_rows(part) if rows is None else rows
+        if len(self._sets) > self._most_sets:
+            del self._sets[next(iter(self._sets))]
+        return rows
+
+    def _fresh_rows(self, part: Slice) -> RowSet:
         if not isinstance(part, tuple):
             found = self._rules(part)
-            return found if isinstance(found, np.ndarray) else self.selected(Scope(tuple(found)))
-        return rows_in(part, self._codes)
+            if isinstance(found, np.ndarray):
+                return row_set(found[self._span])
+            return self._selected(Scope(tuple(found)))
+        if len(part) != 1:  # Many rules share a condition.
+            return self._selected(Scope(tuple((condition,) for condition in part)))
+        [(position, bins)] = part
+        return row_set(_is_in(self._codes[position][self._span], bins))
 
 
 def rows_in(cell: Cell, codes: Codes) -> Mask:

@@ -35,7 +35,7 @@ def layout_of(groups: Iterable[tuple[Sequence[View], int]]) -> Layout:
         ordered = sorted(views, key=lambda view: len(view.costs) / len(view.groups))
         places = [positions.setdefault(view, len(positions)) for view in ordered]
         chosen = np.array(list(combinations(places, size)), np.int32).reshape(-1, size)
-        sets.append(np.pad(chosen, ((0, 0), (3 - size, 0))))
+        sets.append(np.hstack([np.zeros((len(chosen), 3 - size), np.int32), chosen]))
     return Layout(tuple(positions), np.concatenate(sets))
 
 

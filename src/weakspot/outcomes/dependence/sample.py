@@ -6,15 +6,16 @@ Values are sampled, not rows, so that a value in the sample comes with all of it
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from weakspot.arrays import Floats, Mask, Positions
-from weakspot.compiled import in_threads, kernel, thread_count
+from weakspot.compiled import in_threads, kernel, readonly, thread_count
 from weakspot.io.dates import from_parts
-from weakspot.io.fingerprint import reseeded, row_keys
+from weakspot.io.fingerprint import keys_up_to, row_keys, words_of
 from weakspot.io.table import Table, kind_of
 from weakspot.outcomes.dataset import Dataset
 from weakspot.outcomes.dependence.names import parts_of_a_date, says_id, says_numbering, says_time
@@ -51,7 +52,7 @@ class ValueSample:
 
     def at(self, places: Positions) -> "ValueSample":
         parts = self.sums[places], self.ends[places], self.cells[places], self.thinned_to
-        return ValueSample(self.most, self.hashes[places], self.values.gather(places), *parts)
+        return ValueSample(self.most, self.hashes[places], self.values[places], *parts)
 
     def in_order(self) -> "ValueSample":
         order = pl.DataFrame({"value": self.values}).select(
@@ -98,20 +99,13 @@ class DependenceSample:
     def of(cls, dataset: Dataset, errors: Sequence[Floats], keys: Keys) -> "DependenceSample":
         """The first errors are NaN where they are unknown. `keys` are those of the table's rows."""
         table, is_known = dataset.table, np.isfinite(errors[0])
-        rows = _Rows(table, np.array(errors, np.float64), keys.copy(), is_known)
-        inputs = set(input_columns(dataset))
-        cases = keys - row_keys(
-            table, [n for n in table.frame.columns if n not in inputs | table.added]
-        )
-        units = rows
-        if (cluster := dataset.cluster) is not None:
-            units = replace(rows, keys=row_keys(Table(cluster.to_frame())))
-        sampled = _sampled_columns(dataset)
-        sampled = [one for one in sampled if _may_have_many_values(one)]
+        stacked = np.asarray(errors[0], np.float64)[None] if len(errors) == 1 else errors
+        rows = _Rows(table, readonly(np.ascontiguousarray(stacked, np.float64)), keys, is_known)
+        sampled = [one for one in _sampled_columns(dataset) if _may_have_many_values(one)]
         names, threads = [one.name for one in sampled], thread_count(len(sampled) * len(keys))
-        found = in_threads(partial(_of_column, rows), sampled, threads)
-        found.append(units.summed(reseeded(cases, 0), None, is_known, _MOST_VALUES))
-        *columns, whole = _with_cells(found, dataset)
+        jobs = [partial(_of_cases, rows, dataset), *(partial(_of_column, rows, c) for c in sampled)]
+        found = in_threads(call, jobs, threads)
+        whole, *columns = _with_cells(found, dataset)
         return cls(int(is_known.sum()), whole, dict(zip(names, columns, strict=True)))
 
 
@@ -177,7 +171,7 @@ def _may_have_many_values(column: pl.Series) -> bool:
     """A short cut: a column whose rows nearly all hold a few values is no id."""
     if len(column) <= _MOST_VALUES or is_time(column) or column.null_count():
         return True
-    some = column.gather(np.random.default_rng(0).integers(len(column), size=_MOST_VALUES))
+    some = column[np.random.default_rng(0).integers(len(column), size=_MOST_VALUES)]
     return some.n_unique() > FEWEST_VALUES // 2
 
 
@@ -189,37 +183,45 @@ class _Rows:
     is_known: Mask
 
     def summed(
-        self, hashes: Keys, column: pl.Series | None, kept: Mask, most: int
+        self, words: Keys, seed: int | str, column: pl.Series | None, kept: Mask, most: int
     ) -> tuple[ValueSample, Positions]:
         """The sample without its cells, and the two rows of each value."""
-        share = 1.5 * most / max(len(hashes), 1)
+        share = 1.5 * most / max(len(words), 1)
         while True:
-            rows = np.flatnonzero(kept & (hashes <= np.uint64(min(int(share * 2**64), 2**64 - 1))))
-            distinct = pl.Series(hashes[rows]).unique().sort().head(most).to_numpy(writable=True)
+            rows, hashes = keys_up_to(words, seed, share)
+            if not (is_kept := kept[rows]).all():
+                rows, hashes = rows[is_kept], hashes[is_kept]
+            distinct = np.sort(pl.Series(hashes).unique().to_numpy())[:most]
             if len(distinct) == most or share >= 1:
                 break
             share *= 2 * most / max(len(distinct), 1)
         sums = np.zeros((len(distinct), len(self.errors), 3))
         pairs = np.full((len(distinct), 2), -1, np.intp)
-        _add_up(distinct, rows, hashes, self.keys, self.errors, sums, pairs)
-        values = pl.Series(distinct) if column is None else column.gather(pairs[:, 0])
+        _add_up(distinct, rows, hashes, readonly(self.keys), self.errors, sums, pairs)
+        values = pl.Series(distinct) if column is None else column[pairs[:, 0]]
         values = values.str.head(_LETTERS) if values.dtype == pl.String else values
         no_cells = np.empty((len(distinct), 2, 0), np.uint16)
         return ValueSample(most, distinct, values, sums, self.keys[pairs], no_cells), pairs
 
 
+def _of_cases(rows: _Rows, dataset: Dataset) -> tuple[ValueSample, Positions]:
+    table = rows.table
+    others = set(table.frame.columns) - set(input_columns(dataset)) - table.added
+    np.subtract(rows.keys, cases := row_keys(table, others), out=cases)
+    if (cluster := dataset.cluster) is not None:
+        rows = replace(rows, keys=row_keys(Table(cluster.to_frame())))
+    return rows.summed(cases, 0, None, rows.is_known, _MOST_VALUES)
+
+
 def _of_column(rows: _Rows, column: pl.Series) -> tuple[ValueSample, Positions]:
+    seed: int | str = column.name
     if column.dtype.is_integer():  # Row keys pass through floats, which would merge long ids.
-        whole = column.fill_null(0).cast(pl.UInt64, wrap_numerical=True)
-        hashes = reseeded(whole.to_numpy(), 0)
-    elif (own := rows.table.frame.get_column(column.name, default=None)) is not None and (
-        own.equals(column, check_dtypes=True)
-    ):
-        hashes = row_keys(rows.table, [column.name])  # The table keeps the levels of its texts.
-    else:
-        hashes = row_keys(Table(column.to_frame()))
+        words, seed = column.fill_null(0).cast(pl.UInt64, wrap_numerical=True).to_numpy(), 0
+    else:  # Texts are always the table's own, and it keeps their levels.
+        table = rows.table if column.dtype == pl.String else Table(column.to_frame())
+        words = words_of(table, column.name)
     kept = rows.is_known & column.is_not_null().to_numpy() if column.null_count() else rows.is_known
-    return rows.summed(hashes, column, kept, _MOST_TIMES if is_time(column) else _MOST_VALUES)
+    return rows.summed(words, seed, column, kept, _MOST_TIMES if is_time(column) else _MOST_VALUES)
 
 
 def _with_cells(
@@ -235,7 +237,7 @@ def _with_cells(
     if not wanted:
         return samples
     rows, compared = np.unique(np.concatenate([*wanted.values()])), compared_columns(dataset)
-    some = Table(pl.DataFrame([frame[name].gather(rows) for name in compared]))
+    some = Table(pl.DataFrame([frame[name][rows] for name in compared]))
     cells = np.empty((len(rows), len(compared)), np.uint16)
     for at, name in enumerate(compared):
         cells[:, at] = row_keys(some, [name])
@@ -261,9 +263,9 @@ def _add_up(
         while slots[slot] >= 0:
             slot = (slot + np.uint64(1)) & last
         slots[slot] = place
-    for row in rows:
-        slot = hashes[row] & last
-        while slots[slot] >= 0 and distinct[slots[slot]] != hashes[row]:
+    for at in range(len(rows)):
+        row, slot = rows[at], hashes[at] & last
+        while slots[slot] >= 0 and distinct[slots[slot]] != hashes[at]:
             slot = (slot + np.uint64(1)) & last
         place = slots[slot]
         if place < 0:
