@@ -2,6 +2,7 @@
 
 python3 dev.py test [PYTEST OPTIONS]   the tests
 python3 dev.py lint                    ruff, mypy and import-linter
+python3 dev.py docs                    build the manual into site/, and check its links
 python3 dev.py pin                     rewrite requirements-dev.txt from pyproject.toml
 python3 dev.py schema                  rewrite docs/result.schema.json from the result types
 """
@@ -50,6 +51,10 @@ def lint():
     run("lint-imports")
 
 
+def docs():
+    run("mkdocs", "build", "--strict")
+
+
 def pin():
     sources = ("pyproject.toml", "--all-extras", "--group=dev")
     form = ("--universal", "--python-version=3.11", "--no-header", "--no-annotate", "--quiet")
@@ -63,7 +68,8 @@ def schema():
 
 
 if __name__ == "__main__":
-    task = {"test": test, "lint": lint, "pin": pin, "schema": schema}.get("".join(sys.argv[1:2]))
+    tasks = {task.__name__: task for task in (test, lint, docs, pin, schema)}
+    task = tasks.get("".join(sys.argv[1:2]))
     if task is None:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036

@@ -1,9 +1,9 @@
-"""The manual's examples run, its links lead somewhere, and it names what is public."""
+"""The manual's examples run, the README's links lead somewhere, and all that is public is named."""
 
 import json
 import os
 import re
-import subprocess
+import shutil
 import sys
 from pathlib import Path
 
@@ -13,51 +13,75 @@ import polars as pl
 import pytest
 
 import weakspot
+from tests import manual
 from weakspot.saved_results import json_schema
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^(<!-- not run -->\n+)?```(\w+)(?: title=\"(\S+)\")?\n(.*?)^```$", re.M | re.S)
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs" / "tutorial.md"
+PAGES = [page for page in (README, *sorted(ROOT.glob("docs/**/*.md"))) if manual.blocks_of(page)]
+GUIDES = [ROOT / "docs" / "guides" / f"{name}.md" for name in (*weakspot.verbs.NAMES, "bench")]
 
 
-def program_of(page):
-    """One Python program, in which the page's blocks come in their order."""
-    steps = []
-    for is_skipped, language, title, code in BLOCK.findall(page.read_text()):
-        if is_skipped:
-            continue
-        if title:
-            steps.append(f"__import__('pathlib').Path({title!r}).write_text({code!r})")
-        elif language == "python":
-            steps.append(code)
-        elif language == "sh":
-            steps.append(f"__import__('subprocess').run(['bash', '-ec', {code!r}], check=True)")
-    return "\n".join(steps)
+@pytest.fixture(scope="session")
+def installed():
+    """The programs of the built wheel, which .ci/steps/install.sh installs, or else our own."""
+    if os.environ.get("CI"):
+        return Path(os.environ["WEAKSPOT_TEST_INSTALLED"])
+    return Path(os.environ.get("WEAKSPOT_TEST_INSTALLED", Path(sys.executable).parent))
+
+
+@pytest.fixture(scope="session")
+def samples(installed, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    manual.run_as_a_user([manual.Block("sh", "", manual.WRITE_SAMPLES)], installed, folder)
+    return folder
+
+
+@pytest.fixture
+def own_modules(tmp_path, monkeypatch):
+    """A page may import its own files, which must not reach the next page."""
+    monkeypatch.syspath_prepend(tmp_path)
+    before = set(sys.modules)
+    yield
+    added = {name: vars(sys.modules[name]) for name in set(sys.modules) - before}
+    for name, module in added.items():
+        if name == "sample" or str(module.get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("page", [one for one in PAGES if program_of(one)], ids=lambda p: p.stem)
-def test_a_pages_examples_run(page, data, tmp_path):
-    (tmp_path / "data").symlink_to(data)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    (tmp_path / "page.py").write_text(program_of(page))
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    run = subprocess.run(
-        [sys.executable, "page.py"],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert run.returncode == 0, run.stdout[-1000:] + run.stderr[-3000:]
-
-
+@pytest.mark.usefixtures("own_modules")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_every_link_leads_to_a_file_and_heading(page):
-    prose = BLOCK.sub("", page.read_text())
+def test_a_pages_examples_run(page, installed, cli, tmp_path, request):
+    writes_samples, blocks = manual.without_writing_samples(manual.blocks_of(page))
+    if writes_samples:
+        shutil.copytree(request.getfixturevalue("samples"), tmp_path, dirs_exist_ok=True)
+    if page in (README, TUTORIAL):
+        manual.run_as_a_user(blocks, installed, tmp_path)
+        return
+    links = {"examples": ROOT / "examples"}
+    if any("data/" in block.code for block in blocks):
+        links["data"] = request.getfixturevalue("data")
+    if page in GUIDES:
+        first, blocks = manual.first_example_and_rest(blocks)
+        manual.run_as_a_user(first, installed, tmp_path, links)
+    manual.run_in_this_process(blocks, cli, links)
+
+
+@pytest.mark.parametrize("page", [TUTORIAL, *GUIDES], ids=lambda page: page.stem)
+def test_a_first_example_needs_only_the_samples(page):
+    writes_samples, blocks = manual.without_writing_samples(manual.blocks_of(page))
+    first = next(block.code for block in blocks if not block.file_name)
+    assert writes_samples
+    assert "weakspot" in first
+    assert not re.search(r"\b(data|examples)/", first)
+
+
+def test_every_link_in_the_readme_leads_to_a_file_and_heading():
+    """MkDocs checks those of the other pages."""
+    prose = manual.BLOCK.sub("", README.read_text())
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        target = page.parent / name if name else page
+        target = ROOT / name if name else README
         assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text().lower(), re.M)

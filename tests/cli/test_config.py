@@ -37,7 +37,7 @@ def test_a_file_that_was_pasted_from_a_page_is_read(run):
 def test_an_export_overwrites_no_file_of_a_pattern(cli, tmp_path):
     (tmp_path / "t1.csv").write_text("x,loss\n1,0\n2,1\n")
     result = cli("audit", "t*.csv", "--save-membership", "t1.csv")
-    assert (result.exit_code, "it is an input" in result.stderr) == (2, True)
+    assert (result.exit_code, "it is one of the input files" in result.stderr) == (2, True)
 
 
 def test_types_are_a_table_and_a_class_may_be_a_number(run):
@@ -95,7 +95,7 @@ def test_paths_start_at_the_folder_of_the_file(run, tmp_path):
 
 def test_no_file_of_a_pattern_is_overwritten(cli, tmp_path):
     (tmp_path / "a.json").write_text('[{"loss": 1}]')
-    assert "is an input" in cli("audit", "*.json", "--out", "a.json").stderr
+    assert "is one of the input files" in cli("audit", "*.json", "--out", "a.json").stderr
     assert (tmp_path / "a.json").read_text() == '[{"loss": 1}]'
 
 

@@ -46,14 +46,14 @@ def test_a_table_that_the_claims_name_is_not_overwritten(cli, keys):
     Path("c.toml").write_text(CLAIM.format(*keys))
     before, result = files(), cli("check", "t.csv", "--claims", "c.toml", "--out", "t.json")
     assert (result.exit_code, result.stdout, files()) == (2, "", before)
-    assert "it is an input" in result.stderr
+    assert "it is one of the input files" in result.stderr
 
 
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("--save-claims", "weakspot.toml"), "is an input"),
-        (("--config", "own.toml", "--save-claims", "./own.toml"), "is an input"),
+        (("--save-claims", "weakspot.toml"), "is one of the input files"),
+        (("--config", "own.toml", "--save-claims", "./own.toml"), "is one of the input files"),
         (("--save-membership", "m.csv", "--save-weights", "./m.csv"), "another output"),
     ],
 )
@@ -72,7 +72,7 @@ def test_a_file_that_the_model_loads_is_not_overwritten(cli):
     )
     words = ("--label", "wrong", "--model", "loads_weights:model", "--out", "weights.json")
     before, result = files(), cli("audit", "t.csv", *words)
-    assert (result.exit_code, "is an input" in result.stderr, files()) == (2, True, before)
+    assert (result.exit_code, "is one of the input files" in result.stderr, files()) == (2, True, before)
     assert "400 rows" in " ".join(result.stdout.split())
 
 
@@ -92,7 +92,7 @@ def test_a_log_in_a_folder_is_not_overwritten_but_an_earlier_report_there_is(cli
 
 def test_a_result_is_not_saved_over_its_data():
     report, before = weakspot.audit("t.json", loss="wrong"), files()
-    with pytest.raises(weakspot.WeakspotError, match="is an input"):
+    with pytest.raises(weakspot.WeakspotError, match="is one of the input files"):
         report.save("t.json")
     assert files() == before
     Path("out").mkdir()
@@ -115,7 +115,7 @@ def test_saved_rows_keep_the_users_cells_and_columns(cli, table, separator):
     assert [row[:10] for row in saved] == [header, *rows]
     assert saved[0][10:] == ["weak_spot_1", "in_weak_spot_2"]
     assert [row[10] for row in saved[1:]] == [str(row[1] == "a").lower() for row in rows]
-    assert "the new one is 'in_weak_spot_2'" in result.stderr
+    assert "the new column is named 'in_weak_spot_2'" in result.stderr
     typed = pl.read_parquet("w.parquet").select("zip", "price", "day", "remark", "ok")
     assert typed.row(0) == ("007", 1.5, "31/01/2024", "NA", True)
 

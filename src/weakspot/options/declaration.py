@@ -128,6 +128,8 @@ def takes(
         specs, parameters, lines = _declared(group), inspect.signature(group).parameters, []
         for name, spec in specs.items():
             text = f"{name}: {spec.python or spec.help}"
+            if isinstance(spec, Option) and spec.default:
+                text += f" Default: {spec.default!r}."
             lines += textwrap.wrap(text, 92, initial_indent=" " * 4, subsequent_indent=" " * 8)
         plain = [parameters[name] for name in specs]
         verb.__signature__ = inspect.signature(run).replace(parameters=plain)  # type: ignore[attr-defined]
