@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
+from operator import call
 from typing import Any, TypeVar, cast
 
 import numba
@@ -105,6 +106,15 @@ def in_threads(
     for helper in started:
         helper.result()
     return [outputs[place] for place in range(len(outputs))]
+
+
+def side_by_side(
+    first: Callable[[], Item], second: Callable[[], Output], steps: float
+) -> tuple[Item, Output]:
+    """While one runs Python, the other's kernels keep a second core busy."""
+    jobs: list[Callable[[], Any]] = [first, second]
+    one, other = in_threads(call, jobs, min(thread_count(steps), 2))
+    return one, other
 
 
 @cache

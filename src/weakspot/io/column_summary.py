@@ -81,7 +81,10 @@ class ColumnSummary:
             distinct = column if histogram.coarseness else pl.Series(histogram.lows)
             hashes = _least(distinct.drop_nulls().cast(pl.Float64))
             return replace(plain, histogram=histogram, is_whole=True, hashes=hashes)
-        is_whole = column.dtype == pl.Float64 and whole_if_possible(column).dtype.is_integer()
+        is_whole = column.dtype == pl.Float64 and bool(
+            (histogram.lows == histogram.lows.round()).all()
+        )
+        is_whole = is_whole and whole_if_possible(column).dtype.is_integer()
         return replace(plain, histogram=histogram, is_whole=is_whole)
 
     def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
@@ -116,7 +119,7 @@ class ColumnSummary:
             assert self.histogram is not None
             values, counts = pl.Series(self.histogram.lows).cast(pl.Int64), self.histogram.counts
         order = np.argsort(-counts, kind="stable")
-        return values.gather(order).to_list(), counts[order]
+        return values[order].to_list(), counts[order]
 
     @property
     def distinct(self) -> int:

@@ -8,7 +8,7 @@ from weakspot.arrays import Integers
 from weakspot.compiled import kernel, readonly
 
 _MOST_VALUES = 1 << 14
-_FEW_VALUES = 12
+_LANES = 4
 _SLOTS = 8 * _MOST_VALUES
 
 
@@ -25,9 +25,16 @@ def numbered(column: pl.Series) -> tuple[pl.Series, NDArray[np.uint32]] | None:
 
 def count_places(places: NDArray[np.uint32], size: int) -> Integers:
     """Like `np.bincount`, which would hold up other threads."""
-    if size > _FEW_VALUES:
-        return np.bincount(places, minlength=size)
-    return np.array([np.count_nonzero(places == place) for place in range(size)])
+    counts = np.zeros((_LANES, size), np.int64)
+    _count(readonly(np.ascontiguousarray(places)), counts)
+    return np.asarray(counts.sum(axis=0))
+
+
+@kernel
+def _count(places: NDArray[np.uint32], counts: Integers) -> None:
+    """In several lanes, so that equal neighbours need not wait for each other."""
+    for row in range(np.uintp(len(places))):
+        counts[row % np.uintp(_LANES), places[row]] += 1
 
 
 @kernel

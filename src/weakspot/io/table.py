@@ -41,8 +41,10 @@ class Levels:
     @classmethod
     def of(cls, column: pl.Series) -> "Levels":
         if column.dtype == pl.String and len(column) >= _LONG and (found := numbered(column)):
-            unsorted = cls.of(found[0])
-            return cls(unsorted.distinct, looked_up(unsorted.index.copy(), found[1], found[1]))
+            values, places = found
+            order = values.arg_sort(nulls_last=True).to_numpy()
+            distinct = values[order[: values.count()]]
+            return cls(distinct, looked_up(order.argsort().astype(np.uint32), places, places))
         distinct = column.unique().drop_nulls().sort()
         if column.dtype == pl.String:
             index = column.cast(pl.Enum(distinct)).to_physical()

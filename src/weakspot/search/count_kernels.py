@@ -144,7 +144,11 @@ def regroup(
         some = rows[first : first + 2 * _TILE_ROWS]
         for view in range(1, len(axes), 2):  # Two views share the reading of a row's number.
             other = min(view + 1, len(axes) - 1)
-            bins, lookup, found = codes[axes[view], first_row:], groups[view], regrouped[view, first:]
+            bins, lookup, found = (
+                codes[axes[view], first_row:],
+                groups[view],
+                regrouped[view, first:],
+            )
             other_bins, other_lookup = codes[axes[other], first_row:], groups[other]
             other_found = regrouped[other, first:]
             for place in range(np.uintp(len(some))):

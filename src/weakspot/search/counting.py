@@ -86,8 +86,10 @@ class Tables:
     def empty(cls, layout: Layout) -> "Tables":
         return cls(*np.zeros((2, layout.offsets[-1]), np.int64))
 
-    def __add__(self, other: "Tables") -> "Tables":
-        return Tables(self.rows + other.rows, self.loss + other.loss)
+    def __iadd__(self, other: "Tables") -> "Tables":
+        np.add(self.rows, other.rows, out=self.rows)
+        np.add(self.loss, other.loss, out=self.loss)
+        return self
 
     def __sub__(self, other: "Tables") -> "Tables":
         return Tables(self.rows - other.rows, self.loss - other.loss)

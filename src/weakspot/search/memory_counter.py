@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial, reduce
 from itertools import pairwise
-from operator import add
+from operator import iadd
 from threading import Lock
 from typing import TypeAlias, TypeVar
 
@@ -106,7 +106,7 @@ class MemoryCounter(Counter):
     def _shared_out(self, count: Callable[[Sequence[RowChunk]], list[Sum]]) -> list[Sum]:
         shares = [self._chunks[first :: self._threads] for first in range(self._threads)]
         return [
-            reduce(add, each)
+            reduce(iadd, each)
             for each in zip(*in_threads(count, shares, self._threads), strict=True)
         ]
 

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from weakspot.arrays import Array, Floats
+from weakspot.compiled import side_by_side
 from weakspot.io.histogram import Histogram
 from weakspot.outcomes.clusters import Clusters
 from weakspot.outcomes.dataset import Dataset
@@ -102,18 +103,28 @@ def profile_data(source: Source, rows: Scored, features: Sequence[str] = ()) -> 
     large = LargeProfile(rows) if isinstance(rows, Sampled) else None
     # The grid must not depend on the losses, so it is never made of a sample with more errors.
     is_thin = large is not None and len(values[0]) < _ROWS_FOR_A_GRID
+    table = rows.dataset.table if is_thin else rows.table
     with stage("Looking at the columns"):
-        return DataProfile(
-            rows=large.rows if large else len(rows.keys),
-            key_sum=rows.keys.sum(keepdims=True),
-            outputs=large.outputs if large else [one.summary for one in rows.all_losses],
-            histograms=large.histograms if large else list(map(histogram_of, values)),
-            summaries=column_summaries(rows.dataset.table if is_thin else rows.table, terms),
-            clusters=None if rows.clusters is None else Clusters.of(rows.clusters),
-            samples=[SampledRows.of(rows.dataset, one, rows.keys) for one in rows.all_losses],
-            dependence=with_whole_ids(large.sample) if large else DependenceSample.of_rows(rows),
-            large=large,
-        )
+        keys = rows.keys  # First, since it finds the levels that all the others use.
+
+        def of_the_rows() -> DataProfile:
+            return DataProfile(
+                rows=large.rows if large else len(keys),
+                key_sum=keys.sum(keepdims=True),
+                outputs=large.outputs if large else [one.summary for one in rows.all_losses],
+                histograms=large.histograms if large else list(map(histogram_of, values)),
+                summaries={},
+                clusters=None if rows.clusters is None else Clusters.of(rows.clusters),
+                samples=[SampledRows.of(rows.dataset, one, keys) for one in rows.all_losses],
+                dependence=with_whole_ids(large.sample)
+                if large
+                else DependenceSample.of_rows(rows),
+                large=large,
+            )
+
+        steps = 0 if large else len(keys) * len(terms)  # An engine is asked by the caller's thread.
+        found, summaries = side_by_side(of_the_rows, partial(column_summaries, table, terms), steps)
+        return replace(found, summaries=summaries)
 
 
 class Counters:

@@ -76,7 +76,9 @@ class RowChunk:
         else:
             strata = self._clusters if by_cluster else self._strata
             assert strata is not None
-            kernels.add_to_tally(positions_in(selected).astype(np.intp), strata, self._steps, counts)
+            kernels.add_to_tally(
+                positions_in(selected).astype(np.intp), strata, self._steps, counts
+            )
 
     @cached_property
     def _errors(self) -> RowSet:

@@ -55,10 +55,11 @@ def _cells(views: int, groups: int, size: int) -> float:
 
 def axes_by_size(layout: Layout) -> Iterable[tuple[Positions, Positions]]:
     """For each size of table: which tables have it, and the axes of each."""
-    axes = np.array([view.axis for view in layout.views], np.intp)[layout.sets]
+    axes = layout.axes[layout.sets]
     sizes = (axes >= 0).sum(axis=1)
-    for size in np.unique(sizes):
-        yield np.flatnonzero(sizes == size), axes[sizes == size, 3 - size :]
+    for size in range(1, 4):
+        if len(tables := np.flatnonzero(sizes == size)):
+            yield tables, axes[tables, 3 - size :]
 
 
 def scan(

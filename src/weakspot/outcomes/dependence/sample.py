@@ -101,7 +101,7 @@ class DependenceSample:
         table, is_known = dataset.table, np.isfinite(errors[0])
         stacked = np.asarray(errors[0], np.float64)[None] if len(errors) == 1 else errors
         rows = _Rows(table, readonly(np.ascontiguousarray(stacked, np.float64)), keys, is_known)
-        sampled = [one for one in _sampled_columns(dataset) if _may_have_many_values(one)]
+        sampled = [one for one in _sampled_columns(dataset) if _may_have_many_values(one, table)]
         names, threads = [one.name for one in sampled], thread_count(len(sampled) * len(keys))
         jobs = [partial(_of_cases, rows, dataset), *(partial(_of_column, rows, c) for c in sampled)]
         found = in_threads(call, jobs, threads)
@@ -167,10 +167,12 @@ def _sampled_columns(dataset: Dataset) -> list[pl.Series]:
     return found
 
 
-def _may_have_many_values(column: pl.Series) -> bool:
+def _may_have_many_values(column: pl.Series, table: Table) -> bool:
     """A short cut: a column whose rows nearly all hold a few values is no id."""
     if len(column) <= _MOST_VALUES or is_time(column) or column.null_count():
         return True
+    if column.dtype == pl.String and len(table.levels(column.name).distinct) <= FEWEST_VALUES // 2:
+        return False
     some = column[np.random.default_rng(0).integers(len(column), size=_MOST_VALUES)]
     return some.n_unique() > FEWEST_VALUES // 2
 
