@@ -1,9 +1,9 @@
-"""Find a weak spot, repair it in two ways, and judge each repair on fresh rows.
+"""Find a weak spot, retrain the model in two ways to fix it, and test each on fresh rows.
 
     pip install pandas fairlearn torch
     python examples/repair.py FOLDER
 
-FOLDER holds adult.data and adult.test of the Adult census data (Becker and Kohavi, CC BY 4.0).
+FOLDER must hold adult.data and adult.test of the Adult census data (Becker and Kohavi, CC BY 4.0).
 """
 
 import sys
@@ -34,14 +34,14 @@ def logistic(inputs, labels, weights=None):
 
 
 def by_reweighting(report, train, inputs):
-    """The weak spot is one of missed positives, so only its positives weigh more."""
+    """The model misses positives in the weak spot, so give only those rows more weight."""
     is_positive = train["rich"].to_numpy() == 1
     weights = report.row_weights(train, boost=3)
     return logistic(inputs, train["rich"], np.where(is_positive, weights / weights.min(), 1))
 
 
 def by_an_adversary(report, train, inputs):
-    """An adversary guesses membership of the weak spot from the output and the label."""
+    """Train so that a second network cannot tell from the errors who is in the weak spot."""
     from fairlearn.adversarial import AdversarialFairnessClassifier
 
     model = AdversarialFairnessClassifier(

@@ -42,16 +42,24 @@ class _CalledModel:
 
 
 class RepairReport(RepairResult):
-    """What `repair` returns."""
+    """What `repair` returns: the patch, how much it helps, and the ways to apply it."""
 
     _document = view.document
     _called: _CalledModel = PrivateAttr(default_factory=_CalledModel)
 
     def apply(self, data: Data, *, score: Column = None, prediction: Column = None) -> Floats:
-        """The patched outputs of these rows, which need no labels. A missing output gives NaN.
+        """Return the corrected output for each row. The rows need no labels.
 
-        They have a column for each class if the model's output had. That is taken from the same
-        columns as in `repair`, unless `score` or `prediction` names others or is an array.
+        The model's output is read from the columns that `repair` read it from. To use others, name
+        them in `score` or `prediction`, or pass an array there. If the output has one column for
+        each class, so does the result. A missing output gives NaN.
+
+        >>> import numpy as np, weakspot
+        >>> sold = np.random.default_rng(0).normal(120, 5, 200)
+        >>> table = {"sold": sold, "forecast": np.linspace(99, 101, 200)}
+        >>> result = weakspot.repair(table, label="sold", prediction="forecast")
+        >>> result.apply({"forecast": [100.0, None]}).round()
+        array([120.,  nan])
         """
         given = one_output(self, score, prediction)
         with images_beside(data):
@@ -69,24 +77,52 @@ class RepairReport(RepairResult):
         score: Column = None,
         prediction: Column = None,
     ) -> str:
-        """One expression with the values of `apply`, for any dialect of `Rule.to_sql`.
+        """Return one SQL expression that computes the same values as `apply`.
 
-        An output with a column for each class gives an array, unless `for_class` names one.
+        `dialect` is duckdb, postgres, spark, bigquery, snowflake or sqlite. If the output has one
+        column for each class, the expression gives an array, unless `for_class` names one class.
+
+        >>> import duckdb, numpy as np, weakspot
+        >>> sold = np.random.default_rng(0).normal(120, 5, 200)
+        >>> table = {"sold": sold, "forecast": np.linspace(99, 101, 200)}
+        >>> sql = weakspot.repair(table, label="sold", prediction="forecast").to_sql("duckdb")
+        >>> duckdb.sql(f"SELECT round({sql}) FROM (SELECT 100 AS forecast)").fetchall()
+        [(120.0,)]
         """
         columns = names(one_output(self, score, prediction), self.output.role)
         return patch_sql(self, dialect, columns or self.output.columns, for_class)
 
     def wrap(self, model: Any) -> Any:
-        """The fitted model, or function, and the patch as one estimator of scikit-learn.
+        """Combine a fitted model, or a function, and the patch into one scikit-learn estimator.
 
-        It takes a table with the columns of the model and of the patch. Its `fit` changes nothing.
+        The estimator takes a table with the columns that the model and the patch read. Calling its
+        `fit` changes nothing.
+
+        >>> import numpy as np, polars as pl, weakspot
+        >>> sold = np.random.default_rng(0).normal(120, 5, 200)
+        >>> table = {"sold": sold, "forecast": np.linspace(99, 101, 200)}
+        >>> result = weakspot.repair(table, label="sold", prediction="forecast")
+        >>> patched = result.wrap(lambda rows: 2.0 * rows["visitors"])
+        >>> patched.predict(pl.DataFrame({"visitors": [50]})).round()
+        array([120.])
         """
         from weakspot.verbs.repair.estimators import wrapped
 
         return wrapped(load_model(model), self)
 
     def membership(self, data: Data) -> pl.DataFrame:
-        """For retraining: whether each row is in the rule of `step_1`, `step_2` and so on."""
+        """Say which rows meet each step's rule, in columns named `step_1`, `step_2` and so on.
+
+        Use them as extra features when you retrain. A step that applies to all rows has no column.
+
+        >>> import numpy as np, weakspot
+        >>> shop = np.resize(["north", "south", "web"], 300)
+        >>> sold = np.random.default_rng(0).normal(100 + 20 * (shop == "web"), 5)
+        >>> table = {"shop": shop, "sold": sold, "forecast": np.linspace(99, 101, 300)}
+        >>> result = weakspot.repair(table, label="sold", prediction="forecast", top=1)
+        >>> result.membership({"shop": ["web", "north"]})["step_1"].to_list()
+        [True, False]
+        """
         steps = {f"step_{at}": one.rule for at, one in enumerate(self.patch, 1) if one.rule}
         with images_beside(data):
             masks = masks_of(steps.values(), table_for(self, data, roles_for(self)).frame)
@@ -95,12 +131,13 @@ class RepairReport(RepairResult):
 
 @takes(RepairOptions)
 def repair(options: RepairOptions) -> RepairReport:
-    """Correct a model's probabilities or numbers with a few rules, and prove that they help.
+    """Correct a model's probabilities or predicted numbers without retraining it.
 
-    Each step of the patch is a rule and an adjustment. `gain` is the share of the loss that it
-    removes, measured by repeating the whole search and fit without each fold of the rows. The patch
-    is empty unless that gain's interval lies above 0. That assumes independent rows (or clusters)
-    that the model was not trained on.
+    The result holds a patch: a few steps, each of which adjusts the model's output in the rows that
+    a rule selects. Its `gain` is the share of the loss that the patch removes, measured by
+    cross-validating the whole procedure. The patch is empty unless the whole interval of that gain
+    is above 0. The rows (or clusters) must be independent, and the model must not have been trained
+    on them.
 
     >>> import numpy as np, weakspot
     >>> rng = np.random.default_rng(0)
@@ -126,8 +163,8 @@ def repair(options: RepairOptions) -> RepairReport:
         if source.large:
             dataset = taken(dataset, np.arange(sampled := source.large.sample.frame.height))
             notes.append(
-                f"The patch was made and tested on a random {sampled:,} of the {source.rows:,} "
-                "rows, which all counts refer to. `search_rows` sets how many."
+                f"The patch was built and tested on a random {sampled:,} of the {source.rows:,} "
+                "rows, and all counts refer to that sample. The search_rows option sets its size."
             )
         if media.vectors is not None:  # They have become a column, which folds can be taken of.
             options = replace(options, embedding=media.embeddings)
@@ -138,7 +175,7 @@ def repair(options: RepairOptions) -> RepairReport:
         run = describe_run(dataset.table, row_keys(dataset.table), recorded, source.rows)
         with stage("Searching for a patch"):
             choice = choose(rows, options)
-        with stage("Testing the patch on unseen rows"):
+        with stage("Testing the patch on held-out rows"):
             proof = proof_of(choice, rows, options)
     read = [name for one in proof["patch"] if one.rule for name in one.rule.columns]
     protected = tuple(one for one in dict.fromkeys(read) if is_protected(one, options))
@@ -171,9 +208,9 @@ def repair(options: RepairOptions) -> RepairReport:
 def _warnings(choice: Choice, protected: tuple[str, ...]) -> Iterator[str]:
     if protected:
         yield (
-            f"{WARNING}the patch uses {listed(protected)}, which may be protected. Treating people "
-            "differently by such an attribute may be unlawful, even where it makes the model more "
-            "accurate. To keep a column out of the patch, name it in `ignore`."
+            f"{WARNING}the patch uses {listed(protected)}. Treating people differently by a "
+            "protected attribute may be unlawful, even if it makes the model more accurate. To "
+            "keep a column out of the patch, name it in the ignore option."
         )
     for number, step in enumerate(choice.steps, 1):
         defect = choice.defects.get(step.rule) if step.rule else None

@@ -44,7 +44,8 @@ def table_for(result: RepairResult, data: Data, roles: Roles) -> Table:
     for name, kind in result.column_kinds.items():
         if (own := name if name in frame else spellings.get(name.casefold())) is None:
             raise DataError(
-                f"The patch reads the column {name!r}, which is not in {table.name}. Add it. "
+                f"The patch reads the column {name!r}, which is not in {table.name}. Add that "
+                "column to the table. "
                 + suggestion(name, frame.columns, "columns")
             )
         if not frame[own].count() and kind_of(frame[own].dtype) != kind and kind in _EMPTY:
@@ -56,8 +57,9 @@ def outputs_in(result: RepairResult, table: Table, roles: Roles) -> Sequence[pl.
     role = result.output.role
     if (given := getattr(roles, role)) is None:
         raise OptionError(
-            "The patch does not know which column has the model's output, as `repair` was not "
-            f"given its name. Pass the output as `{role}`, or call the model through `wrap`."
+            "The patch does not know which column holds the model's output, because repair was "
+            f"given an array or a model instead of a column name. Pass the output in the {role} "
+            "option, or combine the model and the patch with the wrap method."
         )
     dataset = load_dataset(table, Roles(**{role: given}), recognise_roles=False)
     return dataset.scores if dataset.prediction is None else [dataset.prediction]
@@ -76,6 +78,6 @@ def one_output(result: RepairResult, score: Column, prediction: Column) -> Colum
         kind = f"the probability of {listed(result.output.classes)}"
         raise OptionError(
             f"This patch adjusts {kind if result.output.classes else 'a number'}. Pass the "
-            f"model's output as `{result.output.role}`, and not as `{others[0]}`."
+            f"model's output in the {result.output.role} option, not in the {others[0]} option."
         )
     return own

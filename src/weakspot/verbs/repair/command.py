@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from weakspot.verbs.repair.api import RepairReport
 
 _SQL = {
-    "save_sql": Option(str, "Save the patch as one expression of SQL.", "FILE.sql"),
+    "save_sql": Option(str, "Save the patch as one SQL expression.", "FILE.sql"),
     "dialect": Option(
-        str, "Of that SQL: duckdb, postgres, spark, bigquery, snowflake or sqlite.", "NAME"
+        str,
+        "The SQL dialect for --save-sql: duckdb, postgres, spark, bigquery, snowflake or sqlite. "
+        "Default: the dialect of the database that was read, or duckdb for a file.",
+        "NAME",
     ),
 }
 
@@ -26,10 +29,10 @@ _SQL = {
 def _repair(given: Given) -> None:
     """How much can be fixed without retraining?
 
-    Gives a patch of a few rules that correct the model's output, and its gain on unseen rows. Save
-    it as JSON for `weakspot apply`. For example:
+    Builds a patch, which is a few rules that correct the model's output, and measures how much it
+    helps on held-out rows. Save it as JSON to use it with "weakspot apply". For example:
 
-    weakspot repair predictions.csv --label defaulted --score risk --out patch.json
+    weakspot repair sample/income.csv --label income --score score --out patch.json
     """
     from weakspot.rules.dialects import syntax_of
     from weakspot.verbs.repair.api import repair
@@ -40,7 +43,8 @@ def _repair(given: Given) -> None:
         syntax_of(dialect)
         if not path:
             raise OptionError(
-                "`dialect` is that of the SQL that is saved. Add --save-sql FILE.sql."
+                f"--dialect is {dialect}, but no SQL is being saved. Add --save-sql FILE.sql, or "
+                "remove --dialect."
             )
     if path:
         check_destination(path, [".sql"])

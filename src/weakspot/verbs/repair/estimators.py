@@ -21,7 +21,7 @@ class _Patched(BaseEstimator):  # type: ignore[misc]
         self.model, self.repair = model, repair
 
     def fit(self, X: Any, y: Any = None, **_: Any) -> Self:  # noqa: N803
-        """Changes nothing, since a patch only fits the model that it was made for."""
+        """Do nothing, because a patch is only valid for the model that it was built for."""
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -34,7 +34,7 @@ class _Patched(BaseEstimator):  # type: ignore[misc]
         return f"{type(self).__name__}({self.model!r})"
 
     def patched_outputs(self, rows: Any) -> Floats:
-        """In the layout that `repair` was given."""
+        """Call the model and correct its output, keeping the columns that `repair` was given."""
         inputs = [str(name) for name in getattr(self.model, "feature_names_in_", ())]
         inputs = inputs or list(self.repair.output.model_inputs)
         if isinstance(rows, np.ndarray | list):
@@ -53,8 +53,8 @@ class _Patched(BaseEstimator):  # type: ignore[misc]
         if len(inputs) != len(columns):
             if needed := self.repair.column_kinds:
                 raise DataError(
-                    f"The patch reads {listed(needed)}, and an array does not name its columns. "
-                    "Pass a pandas or Polars table."
+                    f"The patch reads {listed(needed)} by name, but an array has no column names. "
+                    "Pass a pandas or Polars table instead."
                 )
             inputs = [f"x{at}" for at in range(len(columns))]
         return pl.DataFrame(
@@ -70,7 +70,7 @@ class PatchedRegressor(RegressorMixin, _Patched):  # type: ignore[misc]
 class PatchedClassifier(ClassifierMixin, _Patched):  # type: ignore[misc]
     @property
     def classes_(self) -> Array:
-        """The model's own, if it has them."""
+        """The model's own classes, or the patch's if the model does not list any."""
         if hasattr(self.model, "classes_"):
             return np.asarray(self.model.classes_)
         names, kind = pl.Series(self._names), self.repair.output.label_kind
@@ -88,7 +88,7 @@ class PatchedClassifier(ClassifierMixin, _Patched):  # type: ignore[misc]
         return np.column_stack([by_class[name] for name in self._matched(self.classes_)])
 
     def predict(self, X: Any) -> Array:  # noqa: N803
-        """With two classes, by the threshold that `repair` was given."""
+        """Predict the likeliest class or, with two classes, use the threshold given to `repair`."""
         output, chances = self.repair.output, self.predict_proba(X)
         if output.positive is None:
             return np.asarray(self.classes_[output.decisions(chances)])
@@ -124,8 +124,8 @@ class PatchedClassifier(ClassifierMixin, _Patched):  # type: ignore[misc]
             return [prediction]
         if not scores:
             raise ModelError(
-                "The patch adjusts probabilities, and the model has no `predict_proba`. Wrap one "
-                "that has, or a function that returns the probabilities."
+                "The patch adjusts probabilities, but the model has no predict_proba method. Wrap "
+                "a model that has one, or a function that returns the probabilities."
             )
         if len(scores) != len(self.classes_):
             return scores

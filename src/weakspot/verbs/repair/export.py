@@ -33,7 +33,10 @@ def save_patched(result: RepairReport, given: Given) -> None:
     if not result.patch:
         warnings.append(f"{WARNING}the patch is empty, so every output stays as it is.")
     if missing := added[0].null_count():
-        warnings.append(f"{WARNING}there is no output to patch in {counted(missing, 'row')}.")
+        warnings.append(
+            f"{WARNING}the model's output is missing in {counted(missing, 'row')}, so the patched "
+            "output is missing there too."
+        )
     for warning in warnings:
         notice(warning)
     rows = UserRows.of(data, roles, table)

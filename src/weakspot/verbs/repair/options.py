@@ -26,19 +26,20 @@ class RepairOptions(
     DataArgument,
 ):
     metric: str | None = option(
-        "The loss in which the patch must show a gain: log_loss (the default for probabilities), "
-        "squared_error (the default for numbers), or another such as error_rate or absolute_error.",
+        "The metric that the patch must improve, such as error_rate or absolute_error. Default: "
+        "log_loss for probabilities, and squared_error for numbers.",
         "NAME",
     )
-    top: int = option("The most steps in the patch.", default=5, check=whole_from(1, 20))
+    top: int = option("The maximum number of steps in the patch.", default=5, check=whole_from(1, 20))
     search_rows: int | None = option(
-        "The most rows to use. The patch of a larger table is made and tested on a random sample.",
+        "The maximum number of rows to use. For a larger table, the patch is built and tested on a "
+        "random sample of this size.",
         default=SEARCH_ROWS,
         check=optional(whole_from(100)),
         is_recorded=False,
     )
     protected: Names = option(
-        "Attributes whose use in a step is pointed out, besides those with names such as sex, race "
-        "or age. To keep one out of the patch, use `ignore`.",
+        "Warn if the patch uses one of these columns. Columns with names such as sex, race or age "
+        "always get that warning. To keep a column out of the patch, use the ignore option.",
         "COLUMN",
     )

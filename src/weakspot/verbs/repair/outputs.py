@@ -18,11 +18,11 @@ _ROUNDING = 0.05
 
 
 class Output(Record):
-    """The model's output, as `repair` was given it."""
+    """Where `repair` found the model's output, and what kind of output it is."""
 
     kind: OutputKind
     columns: tuple[str, ...] = ()
-    """None are named where it came as an array, or from a model."""
+    """The columns that held it. Empty if it was passed as an array or came from calling a model."""
     origin: Origin = Origin()
     classes: tuple[str, ...] = ()
     """The class of each column of probabilities."""
@@ -32,7 +32,7 @@ class Output(Record):
     label_kind: Kind = "number"
     threshold: float | None = None
     model_inputs: tuple[str, ...] = ()
-    """Where a model was called, the columns that it was given."""
+    """If `repair` called the model, the columns that it passed to it."""
 
     @property
     def role(self) -> str:
@@ -43,8 +43,9 @@ class Output(Record):
         if len(columns) != (width := len(self.classes) or 1):
             wanted = f"the probability of {listed(self.classes)}" if self.classes else "a number"
             raise DataError(
-                f"The patch needs {counted(width, 'column')} of outputs, with {wanted}, but "
-                f"`{self.role}` has {len(columns)}. Pass the output as it was given to `repair`."
+                f"The patch needs {counted(width, 'column')} holding {wanted}, but the {self.role} "
+                f"option has {len(columns)}. Pass the model's output in the same form as you "
+                "passed it to repair."
             )
         matrix = np.column_stack([as_numbers(one, self.role) for one in columns])
         matrix[~np.isfinite(matrix).all(axis=1)] = np.nan
@@ -52,8 +53,8 @@ class Output(Record):
         if self.classes and (is_off or ((matrix < 0) | (matrix > 1)).any()):
             raise DataError(
                 f"The scores in {listed(one.name for one in columns)} are not probabilities: they "
-                f"must lie between 0 and 1{', and add up to 1 in each row' * (width > 1)}. Pass "
-                "the model's output as it was given to `repair`."
+                f"must be between 0 and 1{', and add up to 1 in each row' * (width > 1)}. Pass "
+                "the model's output in the same form as you passed it to repair."
             )
         return matrix if self.kind == "probabilities" else matrix[:, self.adjusted_column]
 

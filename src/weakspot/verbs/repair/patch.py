@@ -19,18 +19,19 @@ LARGEST_EXPONENT = 300.0
 
 
 class Step(Record):
-    """Adds `offset + slope * z` to z in the rule's rows. Where rules overlap, the steps add up.
+    """One step of a patch: it adds `offset + slope * z` to z in the rows that its rule selects.
 
-    z is the model's own number, or its log-odds. With several classes, it is the logarithm of each
-    one's probability, and the probabilities are then scaled to add up to 1.
+    z is the model's predicted number, or the log-odds of its probability. With more than two
+    classes, z is the logarithm of each class's probability, and the probabilities are then scaled
+    to add up to 1. If a row meets several rules, their changes are added together.
     """
 
     rule: Rule | None
-    """None for all rows."""
+    """None if the step applies to all rows."""
     offset: float = 0.0
     slope: float = 0.0
     class_offsets: dict[str, float] = {}  # noqa: RUF012
-    """With several classes, these take the place of `offset`."""
+    """With more than two classes, the offset for each class. It replaces `offset`."""
 
 
 class Link(Record):
@@ -38,10 +39,10 @@ class Link(Record):
 
     kind: OutputKind
     classes: tuple[str, ...] = ()
-    """With several classes, in the order of their probabilities."""
+    """With more than two classes, their names in the order of the probability columns."""
     low: float
     high: float
-    """A number is not moved out of this range. A probability is brought into it first."""
+    """A patch never moves a number outside `low` to `high`. A probability is clipped to it first."""
 
     def forward(self, outputs: Floats) -> Floats:
         if self.kind == "number":

@@ -16,32 +16,35 @@ from weakspot.verbs.repair.patch import Link, Step
 
 
 class Effect(Record):
-    """What the whole patch does in some rows. Each was patched by the folds that it is not in."""
+    """What the whole patch does in one subgroup, measured on held-out rows."""
 
     rule: Rule | None
+    """None for all rows."""
     n: int
     for_class: str | None = None
-    """With several classes, the one whose probability changes most here."""
+    """With more than two classes, the class whose probability changes most in these rows."""
     observed: float
+    """The mean of the true outcome."""
     predicted_before: float
     predicted_after: float
+    """The mean of the model's output, without the patch and with it."""
     metric_before: float | None
     metric_after: float | None
-    """Both are None if the metric counts none of these rows."""
+    """The metric without the patch and with it. Both are None if it counts none of these rows."""
 
 
 class Decisions(Record):
-    """The rows whose predicted class changes: at the threshold, or else the likeliest class."""
+    """How many rows get a different predicted class with the patch."""
 
     changed: int
     to_positive: int | None
-    """None with several classes."""
+    """How many of them change to the positive class. None with more than two classes."""
     now_right: int
     now_wrong: int
 
 
 class WorseSubgroup(Record):
-    """Rows in which patching is confirmed to do harm."""
+    """A subgroup that the patch is confirmed to make worse, with its metric before and after."""
 
     rule: Rule
     n: int
@@ -52,31 +55,33 @@ class WorseSubgroup(Record):
 class RepairResult(Result):
     kind: Literal["repair"] = "repair"
     n: int
-    """The rows with a label and an output."""
+    """The number of rows that have both a label and an output."""
     patch: tuple[Step, ...]
-    """Empty if no gain was shown."""
+    """The steps. Empty if no patch was shown to help."""
     gain: Estimate
-    """The share of the metric's loss that the patch removes on unseen rows. 0 if it is empty."""
+    """The share of the loss that the patch removes on held-out rows. 0 for an empty patch."""
     rejected_gain: Estimate | None = None
-    """That of a patch that was tried, and left out as it showed no gain."""
+    """If a patch was tried but not shown to help, the gain that was measured for it."""
     effects: tuple[Effect, ...] = ()
-    """In the rows of each step."""
+    """For each step, what the patch does in that step's rows."""
     unconfirmed: tuple[Rule, ...] = ()
-    """The steps' rules that are not confirmed defects by themselves."""
+    """The rules of steps that help as part of the patch, but are not confirmed defects alone."""
     other_defects: tuple[Effect, ...] = ()
     """The confirmed defects that have no step."""
     scorecard: Mapping[str, PairedMetric] = {}
-    """For each metric, `overall` is patched and `baseline` is not."""
+    """Each metric with the patch (`overall`) and without it (`baseline`)."""
     decisions: Decisions | None = None
+    """None for an empty patch, and for a model that predicts numbers."""
     worse: tuple[WorseSubgroup, ...] = ()
+    """The subgroups that the patch is confirmed to make worse."""
     protected: tuple[str, ...] = ()
     """The protected attributes that the patch uses."""
     output: Output
     link: Link
     column_kinds: dict[str, Kind]
-    """Of the columns that the patch reads."""
+    """The kind of each column that the patch reads."""
     column_types: dict[str, str]
-    """Those of them for which `types` was set."""
+    """The types that the `types` option gave to any of those columns."""
     metric: str
     measure: Measure
     alpha: float
@@ -85,7 +90,15 @@ class RepairResult(Result):
     searched: tuple[str, ...]
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each step."""
+        """Return the patch as a Polars table, with one row for each step.
+
+        >>> import numpy as np, weakspot
+        >>> sold = np.random.default_rng(0).normal(120, 5, 200)
+        >>> table = {"sold": sold, "forecast": np.linspace(99, 101, 200)}
+        >>> steps = weakspot.repair(table, label="sold", prediction="forecast").to_frame()
+        >>> steps["n"].to_list(), steps["predicted_after"].round().to_list()
+        ([200], [120.0])
+        """
         means = dict.fromkeys(("observed", "predicted_before", "predicted_after"), float)
         steps = frame_of(self.patch, rule=str, offset=float, slope=float)
         return steps.hstack(frame_of(self.effects, n=int, for_class=str, **means))

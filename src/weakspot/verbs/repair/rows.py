@@ -47,16 +47,17 @@ class ScoredRows:
         outcomes, roles = losses.outcomes, dataset.roles
         if outcomes is None or not has_targets(dataset, outcomes):
             raise OptionError(
-                "A patch adjusts probabilities or numbers, and the model's output has neither. "
-                "Pass `label` with the probabilities as `score`, or with a numeric `prediction`. "
-                "For whole numbers that are amounts and not classes, set `metric` to squared_error."
+                "A patch adjusts probabilities or numbers, but repair was given neither. Set the "
+                "label option, and pass either probabilities in the score option or predicted "
+                "numbers in the prediction option. If your predictions are whole numbers that "
+                "mean amounts rather than classes, set the metric option to squared_error."
             )
         targets, known = targets_of(dataset, outcomes)
         if not targets[0].is_in_unit:
             raise DataError(
-                f"The scores in {dataset.scores[0].name!r} do not lie between 0 and 1, so they are "
-                "not probabilities. Convert them first (for logits, by the logistic function), or "
-                "use `audit`, which takes any score."
+                f"The scores in {dataset.scores[0].name!r} are not all between 0 and 1, so they "
+                "are not probabilities. Convert them first (for logits, apply the logistic "
+                "function), or use the audit command, which accepts any score."
             )
         notes += losses.notes
         given = [dataset.prediction] if not targets[0].is_event else dataset.scores
@@ -125,8 +126,9 @@ def _checked(metric: Metric) -> Metric:
     if not is_a_loss(metric):
         usable = (n for n, one in METRICS.items() if one.task == metric.task and is_a_loss(one))
         raise OptionError(
-            f"The gain is a share of a loss on fixed rows, and {metric.name} is not such a loss. "
-            f"Set `metric` to {joined(usable, 'or')}."
+            f"A patch cannot be judged by {metric.name}. It needs a metric that averages a loss "
+            "over the same rows with and without the patch. Set the metric option to "
+            f"{joined(usable, 'or')}."
         )
     return metric
 

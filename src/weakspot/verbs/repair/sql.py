@@ -20,8 +20,9 @@ def patch_sql(
     output, syntax = result.output, syntax_of(dialect)
     if len(columns) != (width := len(output.classes) or 1):
         raise OptionError(
-            f"SQL needs the model's output in {counted(width, 'plain column')}, and the patch "
-            f"knows of {len(columns)}. Name {'it' if width == 1 else 'them'} with `{output.role}`."
+            f"To write SQL, the patch needs the model's output in {counted(width, 'column')}, but "
+            f"it has {counted(len(columns), 'column name')}. Name "
+            f"{'that column' if width == 1 else 'those columns'} in the {output.role} option."
         )
     values = [syntax.double.format(column_sql(one, dialect, output.origin)) for one in columns]
     conditions = [one.rule.to_sql(dialect) if one.rule else None for one in result.patch]
@@ -34,7 +35,10 @@ def patch_sql(
     wanted = output.classes
     if for_class is not None:
         if not known:
-            raise OptionError("This patch adjusts a number, so leave out `for_class`.")
+            raise OptionError(
+                f"The for_class option is {for_class!r}, but this patch adjusts a number and has "
+                "no classes. Leave that option out."
+            )
         classes = Classes(known, {name: at for at, name in enumerate(known)})
         wanted = (known[classes.require(for_class, "for_class")],)
     parts = [writer.probability(name) for name in wanted]

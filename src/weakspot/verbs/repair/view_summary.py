@@ -1,0 +1,117 @@
+"""The opening of a repair's report: the gain, what it costs, and what to do."""
+
+from collections.abc import Iterator
+
+from weakspot.records.base import Estimate
+from weakspot.report.document import Block, Code, Paragraph, what_to_do
+from weakspot.report.numbers import Units, bracketed, metric_words, percent, share_of
+from weakspot.verbs.repair.result import Decisions, RepairResult
+from weakspot.wording import counted, joined, plain_number
+
+_MEANINGS = {
+    "log_loss": "Log loss measures how far the predicted probabilities are from what happened.",
+    "brier": "The Brier score measures how far the predicted probabilities are from what happened.",
+}
+
+
+def headline(result: RepairResult) -> str:
+    if not result.patch:
+        return "No patch was shown to help"
+    harm = f", but harms {counted(len(result.worse), 'subgroup')}" * bool(result.worse)
+    steps, gain = counted(len(result.patch), "step"), share_of(result.gain.value)
+    return f"A patch with {steps} reduces the {_loss(result)} by {gain}{harm}"
+
+
+def lead(result: RepairResult) -> Iterator[Block]:
+    if not result.patch:
+        yield from _without_a_patch(result)
+        return
+    course = ""
+    if own := result.scorecard.get(result.metric):
+        before, after = (Units(own.measure).value(e.value) for e in (own.baseline, own.overall))
+        course = f"The {metric_words(result.metric)} goes from {before} to {after}."
+    yield Paragraph(
+        (
+            "A patch corrects the model's output without retraining. On held-out rows, which were "
+            f"not used to build it, this one removes {_gain(result, result.gain)}.",
+            course,
+            _MEANINGS.get(result.metric, ""),
+        )
+    )
+    if result.decisions:
+        yield Paragraph(_decisions(result, result.decisions))
+    prices = [
+        f"the {metric_words(name)} (from {Units(one.measure).value(one.baseline.value)} to "
+        f"{Units(one.measure).value(one.overall.value)})"
+        for name, one in result.scorecard.items()
+        if one.verdict == "worse"
+    ]
+    if prices:
+        yield Paragraph(f"The patch has a cost: it worsens {joined(prices)}.", "warning")
+    if not result.worse:
+        yield Paragraph(
+            "No subgroup was shown to get worse, though small harms can be missed.", "quiet"
+        )
+    yield what_to_do(
+        "Decide whether the gain is worth the cost." * bool(prices or result.worse),
+        "To use the patch, save it with",
+        Code("--out patch.json"),
+        "and run",
+        Code("weakspot apply patch.json new.csv"),
+        ". A patch only treats the symptom, so also find out why the model is off in the rows "
+        "listed below.",
+    )
+
+
+def _loss(result: RepairResult) -> str:
+    metric = metric_words(result.metric)
+    return f"errors that count against {metric}" if result.measure.higher_is_better else metric
+
+
+def _gain(result: RepairResult, gain: Estimate) -> str:
+    interval = bracketed(f"{percent(gain.low)} to {percent(gain.high)}", result.alpha)
+    return f"{percent(gain.value)} of the {_loss(result)} {interval}"
+
+
+def _decisions(result: RepairResult, decisions: Decisions) -> str:
+    opening, ways = "The patch changes", ""
+    if decisions.to_positive is not None and result.output.threshold is not None:
+        opening = f"At a threshold of {plain_number(result.output.threshold)}, the patch changes"
+        counts = {
+            result.output.positive: decisions.to_positive,
+            result.output.negative: decisions.changed - decisions.to_positive,
+        }
+        ways = ", " + joined(
+            f"{'all' if count == decisions.changed else f'{count:,}'} to {name!r}"
+            for name, count in counts.items()
+            if count
+        )
+    if not decisions.changed:
+        return f"{opening} no row's predicted class."
+    return (
+        f"{opening} {decisions.changed:,} of {result.n:,} predictions "
+        f"({share_of(decisions.changed, result.n)}){ways}. That fixes "
+        f"{counted(decisions.now_right, 'error')} and creates "
+        f"{counted(decisions.now_wrong, 'new one')}."
+    )
+
+
+def _without_a_patch(result: RepairResult) -> Iterator[Block]:
+    tried = "No correction looked promising enough to test."
+    if gain := result.rejected_gain:
+        verdict = "made the model worse" if gain.high < 0 else "may not help at all"
+        tried = (
+            "A patch was built and tested on held-out rows, which were not used to build it. It "
+            f"removed {_gain(result, gain)}, so it {verdict}."
+        )
+    yield Paragraph(
+        f"{tried} The result is an empty patch, which leaves every output as it is. That does not "
+        f"show that the model is sound: {counted(result.n, 'row')} may be too few, or its faults "
+        "may not follow a short rule."
+    )
+    yield what_to_do(
+        "Leave the model's output unchanged, or try again with more labelled rows. Run",
+        Code("weakspot audit"),
+        "to see how large a defect (a subgroup whose predictions are too high or too low) could "
+        "have been missed.",
+    )
