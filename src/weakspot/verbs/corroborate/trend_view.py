@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from weakspot.report.document import Block, Bullets, Folded, Grid, Paragraph, Plots, in_full
+from weakspot.report.document import Block, Folded, Grid, Paragraph, Plots, in_full
 from weakspot.report.numbers import number, sentence_case
 from weakspot.report.xy_plot import Point, Series, XYPlot
 from weakspot.verbs.corroborate.result import Fit, Line, ModelScores, Score
@@ -37,7 +37,8 @@ class Trends(ScoreText):
         worse = "Points worse" if self.in_points else "Worse by"
         yield Grid(("Benchmark", worse, slope, "R²"), rows, (1, 2, 3))
         yield Plots([self._scatter(name, fit) for name, fit in list(fits.items())[:_MOST_PLOTS]])
-        yield in_full(Bullets([self._farthest(name, fit) for name, fit in fits.items()]))
+        furthest = ("Trend line", "Models furthest above it", "Models furthest below it")
+        yield in_full(Grid(furthest, [self._farthest(name, fit) for name, fit in fits.items()]))
         rows = [
             [title, written(line.slope), written(line.intercept, number), _explained(line)]
             for name, fit in fits.items()
@@ -64,7 +65,7 @@ class Trends(ScoreText):
         )
         return sorted(placed, key=lambda item: item[0])
 
-    def _farthest(self, benchmark: str, fit: Fit) -> str:
+    def _farthest(self, benchmark: str, fit: Fit) -> list[str]:
         placed = self._placed(benchmark, _closer_line(fit))
         above, below = (
             joined(
@@ -76,10 +77,7 @@ class Trends(ScoreText):
             for sign in (1, -1)
         )
         kind = "straight" if _closer_line(fit) == "residual" else "probit"
-        return (
-            f"On {benchmark}, the models furthest above the {kind} line are {above}. Those "
-            f"furthest below it are {below}."
-        )
+        return [f"{benchmark}, {kind}", above, below]
 
     def _straight_line(self, fit: Fit) -> list[Point]:
         """For rates, only the part that is a possible score."""

@@ -1,7 +1,6 @@
 """The report of `corroborate`."""
 
 from collections.abc import Iterator, Sequence
-from math import isclose
 
 from weakspot.report.common_sections import framed
 from weakspot.report.document import (
@@ -113,7 +112,7 @@ class _Writer(ScoreText):
             yield f"The model's average {self.metric} is {mean}."
         else:
             among = " among the models with the most benchmarks" * (len(peers) < len(others))
-            equal = sum(isclose(one.mean, best.mean) for one in peers)
+            equal = sum(self.value(one.mean) == mean for one in peers)
             tie = f", tied with {counted(equal, 'other model')}" * bool(equal)
             yield f"{best.name} has the best average {self.metric}{among}, {mean}{tie}."
         if len(best.scores) > 1:

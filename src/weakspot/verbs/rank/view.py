@@ -90,11 +90,11 @@ class _View:
     def lead(self) -> Iterator[Block]:
         result = self.result
         yield Paragraph(self._top_two())
-        if changed := [one for one in result.groups if one.reversals]:
-            yield Paragraph(
-                f"Some models change places in {len(changed):,} of the {len(result.groups):,} "
-                f"groups of items. {self._where_the_first_loses()}".rstrip()
-            )
+        if changed := [one.name for one in result.groups if one.reversals]:
+            where = f"in {len(changed):,} of the {len(result.groups):,} groups of items"
+            if len(changed) == 1:
+                where = f"where {changed[0]}"
+            yield Paragraph((f"Some models change places {where}.", self._where_the_first_loses()))
         silent = [one for one in result.models if one.unanswered]
         if silent and (choice := result.run.options.get("unanswered")):
             most = max(silent, key=lambda one: one.unanswered)
@@ -117,7 +117,7 @@ class _View:
             f"On {counted(result.n, 'test item')}, the {self.metric} is "
             f"{units.value(first.inside.value)} for {first.name} and "
             f"{units.value(second.inside.value)} for {second.name}"
-            f"{', the runner-up' * (len(result.models) > 2 and second.rank > 1)}. The gap of "
+            f"{', the runner-up' * (len(result.models) > 2 and not top.tied)}. The gap of "
             f"{units.gap_estimate(top.gap, result.alpha)} {verdict}."
         )
 
@@ -184,7 +184,7 @@ class _View:
         ranks = _RankPlot(
             title="Possible ranks", show="{:.0f}".format, intervals=ranges, caption=caption
         )
-        yield Plots([ranks, plot])
+        yield from (Plots([ranks]), Plots([plot]))
 
     def _table(self, models: Sequence[RankedModel], compared: int) -> Grid:
         has_own = any(one.own_items != compared for one in models)
