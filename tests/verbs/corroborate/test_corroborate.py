@@ -159,7 +159,7 @@ def test_thin_tables_give_a_report_in_every_form(rows, sizes, tmp_path):
     ("options", "message"),
     [
         ({"value_column": None}, "Name the column of scores"),
-        ({"value_column": "model"}, "must hold numbers"),
+        ({"value_column": "model"}, "must be a number"),
         ({"model_column": "n"}, "has 12 scores on 'new'"),
         ({"benchmark_column": "bench"}, "Did you mean 'benchmark'"),
         ({"reference_benchmark": "older"}, "Did you mean 'old'"),

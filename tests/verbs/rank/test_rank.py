@@ -168,7 +168,7 @@ def test_by_names_the_group_in_which_the_order_changes():
     law, math = report.groups
     assert (law.reversals, [one.ahead for one in math.reversals]) == ((), ["b"])
     assert "Where subject = math, b overtakes a" in str(report)
-    assert "Another model beats a where subject = math." in words(report)
+    assert "change places where subject = math. Another model beats a there." in words(report)
 
 
 def test_wrong_keys_are_leads_and_an_answer_that_was_not_extracted_is_none():

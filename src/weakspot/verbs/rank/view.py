@@ -94,7 +94,7 @@ class _View:
             where = f"in {len(changed):,} of the {len(result.groups):,} groups of items"
             if len(changed) == 1:
                 where = f"where {changed[0]}"
-            yield Paragraph((f"Some models change places {where}.", self._where_the_first_loses()))
+            yield Paragraph((f"Some models change places {where}.", self._first_loses(changed)))
         silent = [one for one in result.models if one.unanswered]
         if silent and (choice := result.run.options.get("unanswered")):
             most = max(silent, key=lambda one: one.unanswered)
@@ -121,10 +121,11 @@ class _View:
             f"{units.gap_estimate(top.gap, result.alpha)} {verdict}."
         )
 
-    def _where_the_first_loses(self) -> str:
+    def _first_loses(self, changed: Sequence[str]) -> str:
         first = self.result.models[0].name
         groups = [one.name for one in self.result.groups if first not in _could_be_first(one)]
-        return f"Another model beats {first} where {_some(groups)}." * bool(groups)
+        where = "there" if groups == changed else f"where {_some(groups)}"
+        return f"Another model beats {first} {where}." * bool(groups)
 
     def _advice(self) -> Iterator[str]:
         result, leaders = self.result, self.result.leaders
