@@ -14,8 +14,8 @@ NO_LABELS = "The target has no labels, so its metric is estimated, not measured.
 CHOOSE_UNANSWERED = "Set the unanswered option to wrong or skip."
 
 NO_GUARANTEE = (
-    "The rows were found to depend on each other, so there is no guarantee: results may be false, "
-    "and intervals too narrow. The warning says what to do."
+    "The rows depend on each other, so there is no guarantee: results may be due to chance, and "
+    "intervals may be too narrow. The warning about these rows says what to do."
 )
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")

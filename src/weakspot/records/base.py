@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field
 
 Guarantee: TypeAlias = Literal["exact", "approximate", "clustered", "none"]
-"""It is "none" where the rows were found to depend on each other."""
+"""The kind of test that was used. It is "none" if the rows turned out to depend on each other."""
 Source: TypeAlias = Literal["search", "user", "context", "llm"]
 
 
@@ -14,7 +14,7 @@ class Record(BaseModel):
 
 
 class Estimate(Record):
-    """A number and its interval. Rates are fractions."""
+    """A number and its interval (95% by default). Rates are fractions: 0.25 is 25%."""
 
     value: float
     low: float
@@ -29,14 +29,14 @@ class Measure(Record):
     counts: str = "rows"
     """The rows that the metric counts, in words."""
     is_signed: bool = False
-    """Whether neither a higher nor a lower value is worse as such."""
+    """True for a metric such as bias, for which neither higher nor lower is always worse."""
 
 
 class Examples(Record):
     columns: tuple[str, ...]
     rows: tuple[tuple[str | None, ...], ...]
     outcomes: tuple[str, ...] = ()
-    """Which of the columns hold the truth, the prediction or the loss."""
+    """Which of the columns hold the label, the prediction or the loss."""
     text: str | None = None
     """Which of the columns is free text."""
     thumbnails: tuple[Annotated[str, Field(pattern="^[A-Za-z0-9+/=]+$")] | None, ...] = ()

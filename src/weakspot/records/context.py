@@ -10,12 +10,12 @@ class Match(Record):
     column: str
     level: str | None
     phrase: str
-    """The words of the context that are nearest to the column's name, or to that level."""
+    """The words of the context that are closest to the column's name, or to that category."""
     similarity: float
 
 
 class LlmUse(Record):
-    """What the replies cost when they were first made; None where the model does not say."""
+    """The tokens that the replies took before they were cached; None if the server does not say."""
 
     model: str
     requests: int
@@ -34,7 +34,7 @@ class ContextReading(Record):
 
 
 class UntestedHypothesis(Record):
-    """A guess about a deployment from which there is no data."""
+    """A guess about a deployment for which there is no data yet."""
 
     statement: str
     rule: Rule | None

@@ -24,10 +24,11 @@ class DefectPart(Record):
 
 
 class Defect(Record):
-    """A subgroup whose outcomes differ from those of like predictions elsewhere.
+    """A subgroup in which the predictions are too high, too low or too confident.
 
-    For the kind `below_peers`, the outcome is whether the model is right, or else its quality or
-    loss; and like predictions are items on which all the models together did equally well.
+    Its outcomes are compared with those of other rows that have similar predictions. For the kind
+    `below_peers`, the outcome is whether the model is right (or its quality or loss), and the
+    comparison is with items on which all the models together did equally well.
     """
 
     rule: Rule
@@ -36,15 +37,15 @@ class Defect(Record):
     for_class: str | None = None
     """With several classes, the one whose probability is off."""
     predicted: float
-    """The mean prediction here; or the peers' mean outcome."""
+    """The mean prediction here. With peers, the other models' mean outcome."""
     observed: Estimate
     """The mean outcome here. Its interval allows for the whole search."""
     expected: float
-    """The mean outcome of like predictions elsewhere."""
+    """The mean outcome of other rows with similar predictions."""
     gap: float
-    """By how much the predictions are off on average, in the outcome's unit."""
+    """How far off the predictions are on average, in the unit of the outcome."""
     gain: float
-    """About what share of the log loss, or of the squared error, a fix would remove.
+    """The approximate share of the log loss, or of the squared error, that a fix would remove.
 
     With peers, it is a share of the audit's own loss, and 0 if that can be negative.
     """
@@ -53,7 +54,7 @@ class Defect(Record):
     why: str | None
     overlapping_hypotheses: tuple[str, ...] = ()
     follows: str | None = None
-    """A column along which the residual changes inside the subgroup."""
+    """A column that the error depends on inside the subgroup. The model may not be receiving it."""
     parts: tuple[DefectPart, ...] = ()
     """The two sides of a split by that column, or else the lower and the higher predictions."""
     calibration: tuple[CalibrationPoint, ...] = ()
@@ -63,9 +64,9 @@ class Defect(Record):
 
 
 class DetectableDefect(Record):
-    """The smallest bias in a subgroup of one size that would be confirmed in about 80% of samples.
+    """The smallest bias that about 80% of audits would find in a subgroup of this size.
 
-    None if none would be.
+    It is None if even the largest possible bias would not be found.
     """
 
     share: float
@@ -75,7 +76,7 @@ class DetectableDefect(Record):
 
 
 class SharedBias(Record):
-    """A bias of the rows outside every defect: of all, or of a fifth at one end."""
+    """A bias outside the defects: in all those rows, or in the lowest or highest fifth."""
 
     among: Literal["all", "lowest", "highest"]
     for_class: str | None
@@ -84,7 +85,7 @@ class SharedBias(Record):
 
 
 class AmongPeers(Record):
-    """How the peers do in a finding's rows, by the audit's metric."""
+    """How the other models do in a weak spot, by the audit's metric."""
 
     inside: float
     outside: float
@@ -94,7 +95,7 @@ class AmongPeers(Record):
     worse: int
     """How many of those do worse in these rows than in the others."""
     is_shared: bool
-    """Whether they all do, on average by at least half of the audited model's gap."""
+    """True if all of them do worse, on average by at least half of the audited model's gap."""
 
 
 class PeerStrength(Record):
@@ -108,7 +109,7 @@ class PeerStrength(Record):
 
 class PeerSearch(Record):
     names: tuple[str, ...]
-    """Of the peers that the model was compared with."""
+    """The other models that this one was compared with."""
     outcome: Literal["right", "quality", "loss"]
     strengths: tuple[PeerStrength, ...] = ()
 
@@ -122,10 +123,10 @@ class DefectSearch(Record):
     positive: str | None
     """With two classes, the one that the prediction is for."""
     detectable: tuple[DetectableDefect, ...]
-    """Worked out where no defect was found."""
+    """The smallest defects that could have been found. Empty if a defect was found."""
     shared_bias: SharedBias | None
     hard: tuple[Rule, ...] = ()
-    """The findings whose errors no bias explains."""
+    """The weak spots that are hard cases: no bias explains their errors."""
     peers: PeerSearch | None = None
     also_off: tuple[Rule, ...] = ()
-    """Rules that are no defects, but whose predictions are like none elsewhere, or too timid."""
+    """Other suspect subgroups: underconfident ones, and those with no similar rows to compare."""

@@ -1,4 +1,4 @@
-"""Groups beside a reference group, by several measures."""
+"""Groups compared with a reference group, by several measures."""
 
 from typing import Literal, TypeAlias
 
@@ -11,22 +11,22 @@ Standing: TypeAlias = Literal["reference", "higher", "lower", "unclear", "too_sm
 
 
 class Disparity(Record):
-    """One measure in one group. `gap` and `ratio` have intervals that hold for all at once."""
+    """One measure in one group. The intervals of `gap` and `ratio` allow for all comparisons."""
 
     n: int
     """The rows that the measure counts."""
     effective_size: float | None = None
     """With sampling weights, how many rows of equal weight would be as precise."""
     inside: Estimate | None
-    """With an interval of its own."""
+    """The group's value. Its interval does not allow for the other comparisons."""
     gap: Estimate | None = None
-    """Positive if the group is worse off than the reference; without a better side, higher."""
+    """Positive if the group does worse than the reference, or for a signed measure is higher."""
     ratio: Estimate | None = None
-    """The group's value over the reference's. None where that could be 0 or less."""
+    """The group's value divided by the reference's. None if the reference's could be 0 or less."""
     verdict: Standing
-    """`unclear` shows no difference, and does not rule one out."""
+    """`unclear` means that a difference was neither shown nor ruled out."""
     reason: str | None = None
-    """Why it is undefined, too small to judge, or left unclear though its interval is not."""
+    """Why it is undefined or too small to judge, or is unclear although its interval excludes 0."""
 
 
 class ComparedGroup(Record):
@@ -48,12 +48,19 @@ class Fairness(Record):
     attributes: tuple[Attribute, ...]
     measures: dict[str, Measure]
     comparisons: int
-    """How many `alpha` is divided among."""
+    """The number of comparisons that `alpha` is divided among."""
     alpha: float
     guarantee: Guarantee
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each group and measure."""
+        """A Polars table with one row for each group and measure.
+
+        >>> import weakspot
+        >>> table = {"sex": ["f", "m", "m"] * 100, "y": [0, 1] * 150, "guess": [0, 1, 1] * 100}
+        >>> report = weakspot.audit(table, label="y", prediction="guess", protected="sex")
+        >>> report.fairness.to_frame().columns[:5]
+        ['attribute', 'reference', 'group', 'metric', 'n']
+        """
         cells = [
             ((attribute.name, attribute.reference, group.name, metric), one)
             for attribute in self.attributes

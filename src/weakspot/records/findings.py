@@ -21,7 +21,7 @@ Driver: TypeAlias = Literal[
 class Diagnosis(Record):
     summary: str
     kind: Literal["hard", "overconfident"] | None = None
-    """Whether the model's own probabilities foresee the loss; None without probabilities."""
+    """`hard` if the model's own probabilities predict these errors. None without probabilities."""
     expected: float | None = None
     """The metric in these rows if those probabilities were right."""
     driver: Driver | None = None
@@ -46,7 +46,10 @@ class Profile(Record):
 
 
 class Finding(Record):
-    """A confirmed failure. Its intervals allow for the whole search; its values do not."""
+    """A confirmed weak spot: a subgroup in which the metric is worse than in the other rows.
+
+    Its intervals allow for the whole search. Its values do not, so they tend to overstate the gap.
+    """
 
     rule: Rule
     n: int
@@ -59,21 +62,21 @@ class Finding(Record):
     why: str | None
     diagnosis: Diagnosis
     within: Rule | None = None
-    """For a pocket, the finding that it lies in."""
+    """The broader finding that contains this one."""
     also_described_as: tuple[Rule, ...] = ()
     errors: int | None = None
-    """Where each loss is 0 or 1, and there are no weights."""
+    """The number of errors. None unless each loss is 0 or 1 and there are no weights."""
     share_of_loss: float | None = None
-    """None where losses can be negative."""
+    """Its share of the total loss. None if losses can be negative."""
     caution: str | None = None
     profiles: tuple[Profile, ...] = ()
     examples: Examples | None = None
     overlapping_hypotheses: tuple[str, ...] = ()
-    """Those whose rules hold most of its rows, or lie mostly inside it."""
+    """The hypotheses whose rules cover most of its rows, or lie mostly inside it."""
     among_peers: AmongPeers | None = None
     """How the other models do in these rows. None without `peers`."""
     effective_n: float | None = None
-    """With weights: how many rows of equal weight would tell as much as its `n` rows."""
+    """With weights: how many rows of equal weight would be as informative as its `n` rows."""
     share_of_weight: float | None = None
     """With weights: its share of the population that the rows stand for."""
 
@@ -87,7 +90,7 @@ class TestedHypothesis(Record):
     source: Source
     verdict: Verdict
     statement: str
-    """The hypothesis as it was put."""
+    """The hypothesis as it was written."""
     columns: tuple[str, ...] = ()
     seen: bool = False
     n: int | None = None
@@ -96,21 +99,21 @@ class TestedHypothesis(Record):
     gap: Estimate | None = None
     p_adjusted: float | None = None
     reason: str | None = None
-    """Why it could not be tested, or how it was changed to be."""
+    """Why it could not be tested, how it was changed for the test, or what limits its verdict."""
     rows_needed: int | None = None
-    """For an undecided one, about how many rows inside it would settle it."""
+    """If it is undecided, about how many rows its subgroup would need for a verdict."""
     defect: Defect | None = None
-    """Set if its outcomes differ from those of like predictions elsewhere."""
+    """The defect that confirms it, if there is one."""
     caveat: Caveat | None = None
-    """Why a difference that was shown is no success of the hypothesis."""
+    """Why a real difference still says little in favour of the hypothesis."""
 
 
 class Detectable(Record):
-    """The mildest failure of one size that this audit would confirm in about 80% of samples."""
+    """The smallest gap that about 80% of audits would find in a subgroup of this size."""
 
     share: float
     n: int
     columns: int
     """How many columns its rule has."""
     gap: float | None
-    """None if no failure of that size could be confirmed."""
+    """None if even the largest possible gap would not be found."""

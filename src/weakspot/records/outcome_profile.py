@@ -13,7 +13,7 @@ class OutcomeBand(Record):
 
 
 class WorseBand(OutcomeBand):
-    """Shown to be worse than the other rows, and by enough to matter."""
+    """A class or range that is confirmed to be worse than the other rows, by enough to matter."""
 
     outside: Estimate
     gap: Estimate
@@ -21,12 +21,12 @@ class WorseBand(OutcomeBand):
 
 
 class OutcomeProfile(Record):
-    """Its intervals allow for all the classes or ranges that were compared."""
+    """The metric in each true class or range of predictions. Its intervals allow for them all."""
 
     by: Literal["class", "prediction"]
     column: str
     bands: tuple[OutcomeBand, ...]
-    """Of many classes, only the worst."""
+    """Each class or range. If there are many classes, only the worst."""
     worse: tuple[WorseBand, ...]
     """The clearest first. A range may span several of `bands`, or be the far end of one."""
 

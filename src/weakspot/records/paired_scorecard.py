@@ -8,13 +8,13 @@ Verdict: TypeAlias = Literal["better", "worse", "undecided"]
 
 
 class PairedMetric(Record):
-    """Both models by one metric, on the same rows. Each interval holds on its own."""
+    """One metric for both models, on the same rows. The intervals ignore the other metrics."""
 
     overall: Estimate
     """The new model's value."""
     baseline: Estimate
     gap: Estimate
-    """Positive: the new model is worse; by a metric without a better side, higher."""
+    """Positive if the new model is worse, or for a signed metric is higher."""
     p_value: float
     verdict: Verdict
     measure: Measure

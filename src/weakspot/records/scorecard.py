@@ -9,23 +9,23 @@ BASE_RATE, BEST_CONSTANT = "base_rate", "best_constant"
 
 
 class AgainstConstant(Record):
-    """The model beside the best constant prediction, whose value is the `best_constant`."""
+    """The model compared with the best constant prediction, whose value is the `best_constant`."""
 
     metric: str
     predicts: str
-    """In words."""
+    """What the constant predicts, in words."""
     gap: Estimate
-    """Paired. Positive means that the model is worse."""
+    """Measured on the same rows. Positive means that the model is worse."""
 
 
 class PredictionBand(Record):
-    """Rows with like predictions. The intervals of all bands hold at once."""
+    """Rows with similar predictions. The intervals allow for all the bands."""
 
     n: int
     predicted: float
     observed: Estimate
     spread: tuple[float, float] | None = None
-    """For an amount, the range of the middle 80% of the labels less their predictions."""
+    """For a numeric label, the middle 80% of the values of label minus prediction."""
 
     @property
     def is_off(self) -> bool:
@@ -36,12 +36,12 @@ class CheapestThreshold(Record):
     """It was chosen on a random half of the rows or clusters, and judged on the other half."""
 
     threshold: float | None
-    """None if it is cheapest to flag no row."""
+    """None if it is cheapest to predict negative for every row."""
     n: int
     cost: Estimate
-    """For each of those `n` rows."""
+    """The cost per row, on the `n` rows of the other half."""
     saving: Estimate | None
-    """Against the decisions as they are, if there are any."""
+    """The saving per row against the current predictions, if there are any."""
 
 
 class CostByThreshold(Record):
@@ -51,7 +51,7 @@ class CostByThreshold(Record):
     """None if the decisions were not made by a threshold."""
     thresholds: tuple[float, ...]
     costs: tuple[float, ...]
-    """For each row, on all rows."""
+    """The cost per row at each threshold, measured on all rows."""
     cheapest: CheapestThreshold | None = None
     """Only with `costs`."""
 
@@ -60,9 +60,9 @@ class ScorecardDetails(Record):
     output: Literal["class", "score", "probability", "confidence", "number"]
     """A `confidence` is the probability of the likeliest of several classes."""
     base_class: str | None = None
-    """Whose share the `base_rate` is. For an amount, that is the mean label."""
+    """The class whose share is the `base_rate`. None for a numeric label, which has its mean."""
     constants: Mapping[str, float] = {}
-    """The best that a constant prediction does by each metric."""
+    """The best value of each metric that a constant prediction reaches."""
     against_constant: AgainstConstant | None = None
     bands: tuple[PredictionBand, ...] = ()
     by_threshold: CostByThreshold | None = None

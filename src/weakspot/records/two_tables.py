@@ -8,12 +8,12 @@ Method: TypeAlias = Literal["confidence", "reweighting", "label_shift", "some_la
 
 
 class Parts(Record):
-    """They add up to the gap. Positive is worse."""
+    """The causes of a gap, which add up to it. Positive is worse."""
 
     mix: Estimate
-    """From other proportions of the cases that the reference has too."""
+    """From a different mix of the kinds of case that the reference also has."""
     concept: Estimate
-    """From like cases having a higher loss."""
+    """From the model doing worse on similar cases."""
     unseen: Estimate
     """From cases that are over 10 times as common in the target as in the reference."""
 
@@ -24,7 +24,7 @@ class Overlap(Record):
     auc: float
     """How well the features tell the tables apart: 0.5 not at all, 1 fully."""
     is_poor: bool
-    """If so, too few cases are alike to tell mix from concept."""
+    """True if the tables have too few similar cases to separate `mix` from `concept`."""
 
 
 class TargetEstimate(Estimate):

@@ -36,7 +36,7 @@ def deliver(
     assert command is not None
     form, destinations = options.pop("format", "text"), options.pop("out", [])
     if form not in _PRINTED_FORMATS:
-        raise OptionError(f"`format` is {form!r}. Choose {joined(_PRINTED_FORMATS, 'or')}.")
+        raise OptionError(f"--format is {form!r}. Choose {joined(_PRINTED_FORMATS, 'or')}.")
     forms = {path: format_of(path) for path in destinations}
 
     with stage("Working"):
@@ -78,8 +78,8 @@ def fails_either_way(
     ]
     if any(table == "-" or is_device(table) for table in tables):
         raise OptionError(
-            f"The gate cannot pass, as rows are unanswered and a pipe cannot be read again to "
-            f"count them as wrong. {CHOOSE_UNANSWERED}"
+            "The gate cannot pass: some rows are unanswered, and data from a pipe cannot be read "
+            f"a second time to count them as wrong. {CHOOSE_UNANSWERED}"
         )
     with stage("Counting unanswered rows as wrong"):
         has_failed = fails(verb(**options, unanswered="wrong"))

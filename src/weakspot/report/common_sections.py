@@ -36,7 +36,7 @@ def framed(
     openings = (MISREAD, DEPENDS_ON_UNANSWERED)
     doubt = next((one for one in openings for note in result.notes if note.startswith(one)), None)
     if doubt is not None:
-        lead = [Paragraph(f"As it stands: {headline}."), *lead]
+        lead = [Paragraph(f"Taken at face value, the result is: {headline}."), *lead]
         headline, tone = sentence_case(doubt.removeprefix(WARNING).rstrip(".")), "bad"
     return Document(
         title=title,
@@ -47,7 +47,7 @@ def framed(
         sections=[
             *sections,
             Section("Rules as SQL", list(sql_remarks(result))),
-            Section("What is promised and assumed", [in_full(Bullets(promise))]),
+            Section("Guarantees and assumptions", [in_full(Bullets(promise))]),
             Section("Notes", [Bullets(notes)]),
             Section("About this run", [in_full(*identity_of(result), _options(result))]),
         ],
@@ -67,16 +67,16 @@ def identity_of(result: Result) -> list[Block]:
     """Which data and which versions."""
     run = result.run
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
-    data = f"Data: {run.data}, {counted(run.rows, 'row')}, with the fingerprint"
+    data = f"Data: {run.data}, {counted(run.rows, 'row')}. Its fingerprint, a hash of the rows, is"
     return [
-        Paragraph((data, Code(run.fingerprint)), "quiet"),
+        Paragraph((data, Code(run.fingerprint), "."), "quiet"),
         Paragraph(f"Versions: {versions}.", "quiet"),
     ]
 
 
 def _options(result: Result) -> Folded:
     options: list[tuple[Line, Line]] = [
-        (Code(name), ", ".join(map(str, value)) if isinstance(value, list) else str(value))
+        (Code(name), Code(", ".join(map(str, value)) if isinstance(value, list) else str(value)))
         for name, value in result.run.options.items()
     ]
     return Folded("Options", [Grid(("Option", "Value"), options)])

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from weakspot.records.context import ContextReading, LlmUse, UntestedHypothesis
 from weakspot.report.document import (
-    Badge,
     Block,
     Bullets,
     Code,
@@ -18,11 +17,12 @@ from weakspot.report.document import (
 from weakspot.wording import counted, joined
 
 _READERS = {
-    "encoder": "A sentence encoder on this machine compared these words with the names and "
-    "common levels of the columns.",
-    "words": "The encoder was not available, so only exact words were compared with the names and "
-    "common levels of the columns.",
-    "llm": "A language model saw this text and a summary of each column, and no rows or losses.",
+    "encoder": "A small text model, run locally, matched these words by meaning to the names of "
+    "the columns and their common categories.",
+    "words": "The text model was not available, so these words were matched only by spelling to "
+    "the names of the columns and their common categories.",
+    "llm": "A language model saw this text and a summary of each column. It saw no rows and none "
+    "of the model's errors.",
 }
 
 
@@ -32,38 +32,42 @@ def context_section(reading: ContextReading | None) -> Section:
 
 def untested_section(hypotheses: Sequence[UntestedHypothesis]) -> Section:
     items: list[Line] = [
-        (Badge("untested"), Code(one.statement) if one.statement else "", one.why or "")
+        (Code(one.statement), f": {one.why}" if one.why else "") if one.statement else one.why or ""
         for one in hypotheses
     ]
-    caveat = Paragraph("These are guesses from the description alone. No data supports them yet.")
+    caveat = Paragraph("These guesses come from the description alone. No data has tested them.")
     return Section("For the new deployment (untested)", [caveat, Bullets(items)] if items else [])
 
 
 def _reading(reading: ContextReading) -> Iterator[Block]:
     if reading.text:
         yield in_full(Paragraph(f"“{reading.text}”"))
-    method = "Context only decides where to look hardest. The data alone decides what is reported."
+    method = "The context only decides where to look hardest. The data decides what is reported."
     yield in_full(Paragraph(f"{_READERS[reading.reader]} {method}", "quiet"))
     rows = [
         [one.phrase, one.column + ("" if one.level is None else f" = {one.level}")]
         for one in reading.matches
     ]
     if rows:
-        yield in_brief(Paragraph("; ".join(f"“{words}” as {column}" for words, column in rows)))
+        matches = joined(f"“{words}” to {column}" for words, column in rows)
+        yield in_brief(Paragraph(f"Words in the context were matched to columns: {matches}."))
     scored = [[*row, f"{m.similarity:.2f}"] for row, m in zip(rows, reading.matches, strict=True)]
-    yield in_full(Grid(("Words of the context", "Read as", "Similarity"), scored, (2,)))
+    yield in_full(Grid(("Words in the context", "Matched to", "Similarity"), scored, (2,)))
     if reading.protected:
-        yield in_full(Paragraph(f"Always examined, as protected: {joined(reading.protected)}."))
+        protected = joined(reading.protected)
+        yield in_full(Paragraph(f"Protected attributes always get a closer look: {protected}."))
     if reading.assessment:
-        yield Paragraph(f"The model's view, unchecked: {reading.assessment}")
+        yield Paragraph(
+            f"The language model's opinion, which was not checked: {reading.assessment}"
+        )
     if reading.suggests_failure is False:
-        yield Paragraph("The context suggests no particular failure. The search ran all the same.")
+        yield Paragraph("The context suggests no particular failure. The full search still ran.")
     if reading.llm:
         yield Paragraph(_usage(reading.llm), "quiet")
 
 
 def _usage(use: LlmUse) -> str:
-    text = f"{use.model}: {counted(use.requests, 'request')}"
+    text = f"The language model ({use.model}) answered {counted(use.requests, 'request')}"
     if use.input_tokens is None or use.output_tokens is None:
-        return f"{text}; it did not report its tokens."
-    return f"{text}, {use.input_tokens:,} tokens in and {use.output_tokens:,} out."
+        return f"{text}. It did not report how many tokens it used."
+    return f"{text}, using {use.input_tokens:,} input and {use.output_tokens:,} output tokens."

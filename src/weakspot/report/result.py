@@ -45,7 +45,7 @@ class Result(Record):
     format: Literal[1] = 1
     kind: str
     notes: tuple[str, ...]
-    """Each thing that was inferred, skipped or dropped."""
+    """Everything that was inferred, skipped or dropped. Warnings start with "Warning:"."""
     run: Run
 
     def model_post_init(self, _context: Any, /) -> None:
@@ -53,11 +53,26 @@ class Result(Record):
         vars(self).update(fields, run=self.run.model_copy(update={"origin": origin}))
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as JSON, which `weakspot.load` reads back."""
+        """The result as plain dictionaries and lists, exactly as a saved JSON file holds it.
+
+        >>> import weakspot
+        >>> table = {"site": ["a", "b"] * 100, "wrong": [1, 0, 0, 0] * 50}
+        >>> weakspot.audit(table, loss="wrong").to_dict()["findings"][0]["rule"]
+        "site = 'a'"
+        """
         return self.model_dump(mode="json")
 
     def save(self, path: Path) -> None:
-        """Write `.html`, `.md`, `.card.md` or `.json`. A file is written whole or not at all."""
+        """Save the report in the form that the name ends in: .html, .md, .card.md or .json.
+
+        The file is written whole or not at all. `weakspot.load` reads the JSON form back.
+
+        >>> import weakspot
+        >>> table = {"site": ["a", "b"] * 100, "wrong": [1, 0, 0, 0] * 50}
+        >>> weakspot.audit(table, loss="wrong").save("audit.json")
+        >>> weakspot.load("audit.json").overall.value
+        0.25
+        """
         content = self._as(form := format_of(path))
         if form == "json" and not is_saved_result(os.path.expanduser(path)):
             # A result knows its inputs only by their names.

@@ -57,22 +57,30 @@ def sql_remarks(result: BaseModel) -> Iterator[Block]:
     if rewritten := [rule for rule in rules if as_sql(rule) != str(rule)]:
         title = syntax_of(origin_of_rule(rewritten[0]).dialect).title
         yield Paragraph(
-            f"Rules that are set as code are in the SQL of {title}. Options and claims take a rule "
-            "as the JSON has it."
+            f"The rules in this report are written in the SQL of {title}. To use one in an option "
+            "or a claim, copy it from the JSON report instead."
         )
     elif differing := {rule: sql for rule in rules if (sql := _other_sql(rule))}:
         reasons = dict.fromkeys(reason for rule in differing for reason in _reasons(rule))
         yield Paragraph(
-            f"As printed, some rules do not select the same rows in DuckDB: {'; '.join(reasons)}. "
-            'In a query, use rule.to_sql("duckdb"), which the full report lists.'
+            (
+                "As printed, some rules do not select the same rows in DuckDB: "
+                f"{'; '.join(reasons)}. In a query, use the form that the full report lists, or",
+                Code('rule.to_sql("duckdb")'),
+                ".",
+            )
         )
         rows = [(Code(str(rule)), Code(sql)) for rule, sql in differing.items()]
         yield in_full(Grid(("Rule", "In DuckDB"), rows))
     columns = {name: one for origin in origins for name, one in origin.columns.items()}
     if converted := [name for name, one in columns.items() if one.is_converted]:
         yield Paragraph(
-            f"Values in {listed(converted)} were changed as they were read. A query on the stored "
-            "values may select other rows than rule.mask(data) does."
+            (
+                f"Values in {listed(converted)} were changed as they were read. A query on the "
+                "stored values may not select the same rows as",
+                Code("rule.mask(data)"),
+                ".",
+            )
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from weakspot.outcomes.metrics import METRICS
 from weakspot.records.base import Estimate, Measure
@@ -21,24 +22,26 @@ from weakspot.report.document import (
 from weakspot.report.gaps import change_words
 from weakspot.report.numbers import RATES, Units, metric_words, number, percent, sentence_case
 from weakspot.report.scorecard_plots import AMOUNTS, band_plot, threshold_plot
+from weakspot.wording import interval_name, joined, plain_number
 
 _MEANINGS = {
-    "cost": "what its errors cost, over all rows",
-    "precision": "the share of its flags that are right",
-    "recall": "the share of positive rows that it flags",
-    "false_positive_rate": "the share of negative rows that it flags",
+    "cost": "the average cost of errors per row",
+    "precision": "the share of positive predictions that are right",
+    "recall": "the share of positive rows that the model finds",
+    "false_positive_rate": "the share of negative rows that are predicted positive",
     "f1": "precision and recall in one number; 1 is best",
     "macro_f1": "the mean of each class's F1; 1 is best",
-    "auc": "how often a positive row outscores a negative one",
-    "average_precision": "precision over all thresholds; 1 is best",
-    "log_loss": "punishes confident mistakes; 0 is best",
-    "brier": "the squared error of the probabilities; 0 is best",
-    "calibration_error": "the mean gap between probability and outcome",
+    "auc": "how often a positive row scores higher than a negative one",
+    "average_precision": "precision averaged over all thresholds; 1 is best",
+    "log_loss": "how wrong the probabilities are, punishing confident mistakes most; 0 is best",
+    "brier": "the mean squared error of the probabilities; 0 is best",
+    "calibration_error": "the mean gap between predicted probability and observed rate",
     "absolute_error": "the mean size of an error",
-    "rmse": "the root of the mean squared error",
-    "r2": "the share of the variance that it explains",
-    "bias": "the mean prediction less the mean label",
+    "rmse": "the square root of the mean squared error",
+    "r2": "the share of the variance that the model explains",
+    "bias": "the mean prediction minus the mean label",
 }
+_KEY = "The best constant is the best result of a model that gives every row the same output."
 _IN_BRIEF = ("auc", "precision", "recall", "macro_f1", "r2", "bias")
 
 
@@ -51,21 +54,17 @@ class ScorecardView:
     """Of that metric, which is the report's own."""
     alpha: float
 
-    def lead(self) -> Iterator[Block]:
-        if sentences := [*self._on_constant(), *self._on_skill()]:
-            yield Paragraph(" ".join(sentences))
-
     def sections(self) -> list[Section]:
         details, plots = self.details, []
         if len(details.bands) > 1:
-            plots.append(band_plot(details, self._level))
+            plots.append(band_plot(details, self.alpha))
         if details.by_threshold:
             plots.append(threshold_plot(details.by_threshold))
         calibration = self.calibration()
         blocks: list[Block] = [
             in_brief(Paragraph(self._in_brief())),
-            in_full(Paragraph(self._on_base_rate()), self.table(), Paragraph(self._key(), "quiet")),
-            *([in_brief(Paragraph(calibration))] if calibration else []),
+            in_full(Paragraph(self._on_base_rate()), self.table(), Paragraph(_KEY, "quiet")),
+            *([Paragraph(calibration)] if calibration else []),
             Plots(plots),
             in_full(Folded("The outcomes in each range of predictions", list(self._plotted()))),
         ]
@@ -83,7 +82,8 @@ class ScorecardView:
                         "" if constant is None else units.value(constant),
                     ]
                 )
-        return Grid(("Metric", "The model", "Best constant"), rows, (1, 2))
+        headers = ("Metric", f"The model ({interval_name(self.alpha)})", "Best constant")
+        return Grid(headers, rows, (1, 2))
 
     def calibration(self) -> str:
         details, bands = self.details, self.details.bands
@@ -92,35 +92,35 @@ class ScorecardView:
         if details.output == "score":
             first, last = bands[0], bands[-1]
             return (
-                "The score is no probability, so only its order can be judged. The share of "
-                f"“{details.base_class}” goes from {percent(first.observed.value)} at a score of "
-                f"{first.predicted:.4g} to {percent(last.observed.value)} at {last.predicted:.4g}."
+                "The score is not a probability, so only its ranking can be judged. The share of "
+                f"rows labelled “{details.base_class}” goes from {percent(first.observed.value)} "
+                f"at a score of {plain_number(first.predicted, 4)} to "
+                f"{percent(last.observed.value)} at {plain_number(last.predicted, 4)}."
             )
-        units = AMOUNTS if details.output == "number" else RATES
-        what = "predictions" if details.output == "number" else "probabilities"
+        is_amount = details.output == "number"
+        units = AMOUNTS if is_amount else RATES
+        what = "predictions" if is_amount else "probabilities"
+        outcome = "true values average" if is_amount else "observed rate is"
         if not (off := [band for band in bands if band.is_off]):
             reach = max(_farthest(band) for band in bands)
             return (
-                f"Over all rows, the {what} were not shown to be too high or too low at any level. "
-                f"A gap of up to {units.gap(reach)} to the mean outcome cannot be ruled out."
+                f"Taking all rows together, no range of the {what} was shown to be too high or too "
+                f"low. They could still be off by up to {units.gap(reach)}."
             )
         worst = max(off, key=lambda band: abs(band.observed.value - band.predicted))
         ways = {"high" if band.predicted > band.observed.value else "low" for band in off}
         return (
             f"The {what} are not calibrated: they are too {' or too '.join(sorted(ways))} in "
-            f"{len(off)} of {len(bands)} ranges. Where the model says about "
-            f"{units.value(worst.predicted)}, the mean outcome is {units.estimate(worst.observed)}."
+            f"{len(off)} of {len(bands)} ranges. Where the model predicts about "
+            f"{units.value(worst.predicted)}, the {outcome} {units.estimate(worst.observed)}."
         )
 
     def promise(self) -> Iterator[str]:
         yield (
-            f"Each interval of the scorecard is a {self._level} interval by itself, so among many, "
-            "one may miss. The best constant is chosen on these rows, which favours it slightly."
+            f"Each interval in the scorecard is a separate {interval_name(self.alpha)}, so one of "
+            "many may miss the true value. The best constant is chosen on these same rows, which "
+            "favours it slightly."
         )
-
-    @property
-    def _level(self) -> str:
-        return f"{100 * (1 - self.alpha):.10g}%"
 
     def _units(self, name: str) -> Units:
         return Units(self.measure if name == self.metric else METRICS[name].measure)
@@ -128,77 +128,80 @@ class ScorecardView:
     def _meaning(self, name: str) -> list[Remark]:
         return [Remark(f"({_MEANINGS[name]})")] if name in _MEANINGS else []
 
-    def _key(self) -> str:
-        return (
-            f"In brackets is each value's {self._level} interval. The best constant is the best "
-            "that a model can do which gives every row the same output."
-        )
-
     def _on_base_rate(self) -> str:
         estimate, name = self.estimates[BASE_RATE], self.details.base_class
         if name is None:
-            return f"The mean label is {AMOUNTS.estimate(estimate)}."
-        return f"The base rate, or share of rows labelled “{name}”, is {RATES.estimate(estimate)}."
+            return f"The mean label is {AMOUNTS.estimate(estimate, self.alpha)}."
+        return f"The share of rows labelled “{name}” is {RATES.estimate(estimate, self.alpha)}."
 
     def _in_brief(self) -> str:
         parts = [
-            f"{metric_words(name)} {self._units(name).value(self.estimates[name].value)}"
+            f"the {metric_words(name)} is {self._units(name).value(self.estimates[name].value)}"
+            + " (guessing gives 0.5)" * (name == "auc")
             for name in _IN_BRIEF
             if name in self.estimates and name != self.metric
         ]
-        listing = f"{sentence_case(', '.join(parts))}. " * bool(parts)
-        return listing + self._on_base_rate()
+        return f"{sentence_case(joined(parts))}. " * bool(parts) + self._on_base_rate()
 
-    def _on_constant(self) -> Iterator[str]:
+    def against_constant(self, *, is_first: bool) -> str:
+        """The first interval of a report is named."""
         if (against := self.details.against_constant) is None:
-            return
+            return ""
         units, words = self._units(against.metric), metric_words(against.metric)
         value = units.value(self.estimates[BEST_CONSTANT].value)
         opening = f"Always predicting {against.predicts} would make the {words} {value}"
         if against.gap.low <= 0 <= against.gap.high:
-            yield f"{opening}, and the model was not shown to do better."
-        else:
-            yield f"{opening}; the model is {change_words(against.gap, units)}."
+            return f"{opening}. The model is tied with that: it was not shown to do better."
+        change = change_words(against.gap, units, self.alpha if is_first else None)
+        return f"{opening}, so the model is {change}."
 
-    def _on_skill(self) -> Iterator[str]:
-        if auc := self.estimates.get("auc"):
-            yield f"Its AUC is {AMOUNTS.estimate(auc)}, where chance gives 0.5."
-        elif r2 := self.estimates.get("r2"):
-            yield f"Its R² is {AMOUNTS.estimate(r2)}."
+    def if_worse_than_constant(self) -> str:
+        if (against := self.details.against_constant) is None or against.gap.low <= 0:
+            return ""
+        return "Do not rely on the model until you know why a constant prediction beats it."
 
     def cheapest_threshold(self) -> str:
         if (curve := self.details.by_threshold) is None or curve.cheapest is None:
             return ""
         best, saving = curve.cheapest, curve.cheapest.saving
-        choice = (
-            "Flagging no row" if best.threshold is None else f"A threshold of {best.threshold:.6g}"
-        )
+        choice = "Predicting negative for every row"
+        if best.threshold is not None:
+            choice = f"A threshold of {plain_number(best.threshold)}"
         if best.threshold == curve.thresholds[0]:
-            choice += ", which flags nearly every row,"
-        now = (
-            "the present decisions" if curve.current is None else f"the present {curve.current:.6g}"
-        )
-        if curve.current is not None and best.threshold == curve.current:
-            return f"No threshold was found that costs less than {now}."
+            choice += ", which makes nearly every prediction positive,"
+        now = "the current predictions"
+        if curve.current is not None:
+            now = f"the current threshold of {plain_number(curve.current)}"
+            if best.threshold == curve.current:
+                return f"No threshold was found that costs less than {now}."
         opening = (
-            f"{choice} cost least on half of the rows. On the other {best.n:,} it costs "
-            f"{number(best.cost.value)} a row"
+            f"{choice} was cheapest on a random half of the rows. Tested on the other {best.n:,}, "
+            f"it costs {number(best.cost.value)} per row"
         )
         if saving is None:
             return f"{opening} ({AMOUNTS.span(best.cost)})."
         if saving.low > 0:
-            return f"{opening}, which saves {AMOUNTS.estimate(saving)} against {now}."
+            return f"{opening}, which is {AMOUNTS.estimate(saving)} less than with {now}."
         return f"{opening}, which was not shown to be less than with {now}."
+
+    def better_threshold(self) -> str:
+        """Advice, if another threshold was shown to cost less."""
+        best = self.details.by_threshold.cheapest if self.details.by_threshold else None
+        if best is None or best.saving is None or best.saving.low <= 0:
+            return ""
+        if best.threshold is None:
+            return "Check the costs: at these prices, it is cheapest never to act on the model."
+        return f"Move the threshold to {plain_number(best.threshold)}."
 
     def _plotted(self) -> Iterator[Block]:
         details = self.details
         units = AMOUNTS if details.output == "number" else RATES
-        said = "{:.4g}".format if details.output == "score" else units.value
+        said = partial(plain_number, digits=4) if details.output == "score" else units.value
         yield Grid(
             (
                 "Mean score" if details.output == "score" else "Mean prediction",
                 "Rows",
-                "Mean outcome",
+                f"Mean outcome ({interval_name(self.alpha)})",
             ),
             [
                 [said(one.predicted), f"{one.n:,}", units.estimate(one.observed)]

@@ -4,15 +4,16 @@ from weakspot.records.base import Measure
 from weakspot.records.scorecard import CostByThreshold, PredictionBand, ScorecardDetails
 from weakspot.report.numbers import RATES, Units
 from weakspot.report.xy_plot import Marker, Point, Series, XYPlot
-from weakspot.wording import counted
+from weakspot.wording import counted, interval_name, plain_number
 
 AMOUNTS = Units(Measure(is_rate=False, higher_is_better=False))
 
 
-def band_plot(details: ScorecardDetails, level: str) -> XYPlot:
+def band_plot(details: ScorecardDetails, alpha: float) -> XYPlot:
     bands = details.bands
     whiskers = (
-        f"Each dot is a range of predictions. The whiskers hold at once, with a chance of {level}."
+        f"Each dot is a range of predictions. Its bar is a {interval_name(alpha)}, widened to "
+        "allow for comparing several."
     )
     if details.output == "number":
         return _residual_plot(bands, whiskers)
@@ -61,7 +62,7 @@ def _residual_plot(bands: tuple[PredictionBand, ...], caption: str) -> XYPlot:
             Series("Mean", [_point(band, band.predicted) for band in bands]),
         ],
         x_label="Prediction",
-        y_label="Label less prediction",
+        y_label="Label minus prediction",
         caption=f"Above 0, the model predicts too little. {caption}",
     )
 
@@ -76,20 +77,20 @@ def threshold_plot(curve: CostByThreshold) -> XYPlot:
     if curve.cheapest and (best := curve.cheapest.threshold) is not None:
         series.append(Series("Cheapest on half of the rows", [Point(best, costs[best])]))
     caption = (
-        "Both kinds of error count alike here. Set costs to price them, and to find the "
-        "threshold that costs least."
+        "False positives and false negatives count equally here. Use the costs option to price "
+        "them and find the cheapest threshold."
         if is_plain
-        else f"A false positive costs {curve.false_positive:,.10g}, and a false negative "
-        f"{curve.false_negative:,.10g}."
+        else f"A false positive costs {plain_number(curve.false_positive, 10)}, and a false "
+        f"negative costs {plain_number(curve.false_negative, 10)}."
     )
     return XYPlot(
         title=f"{'Error rate' if is_plain else 'Cost'} by threshold",
         show=units.value,
         show_tick=units.tick,
         series=series,
-        x_label="The least score that is flagged",
+        x_label="Threshold",
         y_label="Error rate" if is_plain else "Cost per row",
-        marker=None if curve.current is None else Marker(curve.current, "The present threshold"),
+        marker=None if curve.current is None else Marker(curve.current, "Current threshold"),
         y_reach=[0],
         caption=caption,
     )

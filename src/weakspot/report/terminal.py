@@ -66,9 +66,10 @@ def _document(document: Document) -> Iterator[RenderableType]:
 
 
 def _blocks(blocks: Sequence[Block]) -> Iterator[RenderableType]:
-    previous = None
-    for block in visible(blocks, "terminal"):
-        if isinstance(previous, Card):
+    previous, shown = None, visible(blocks, "terminal")
+    has_many_labels = sum(map(_is_labelled, shown)) > 1
+    for block in shown:
+        if isinstance(previous, Card) or (has_many_labels and _is_labelled(block)):
             yield Text()
         previous = block
         match block:
@@ -85,6 +86,12 @@ def _blocks(blocks: Sequence[Block]) -> Iterator[RenderableType]:
             case Card(number, title, code, _, inner):
                 heading = _text(Code(code) if code else title, "bold")
                 yield _hanging(f"{number:>2}. ", Group(heading, *_blocks(inner)))
+
+
+def _is_labelled(block: Block) -> bool:
+    return isinstance(block, Paragraph) and any(
+        isinstance(part, Strong) for part in parts_of(block.line)[:1]
+    )
 
 
 def _grid(grid: Grid) -> Table:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from weakspot.records.outcome_profile import WorseClass
 from weakspot.report.document import Grid, Line, Section
 from weakspot.report.numbers import Units
-from weakspot.wording import shortened
+from weakspot.wording import interval_name, plain_percent, shortened
 
 
 def where_worse(classes: Sequence[WorseClass]) -> str:
@@ -16,7 +16,7 @@ def where_worse(classes: Sequence[WorseClass]) -> str:
 
 
 def worse_classes_section(
-    classes: Sequence[WorseClass], units: Units, before: str, now: str
+    classes: Sequence[WorseClass], units: Units, before: str, now: str, alpha: float | None = None
 ) -> Section:
     rows: list[list[Line]] = [
         [
@@ -24,17 +24,18 @@ def worse_classes_section(
             f"{one.n:,}",
             units.value(one.before.value),
             units.value(one.inside.value),
-            f"{units.gap(one.gap.value)} ({units.gap_span(one.gap)})",
+            units.gap_estimate(one.gap),
         ]
         for one in classes
     ]
-    headers = ("True class", "Rows", before, now, "Worse by")
+    gap = "Worse by" if alpha is None else f"Worse by ({interval_name(alpha)})"
+    headers = ("True class", "Rows", before, now, gap)
     return Section("True classes that got worse", [Grid(headers, rows, (1, 2, 3, 4))])
 
 
 def worse_classes_promise(classes: Sequence[WorseClass], alpha: float) -> Iterator[str]:
     if classes:
         yield (
-            "The true classes are tested apart from the rules. The chance that any is wrongly said "
-            f"to have got worse is about {50 * alpha:.10g}% or less."
+            "The true classes are tested separately from the subgroups. The chance that any class "
+            f"is wrongly said to have got worse is about {plain_percent(alpha / 2)} or less."
         )

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Literal, TypeAlias
 
 from weakspot.report.plots import Plot, Scale
+from weakspot.wording import plain_number
 
 Colour: TypeAlias = Literal["mark", "second", "good", "other", "ink"]
 
@@ -63,7 +64,7 @@ class XYPlot(Plot):
     series: Sequence[Series]
     x_label: str
     y_label: str
-    show_x: Callable[[float], str] = "{:,.6g}".format
+    show_x: Callable[[float], str] = plain_number
     periods: Sequence[str] = ()
     """Names for x = 0, 1, 2 and so on, in place of numbers. A few of them label the axis."""
     marker: Marker | None = None

@@ -20,6 +20,7 @@ from weakspot.outcomes.losses import Scored
 from weakspot.progress import stage
 from weakspot.propose.sources import HypothesisSources
 from weakspot.records.findings import Finding
+from weakspot.report.numbers import metric_words
 from weakspot.report.run_record import profiled_run
 from weakspot.search.bookkeeping import bookkeeping_columns, bookkeeping_warnings
 from weakspot.search.defects.rows import DefectRows
@@ -49,30 +50,52 @@ _UNDEFINED |= dict.fromkeys(("findings", "searched", "detectable", "unknown"), (
 
 
 class AuditReport(AuditResult):
-    """What `audit` returns."""
+    """The result of `audit`. Print it for a summary, or save it as a full report."""
 
     _document = view.document
     _model_card = view.model_card
 
     def to_claims(self, data: Data) -> str:
-        """A claims file that tests for a repair of each result. `data` is the audited table."""
+        """Return the text of a claims file, with a claim for each defect and weak spot.
+
+        Each claim says that the problem has been at least half fixed, so `check` can test a
+        repaired model against it on new rows. `data` is the table that was audited.
+
+        >>> import weakspot
+        >>> table = {"site": ["a", "b"] * 100, "wrong": [1, 0, 0, 0] * 50}
+        >>> print(weakspot.audit(table, loss="wrong").to_claims(table))
+        # Regression tests from an audit of ...
+        where = "site = 'a'"
+        at_most = 0.25
+        ...
+        """
         return claims_from_audit(self, read_table(data, reading_of(self)))
 
 
 @takes(AuditOptions)
 def audit(options: AuditOptions) -> AuditReport:
-    """Find where a model is wrong in a way that can be fixed, and where its errors concentrate.
+    """Find the subgroups in which a model fails, and confirm that they are not due to chance.
 
-    A defect is a subgroup whose outcomes differ from those of like predictions elsewhere. A finding
-    is one with a higher expected loss than the other rows. With probability at least 1 - `alpha`,
-    all of both are real, however many rules were searched. That assumes independent rows (or
-    clusters) that the model was not trained on, and hypotheses written without seeing these losses.
+    The report lists two kinds of subgroup. In a defect (`defects`), the predictions are too high,
+    too low or too confident, compared with other rows that get similar predictions. In a weak spot
+    (`findings`), the metric is worse than in the other rows, perhaps because the cases are hard.
 
-    Defects need a score or a numeric prediction; neither `metric` nor
-    `threshold` affects them. Results under `min_gap` are left out, and a hypothesis shown to be
-    under it is refuted (by default, under a quarter of the overall loss). For defects it is in the
-    unit of the outcome. With `peers`, a defect is instead a subgroup in which the model does worse
-    than the other models' results predict, and each finding says whether they share it.
+    With a probability of at least 1 - `alpha`, every one of them is real, however many subgroups
+    were searched. That assumes independent rows (or clusters) that the model was not trained on,
+    and hypotheses that were written without looking at the errors in this data.
+
+    Defects need a score or a numeric prediction, and do not depend on `metric` or `threshold`.
+    With `peers`, a defect is instead a subgroup in which the model does worse than the other
+    models' results would suggest, and each weak spot says whether those models share it.
+
+    >>> import numpy as np, weakspot
+    >>> rng = np.random.default_rng(0)
+    >>> region, risk = rng.choice(["north", "south", "west"], 3000), rng.uniform(0.1, 0.6, 3000)
+    >>> defaulted = rng.random(3000) < risk + 0.3 * (region == "west")
+    >>> table = {"region": region, "risk": risk, "defaulted": defaulted}
+    >>> report = weakspot.audit(table, label="defaulted", score="risk")
+    >>> [(str(defect.rule), defect.kind) for defect in report.defects]
+    [("region = 'west'", 'too_low')]
     """
     search, seed = SearchOptions.of(options), options.seed
     media, sources = Media.of(options, seed), HypothesisSources(ProposalOptions.of(options), seed)
@@ -93,7 +116,8 @@ def audit(options: AuditOptions) -> AuditReport:
         common |= scorecard() | {"fairness": fairness()}
         notes += [*plan.notes, *of_scores]
         if not found.counted:
-            cause = f"are no {losses.metric.counts}, so {losses.metric.name} is undefined."
+            metric = metric_words(losses.metric.name)
+            cause = f"are no {losses.metric.counts}, so the {metric} is undefined."
             notes.append(f"Warning: there {cause}")
             if not plan.finds_defects:
                 stated = tuple(untested(one, f"There {cause}") for one in sources.stated)

@@ -16,6 +16,7 @@ from weakspot.options.roles import Roles
 from weakspot.outcomes.metrics import METRICS
 from weakspot.records.defects import Defect
 from weakspot.records.findings import Finding
+from weakspot.report.hypotheses import DEFECT_WORDS
 from weakspot.report.numbers import Units
 from weakspot.rules.rule import Rule, node_of
 from weakspot.rules.tree import all_of
@@ -47,7 +48,7 @@ def claims_from_audit(report: AuditResult, audited: Table) -> str:
     """TOML with a claim for each defect and finding: that half of its gap has been closed."""
     lines = [
         f"# Regression tests from an audit of {printable(report.run.data)}, for fresh rows.",
-        "# Each claims that a subgroup is at least halfway back to the level of the other rows,",
+        "# Each claims that a subgroup has closed at least half of its gap to the other rows,",
         "# so it fails until the model is repaired. Edit the limits to say what you need.",
         "",
     ]
@@ -59,7 +60,7 @@ def claims_from_audit(report: AuditResult, audited: Table) -> str:
     for key, value in options.items():
         is_unnamed = isinstance(value, str) and _PLACEHOLDER.fullmatch(value)
         if key in ("model", "join") or (is_unnamed and key in _CARRIED_OVER):
-            lines.append(f"# The audit was given `{key}`. Pass it to the check as well.")
+            lines.append(f"# The audit was given the {key} option. Pass it to the check as well.")
         elif key == "costs" and (costs := Roles(costs=cast(Any, value)).costs):
             lines.append(f"costs = {{ {', '.join(f'{k} = {v!r}' for k, v in costs.items())} }}")
         elif key in _CARRIED_OVER:
@@ -68,7 +69,7 @@ def claims_from_audit(report: AuditResult, audited: Table) -> str:
     lines += _chosen_on(report, audited)
     task = METRICS[report.metric].task
     if task is not None:
-        lines.append("beats_guessing = true  # Or a constant model could pass.")
+        lines.append("beats_guessing = true  # Otherwise a constant prediction could pass.")
     for defect in report.defects:
         lines += _defect_claims(report, defect)
     for finding in report.findings:
@@ -87,7 +88,7 @@ def _overall_claim(report: AuditResult) -> list[str]:
     limit = min(max(limit, 0.0), 1.0) if report.measure.is_rate and edge >= 0 else limit
     return [
         "",
-        "# This guards the overall level, with room for chance.",
+        "# This checks that the model has not become worse overall, with a margin for chance.",
         "[[claim]]",
         'name = "The overall level holds"',
         _bound(report, limit, edge - report.overall.value),
@@ -100,7 +101,7 @@ def _chosen_on(report: AuditResult, audited: Table) -> list[str]:
     if audited.frame.height != report.run.rows or not set(report.searched) <= set(known):
         raise DataError(
             f"{audited.name} is not the table that was audited. Pass that one, with any joined "
-            "columns, so that `check` can recognise its rows."
+            "columns, so that the check command can recognise its rows."
         )
     roles = (report.run.options.get(role) for role in ("label", "cluster", "id"))
     # Lists, such as embeddings, are no part of a fingerprint.
@@ -119,10 +120,14 @@ def _defect_claims(report: AuditResult, defect: Defect) -> Iterator[str]:
     if peers := report.defect_search.peers:
         halfway = (defect.observed.value + defect.expected) / 2
         is_of_errors = peers.outcome == "right" and not report.measure.higher_is_better
-        yield from ("", "# It was below its peers here.", *_opening("Defect repaired", defect.rule))
+        yield from (
+            "",
+            "# It was behind the other models.",
+            *_opening("Defect repaired", defect.rule),
+        )
         yield _bound(report, 1 - halfway if is_of_errors else halfway, defect.gap)
         return
-    show = DefectCards(report.defects, report.defect_search).units.gap
+    show = DefectCards(report.defects, report.defect_search, report.alpha).units.gap
     sides = [(defect.rule, defect.kind, defect.gap)]
     if is_off_both_ways(defect):
         sides = [
@@ -137,7 +142,7 @@ def _defect_claims(report: AuditResult, defect: Defect) -> Iterator[str]:
     for rule, kind, gap in sides:
         metric = "calibration_slope_gap" if kind == "too_sure" else "calibration_gap"
         metric += "" if defect.for_class is None else f"@{defect.for_class}"
-        yield from ("", f"# Its predictions were {kind.replace('_', ' ')} by {show(gap)}.")
+        yield from ("", f"# Its predictions were {DEFECT_WORDS[kind]} by {show(gap)}.")
         yield from _opening("Defect repaired", rule)
         yield from (f"metric = {toml_value(metric)}", f"at_most = {_rounded(gap / 2, gap / 2)}")
 

@@ -20,9 +20,19 @@ if TYPE_CHECKING:
 _DEFECT_GATE = {"fail_on_defects": Option(bool, "Exit with status 1 if there is a defect.")}
 _OF_A_BRIEF = ("context", "requirements", "depth", "min_size", "max_size", "must_include")
 _EXPORTS = {
-    "save_membership": Option(str, "Save the table with a column for each finding.", "FILE"),
-    "save_weights": Option(str, "Save the table with row weights for retraining.", "FILE"),
-    "save_claims": Option(str, "Save defects and findings as claims for `check`.", "FILE.toml"),
+    "save_membership": Option(
+        str, "Save the table with a true or false column for each weak spot.", "FILE"
+    ),
+    "save_weights": Option(
+        str,
+        "Save the table with weights for retraining, which are higher in the weak spots.",
+        "FILE",
+    ),
+    "save_claims": Option(
+        str,
+        "Save a claim for each defect and weak spot, for the check command to test later.",
+        "FILE.toml",
+    ),
 }
 
 
@@ -30,8 +40,9 @@ _EXPORTS = {
 def _audit(given: Given) -> int:
     """Where does this model fail?
 
-    Lists the subgroups in which predictions are too high, too low or too sure (defects), and
-    those in which errors concentrate (findings). For example:
+    Searches a table of features, labels and predictions for two kinds of subgroup. In a defect,
+    the predictions are systematically too high, too low or too confident. In a weak spot, the
+    model makes more errors than elsewhere. For example:
 
     weakspot audit predictions.csv --label defaulted --score risk --out report.html
     """
@@ -51,7 +62,8 @@ def deliver_gated(
     gates = [name for name in ("defects", "findings") if given.pop(f"fail_on_{name}", False)]
     if "findings" in gates and given.get("find") == "defects":
         raise OptionError(
-            "With `find` set to defects there are no findings to fail on. Use --fail-on-defects."
+            "--fail-on-findings fails on weak spots, but the find option is set to defects, so "
+            "weak spots are not searched for. Use --fail-on-defects instead."
         )
     report = deliver(audit, given, also)
     if not gates:
@@ -71,18 +83,18 @@ def deliver_gated(
 def _why_untested(report: "AuditReport", gates: list[str]) -> str | None:
     if "defects" in gates and report.defect_search is None:
         return (
-            "defects were not searched for. They need a score or a numeric prediction, "
-            "and `find` set to both or defects."
+            "defects were not searched for. That needs a score or a numeric prediction, "
+            "and the find option set to both or defects."
         )
     if "defects" in gates and any(CHOOSE_UNANSWERED in note for note in report.notes):
         return f"unanswered rows may hide a defect. {CHOOSE_UNANSWERED}"
     if "findings" in gates and report.overall is None:
-        return "the metric counts none of these rows. Choose another `metric`."
+        return "the metric counts none of these rows. Choose another metric."
     is_too_small = any("nothing was searched" in note for note in report.notes)
     if is_too_small or set(report.searched) <= set(report.bookkeeping):
         return (
-            "no subgroups of the cases could be searched. The report says why. To gate on the "
-            "metric itself, use `check`."
+            "no subgroups of the cases could be searched. The report says why. To set a limit "
+            'on the overall metric, use "weakspot check".'
         )
     return None
 
@@ -93,10 +105,11 @@ def _why_untested(report: "AuditReport", gates: list[str]) -> str | None:
     AuditOptions.declared(*_OF_A_BRIEF),
 )
 def _prompt(given: Given) -> None:
-    """Print the brief for any chat model.
+    """Print a prompt that asks any chat model for hypotheses.
 
-    It is exactly what --llm sends first: your words and a summary of each column. Save the
-    reply in a file, and pass that to `weakspot audit --hypotheses`.
+    This is exactly what --llm would send first: your description and a summary of each column.
+    Paste it into a chat, save the reply in a file, and pass that file to "weakspot audit" with
+    --hypotheses.
     """
     from weakspot.verbs.audit.prompt import prompt
     from weakspot.wording import printable

@@ -27,7 +27,8 @@ def exporters(
         check_destination(path, [".toml"] if option == "save_claims" else TABLE_ENDINGS)
     if paths and (data == STANDARD_INPUT or is_device(data)):
         raise OptionError(
-            "A table from standard input or a pipe cannot be read again to save from. Pass a file."
+            "The --save options need to read the table a second time, which is not possible with "
+            "standard input or a pipe. Pass the table as a file."
         )
     roles = replace(Roles(**{k: v for k, v in given.items() if k in Roles.declared()}), model=None)
 

@@ -16,7 +16,6 @@ from weakspot.report.document import (
     Figures,
     Folded,
     Grid,
-    Line,
     Only,
     Paragraph,
     Picture,
@@ -31,49 +30,17 @@ from weakspot.report.rules import as_sql, has_pattern, in_words
 from weakspot.rules.learned import is_learned
 from weakspot.rules.rule import Rule, node_of
 from weakspot.rules.tree import leaves
-from weakspot.wording import counted, shortened
+from weakspot.wording import counted, interval_name, shortened
 
 _QUOTES = 3
-_FORESEEN_BY = {"user": "your hypothesis", "context": "the context", "llm": "the language model"}
-_KINDS = {"hard": Badge("hard cases"), "overconfident": Badge("confidently wrong", "bad")}
-_ADVICE_BY_KIND = {
-    "hard": (
-        "The model's probabilities already mark these cases as uncertain. Send the least certain "
-        "to a person, or add features that tell them apart; more of the same data will help little."
-    ),
-    "overconfident": (
-        "Do not rely on the model's confidence here. Check these rows for wrong labels and faulty "
-        "inputs, and add new training rows like them. `weakspot repair` can correct the confidence."
-    ),
-}
-_ADVICE_BY_DRIVER = {
-    "over_prediction": "The error is mostly one-sided. Look for what lowers the truth here and is "
-    "missing from the features.",
-    "under_prediction": "The error is mostly one-sided. Look for what raises the truth here and is "
-    "missing from the features.",
-    "confusion": "Read examples of the confused classes, and check that their labels and features "
-    "tell them apart.",
-}
+_SUGGESTED_BY = {"user": "you", "context": "the context", "llm": "the language model"}
+_KINDS = {"hard": Badge("hard cases"), "overconfident": Badge("overconfident", "bad")}
 _HARD_CASES = (
-    "These subgroups have more errors, but correcting a bias would remove less than half of the "
-    "gap. They need better features, or a person to decide."
+    "Those marked as hard cases are difficult to predict: correcting a bias would close less than "
+    "half of their gap to the other rows."
 )
 _HARD_FOR_ALL = (
-    "The other models do worse in these subgroups too, so they say more about the items than "
-    "about this model."
-)
-_ADVICE_IF_SHARED = (
-    "Read some of these items, and check their keys. If those are right, the items are hard for "
-    "every model."
-)
-_ADVICE_WITHOUT_A_BIAS = (
-    "No bias explains these errors. Add features that tell these cases apart, or treat their "
-    "predictions as less certain."
-)
-_ADVICE = (
-    "Read rows from this subgroup, and check their labels and inputs. New training rows from it "
-    "usually help a little; giving the old ones more weight does not. Test any change on fresh "
-    "rows."
+    "Those marked as shared by all models say more about the items than about this model."
 )
 
 
@@ -85,9 +52,16 @@ class FindingCards:
     metric: str
     """In words."""
     units: Units
+    alpha: float
     had_context: bool
     hard: Collection[Rule] = ()
     """The findings that no bias explains."""
+
+    def key(self) -> str:
+        """What the mark on the hard ones means."""
+        if not (hard := [one for one in self.findings if one.rule in self.hard]):
+            return ""
+        return _HARD_FOR_ALL if any(one.among_peers for one in hard) else _HARD_CASES
 
     def overview(self) -> Plots:
         overall = self.overall
@@ -102,37 +76,11 @@ class FindingCards:
             show_tick=self.units.tick,
             intervals=intervals,
             reference=overall.value,
-            caption="The dashed line is the overall value. A weak spot's interval allows for its "
-            "having been picked from many rules; its dot does not, and tends to overstate.",
+            caption=f"The dashed line is the overall value. Each bar is a "
+            f"{interval_name(self.alpha)} that allows for the search having tried many subgroups. "
+            "The dots do not allow for that, so they tend to overstate the problem.",
         )
         return Plots([plot])
-
-    def folded(self) -> Iterator[Block]:
-        """The cards, with hard cases together at the end, but for those that were asked for."""
-        pairs = list(zip(self.findings, self.cards(), strict=True))
-        hard = [pair for pair in pairs if pair[0].rule in self.hard and pair[0].source != "user"]
-        yield from (card for finding, card in pairs if (finding, card) not in hard)
-        if not hard:
-            return
-        if any(one.among_peers for one, _ in hard):
-            yield Paragraph((Badge("Shared by all models."), _HARD_FOR_ALL))
-        else:
-            yield Paragraph((Badge("Hard cases."), _HARD_CASES))
-        show = self.units.value
-        rows: list[list[Line]] = [
-            [
-                str(card.number),
-                Code(as_sql(one.rule)),
-                f"{one.n:,}",
-                show(one.inside.value),
-                show(one.outside.value),
-                *([show(one.among_peers.inside)] if one.among_peers else []),
-            ]
-            for one, card in hard
-        ]
-        headers = ("No.", "Subgroup", "Rows", sentence_case(self.metric), "Elsewhere", "Peers here")
-        yield Grid(headers[: len(rows[0])], rows, tuple(range(2, len(rows[0]))))
-        yield Only(["html"], [Folded("Each hard case in full", [card for _, card in hard])])
 
     def cards(self) -> list[Card]:
         return [
@@ -148,58 +96,67 @@ class FindingCards:
 
     def _badges(self, finding: Finding) -> Iterator[Badge]:
         if parent := self._parent(finding):
-            yield Badge(f"a worse pocket inside no. {parent}", "warning")
-        if finding.among_peers and finding.among_peers.is_shared:
-            yield Badge("shared by all models")
-        elif finding.diagnosis.kind:
-            yield _KINDS[finding.diagnosis.kind]
-        elif finding.rule in self.hard:
-            yield _KINDS["hard"]
+            yield Badge(f"a worse part of weak spot {parent}", "warning")
+        yield from filter(None, [self._kind(finding)])
         yield from foresight(finding, self.had_context)
 
+    def _kind(self, finding: Finding) -> Badge | None:
+        if finding.among_peers and finding.among_peers.is_shared:
+            return Badge("shared by all models")
+        if finding.diagnosis.kind:
+            return _KINDS[finding.diagnosis.kind]
+        return _KINDS["hard"] if finding.rule in self.hard else None
+
     def _body(self, finding: Finding) -> Iterator[Block]:
+        """Hard cases are kept short, unless the user asked about them."""
+        is_short = finding.rule in self.hard and finding.source != "user"
         if has_pattern(finding.rule):
             yield in_brief(Paragraph(f"That is, {in_words(finding.rule)}."))
-        yield in_brief(*self._summary(finding))
+        yield in_brief(self._summary(finding, is_short))
         yield in_full(Figures(list(self._facts(finding))))
         if finding.caution:
             yield Paragraph(finding.caution, "warning")
         if finding.among_peers:
             yield Paragraph(self._on_peers(finding.among_peers))
+        details = list(self._details(finding))
+        yield from [Folded("Details", details)] if is_short else details
+
+    def _details(self, finding: Finding) -> Iterator[Block]:
         counts_one_kind_of_error = self.units.measure.counts != "rows"
         if finding.diagnosis.kind or (finding.diagnosis.driver and not counts_one_kind_of_error):
             yield Paragraph(finding.diagnosis.summary)
         if finding.why:
-            yield in_full(Paragraph(f"Why it was expected: {finding.why}"))
+            yield in_full(Paragraph(f"The reason given in the hypothesis: {finding.why}"))
         if finding.examples:
             yield from glimpse(finding.examples, finding.rule)
         yield Only(["html"], list(self._profiles(finding)))
-        yield in_full(Paragraph((Badge("What to do:"), _advice(finding, self.hard))))
         aliases = Bullets([Code(as_sql(rule)) for rule in finding.also_described_as])
-        yield Folded("Also described as", [aliases])
+        yield Folded("Other rules that select nearly the same rows", [aliases])
         yield from example_rows(finding.examples)
 
     def _on_peers(self, among: AmongPeers) -> str:
         inside, outside = map(self.units.value, (among.inside, among.outside))
         if among.peers == 1:
-            figures = f"Its peer has {inside} here and {outside} elsewhere."
-        else:
-            figures = (
-                f"Its peers average {inside} here and {outside} elsewhere; {among.worse} of the "
-                f"{among.peers} do worse here."
-            )
-        return f"All models share this weak spot. {figures}" if among.is_shared else figures
+            return f"The other model has {inside} here and {outside} elsewhere."
+        return (
+            f"The other models average {inside} here and {outside} elsewhere, and {among.worse} "
+            f"of the {among.peers} do worse here."
+        )
 
-    def _summary(self, finding: Finding) -> Iterator[Block]:
-        units = self.units
+    def _summary(self, finding: Finding, is_short: bool) -> Paragraph:
+        units, kind = self.units, self._kind(finding)
         size = f"{counted(finding.n, 'row')} ({share_of(finding.n, self.rows)})"
-        rates = f"{units.value(finding.inside.value)} vs {units.value(finding.outside.value)}"
-        parent = f", inside no. {self._parent(finding)}" if finding.within else ""
-        yield Paragraph((f"{size}{parent}:", Badge(rates, "bad"), "elsewhere"))
-        gap = f"{units.gap(finding.gap.value)} ({units.gap_span(finding.gap)})"
-        foreseen = "" if finding.source == "search" else "; foreseen"
-        yield Paragraph(
-            f"{self._way(finding)} by {gap}; adjusted p {p_text(finding.p_adjusted)}{foreseen}"
+        if parent := self._parent(finding):
+            size += f", all inside weak spot {parent}"
+        if kind and is_short:
+            size += f", {kind.text}"
+        gap = f" That is {self._way(finding).lower()} by {units.gap_estimate(finding.gap)}."
+        return Paragraph(
+            (
+                f"{size}. The {self.metric} is",
+                Badge(units.value(finding.inside.value), "bad"),
+                f", against {units.value(finding.outside.value)} elsewhere.{gap * (not is_short)}",
+            )
         )
 
     def _facts(self, finding: Finding) -> Iterator[Fact]:
@@ -209,12 +166,10 @@ class FindingCards:
             share += f", {share_of(finding.share_of_weight)} of the weight"
         yield Fact("Rows", f"{finding.n:,}", share)
         if finding.effective_n is not None:
-            yield Fact("Effective size", f"{finding.effective_n:,.0f}", "rows of equal weight")
-        for name, estimate in (
-            (sentence_case(self.metric), finding.inside),
-            ("Elsewhere", finding.outside),
-        ):
-            yield Fact(name, units.value(estimate.value), units.span(estimate))
+            yield Fact("As informative as", f"{finding.effective_n:,.0f}", "rows of equal weight")
+        interval = f"{interval_name(self.alpha)} {units.span(finding.inside)}"
+        yield Fact(sentence_case(self.metric), units.value(finding.inside.value), interval)
+        yield Fact("Elsewhere", units.value(finding.outside.value), units.span(finding.outside))
         yield Fact(
             f"{self._way(finding)} by", units.gap(finding.gap.value), units.gap_span(finding.gap)
         )
@@ -222,8 +177,8 @@ class FindingCards:
             errors = counted(finding.errors, "error")
             yield Fact("Share of all errors", share_of(finding.share_of_loss), errors)
         elif finding.share_of_loss is not None:
-            yield Fact("Share of all loss", share_of(finding.share_of_loss))
-        yield Fact("Adjusted p", p_text(finding.p_adjusted))
+            yield Fact("Share of the total loss", share_of(finding.share_of_loss))
+        yield Fact("Adjusted p-value", p_text(finding.p_adjusted))
 
     def _profiles(self, finding: Finding) -> Iterator[Block]:
         reach = [band.value for profile in finding.profiles for band in profile.bands]
@@ -250,7 +205,7 @@ class FindingCards:
         if len(finding.profiles) > 1:
             yield Paragraph(
                 "Each plot varies one column among the rows that meet the other conditions. "
-                "Coloured bars are inside the rule.",
+                "The coloured bars are inside the weak spot.",
                 "quiet",
             )
 
@@ -270,9 +225,9 @@ def is_unforeseen(result: Finding | Defect) -> bool:
 
 def foresight(result: Finding | Defect, had_context: bool) -> Iterator[Badge]:
     if result.source != "search":
-        yield Badge(f"foreseen by {_FORESEEN_BY[result.source]}", "good")
+        yield Badge(f"suggested by {_SUGGESTED_BY[result.source]}")
     elif had_context and is_unforeseen(result):
-        yield Badge("nobody foresaw it", "warning")
+        yield Badge("not in any hypothesis", "warning")
 
 
 def example_rows(examples: Examples | None) -> Iterator[Block]:
@@ -304,13 +259,3 @@ def _cells(row: dict[str, str | None], columns: Sequence[str]) -> str:
     return "; ".join(
         f"{name}: {shortened(row[name] or '', 40)}" for name in columns if row.get(name)
     )
-
-
-def _advice(finding: Finding, hard: Collection[Rule]) -> str:
-    diagnosis = finding.diagnosis
-    if finding.rule in hard and finding.among_peers:
-        return _ADVICE_IF_SHARED
-    if finding.rule in hard and not diagnosis.kind:
-        return _ADVICE_WITHOUT_A_BIAS
-    by_driver = _ADVICE_BY_DRIVER.get(diagnosis.driver or "", _ADVICE)
-    return _ADVICE_BY_KIND.get(diagnosis.kind or "", by_driver)

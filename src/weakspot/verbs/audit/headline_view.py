@@ -1,25 +1,14 @@
-"""The top of an audit's report: its headline and the sentences under it."""
+"""The top of an audit's report: the answer, how much it matters, and what to do."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
-from weakspot.report.document import (
-    Badge,
-    Block,
-    Code,
-    Paragraph,
-    Tone,
-    in_brief,
-    in_full,
-    parts_of,
-    visible,
-)
+from weakspot.report.document import Block, Code, Paragraph, Strong, Tone, what_to_do
 from weakspot.report.fairness import fairness_lead
-from weakspot.report.hypotheses import tally_sentence
-from weakspot.report.numbers import Units, metric_words, sentence_case
+from weakspot.report.numbers import Units, metric_words, sentence_case, share_of
 from weakspot.report.rules import in_words
+from weakspot.verbs.audit.advice import on_defects, on_findings
 from weakspot.verbs.audit.defects.view import DefectCards
-from weakspot.verbs.audit.finding_cards import is_unforeseen
-from weakspot.verbs.audit.limits_view import promise_in_brief, smallest_detectable
+from weakspot.verbs.audit.limits_view import smallest_detectable
 from weakspot.verbs.audit.result import AuditResult
 from weakspot.verbs.audit.view_parts import (
     contrast,
@@ -30,15 +19,29 @@ from weakspot.verbs.audit.view_parts import (
     scorecard_view,
     what_was_searched,
 )
-from weakspot.wording import counted, joined
+from weakspot.wording import NO_GUARANTEE, counted
 
 
 def tone(report: AuditResult) -> Tone:
     if report.defects or len(report.findings) > len(hard_rules(report)):
         return "bad"
-    is_uneven = report.outcome_profile is not None and report.outcome_profile.worse
-    is_in_doubt = is_uneven or not what_was_searched(report).is_telling
+    profile = profile_view(report)
+    is_in_doubt = (profile and profile.headline()) or not what_was_searched(report).is_telling
     return "warning" if is_in_doubt and not report.findings else "neutral"
+
+
+def headline(report: AuditResult) -> str:
+    if not report.defects and not report.findings:
+        return _headline_without_rules(report)
+    spots = counted(len(report.findings), "weak spot")
+    if report.defects:
+        found = counted(len(report.defects), "defect") + f" and {spots}" * bool(report.findings)
+        return f"{found} confirmed"
+    if report.defect_search is None:
+        return f"{spots} confirmed"
+    if len(hard_rules(report)) == len(report.findings):
+        return f"No defect found, but {spots} where the cases are hard"
+    return f"No defect found, but {spots} confirmed"
 
 
 def _headline_without_rules(report: AuditResult) -> str:
@@ -51,165 +54,137 @@ def _headline_without_rules(report: AuditResult) -> str:
     if uneven:
         return sentence_case(uneven)
     what = "weak spot" if report.defect_search is None else "defect"
-    return f"No {what} found in {searched.in_brief}"
+    card = scorecard_view(report)
+    saving = ", but another threshold would cost less" * bool(card and card.better_threshold())
+    return f"No {what} found in {searched.in_brief}{saving}"
 
 
-def headline(report: AuditResult) -> str:
-    if not report.defects and not report.findings:
-        return _headline_without_rules(report)
-    spots = counted(len(report.findings), "weak spot")
-    if report.defect_search is None:
-        return f"{spots} confirmed"
-    defects = (
-        f"{counted(len(report.defects), 'defect')} confirmed"
-        if report.defects
-        else "No defect found"
-    )
-    if not report.findings:
-        return defects
-    if len(hard_rules(report)) == len(report.findings):
-        return f"{defects}; errors concentrate in {counted(len(report.findings), 'hard subgroup')}"
-    if report.defects:
-        return f"{counted(len(report.defects), 'defect')} and {spots} confirmed"
-    return f"{defects}; {spots} confirmed"
-
-
-def overall_sentence(report: AuditResult) -> str:
+def _overall_sentence(report: AuditResult) -> str:
     metric = metric_words(report.metric)
     if report.overall is None:
         return f"The {metric} is undefined on this data."
-    estimate = Units(report.measure).estimate(report.overall)
+    estimate = Units(report.measure).estimate(report.overall, report.alpha)
     rows = f"{report.n:,} {report.measure.counts}"
     if report.effective_n is None:
         return f"The {metric} is {estimate} on {rows}."
     return (
-        f"The weighted {metric} is {estimate} on {rows} (effective size {report.effective_n:,.0f})."
+        f"The weighted {metric} is {estimate} on {rows}, which are as informative as "
+        f"{report.effective_n:,.0f} rows of equal weight."
     )
-
-
-def _labelled(label: str, blocks: Iterable[Block]) -> Iterator[Block]:
-    """In the full report, the paragraphs become one, under the question that they answer."""
-    blocks = list(blocks)
-    full = visible(blocks, "html")
-    plain = [one for one in full if isinstance(one, Paragraph) and one.style == "plain"]
-    if plain:
-        parts = (part for one in plain for part in parts_of(one.line))
-        yield in_full(Paragraph((Badge(f"{label}:"), *parts)))
-    yield in_full(*(one for one in full if one not in plain))
-    yield in_brief(*blocks)
-
-
-def _lead_on_defects(report: AuditResult, defects: DefectCards) -> Iterator[Block]:
-    yield from _labelled("What can be fixed", _on_fixes(report, defects))
-    overall = []
-    if has_searched_errors(report):
-        none = f"No subgroup was shown to have {contrast(report)} the rest."
-        overall = [Paragraph((overall_sentence(report), none * (not report.findings)))]
-    yield from _lead_on_all_rows(report, overall)
-    if report.defects:
-        unknown = (
-            "Only cases like those in the data were judged, and only subgroups of "
-            f"{what_was_searched(report).in_brief}. Milder or rarer defects could have been missed."
-        )
-        yield from _labelled("What is unknown", [in_full(Paragraph(unknown))])
-    yield Paragraph(promise_in_brief(report), "quiet")
-
-
-def _on_fixes(report: AuditResult, defects: DefectCards) -> Iterator[Block]:
-    if report.defects:
-        first = report.defects[0]
-        opening = f"Where {in_words(first.rule)}, {defects.sentence(first)}"
-        yield in_full(Paragraph(f"{opening} {defects.gain(first)}"))
-        if first.caution:
-            yield Paragraph(f"Warning, on defect 1: {first.caution}", "warning")
-    else:
-        yield Paragraph(
-            f"{what_was_searched(report).sentence} {_no_defect(report, defects)} That does not "
-            f"make the model safe. {defects.reach()}"
-        )
-    yield from map(Paragraph, filter(None, (defects.total_gain(), defects.aside())))
-
-
-def _no_defect(report: AuditResult, defects: DefectCards) -> str:
-    by = ", by `min_gap` or more" * bool(report.run.options.get("min_gap"))
-    return f"{defects.none_found}{by}."
-
-
-def _lead_on_all_rows(report: AuditResult, overall: Sequence[Block]) -> Iterator[Block]:
-    card, profile = scorecard_view(report), profile_view(report)
-    if card is None:
-        yield from overall
-    else:
-        yield from _labelled("How good it is", [*overall, *card.lead()])
-        if calibration := card.calibration():
-            yield from _labelled("Calibration", [in_full(Paragraph(calibration))])
-        if threshold := card.cheapest_threshold():
-            yield from _labelled("Threshold", [Paragraph(threshold)])
-    # That the class with the dearer error costs more is no news.
-    is_news = report.metric != "cost" or not (report.defects or report.findings)
-    uneven = [*(profile.lead() if profile and is_news else ()), *fairness_lead(report.fairness)]
-    yield from _labelled("For whom it differs", uneven) if report.fairness else uneven
-
-
-def _lead_without_rules(report: AuditResult, defects: DefectCards | None) -> Iterator[Block]:
-    """Where the search was not telling, a warning says why, and its reach would only reassure."""
-    searched, has_errors = what_was_searched(report), has_searched_errors(report)
-    overall = [Paragraph(overall_sentence(report))] * (has_errors or not defects)
-    yield from _lead_on_all_rows(report, overall)
-    if defects and (bias := defects.aside()):
-        yield from _labelled("What can be fixed", [Paragraph(bias)])
-    if not searched.is_telling:
-        return
-    if not defects:
-        way = "differ from" if report.measure.is_signed else "be worse than"
-        nothing = f"No subgroup of these was shown to {way} the other rows."
-    else:
-        nothing = (
-            _no_defect(report, defects)
-            + f" None was shown to have {contrast(report)} the rest." * has_errors
-        )
-    reach = defects.reach() if defects else smallest_detectable(report)
-    limits = [f"{searched.sentence} {nothing}", f"That does not make the model safe. {reach}"]
-    yield from _labelled("What is unknown", map(Paragraph, limits))
-
-
-def _lead_on_findings(report: AuditResult) -> Iterator[Block]:
-    units, overall, first = Units(report.measure), overall_sentence(report), report.findings[0]
-    which = "clearest" if report.measure.is_signed else "costliest"
-    costliest = (
-        f"The {which} weak spot is where {in_words(first.rule)}. In those "
-        f"{counted(first.n, 'row')} it is {units.value(first.inside.value)}, against "
-        f"{units.value(first.outside.value)} elsewhere."
-    )
-    yield in_full(Paragraph(f"{overall} {costliest}"))
-    yield in_brief(Paragraph(overall))
-    yield from _lead_on_all_rows(report, [])
-    yield in_full(Paragraph(promise_in_brief(report)))
-    yield in_brief(Paragraph(promise_in_brief(report), "quiet"))
-
-
-def _surprise(report: AuditResult) -> str:
-    """Nobody needs to foresee that some cases are hard."""
-    defects = [number for number, one in enumerate(report.defects, 1) if is_unforeseen(one)]
-    findings = enumerate(report.findings, 1)
-    spots = [n for n, one in findings if is_unforeseen(one) and one.rule not in hard_rules(report)]
-    unforeseen = [
-        f"{name}{'s' * (len(numbers) > 1)} {joined(map(str, numbers))}"
-        for name, numbers in (("defect", defects), ("weak spot", spots))
-        if numbers
-    ]
-    return f"None of them foresaw {', or '.join(unforeseen)}." if unforeseen else ""
 
 
 def lead(report: AuditResult) -> Iterator[Block]:
+    if report.guarantee == "none":
+        yield Paragraph(NO_GUARANTEE, "warning")
+    yield from _answer(report)
+    yield from _on_all_rows(report)
+    yield _what_to_do(report)
+
+
+def _answer(report: AuditResult) -> Iterator[Block]:
     defects = defect_cards(report)
-    if not report.defects and not report.findings:
-        yield from _lead_without_rules(report, defects)
+    if defects and report.defects:
+        yield from _on_the_first_defect(report, defects)
+    if report.findings:
+        yield from _on_the_first_finding(report)
+    if not (report.defects or report.findings) and (profile := profile_view(report)):
+        yield from _labelled("Main problem", profile.sentence(is_first=True))
+    yield from _on_what_was_not_found(report, defects)
+
+
+def _labelled(label: str, *sentences: str | None) -> Iterator[Block]:
+    if text := " ".join(filter(None, sentences)):
+        yield Paragraph((Strong(f"{label}:"), text))
+
+
+def _on_the_first_defect(report: AuditResult, defects: DefectCards) -> Iterator[Block]:
+    first = report.defects[0]
+    yield from _labelled("Main defect", defects.in_brief(first))
+    if first.caution:
+        yield Paragraph(f"Warning about this defect: {first.caution}", "warning")
+    yield from _labelled("How much it matters", defects.importance(first), defects.total_gain())
+
+
+def _on_the_first_finding(report: AuditResult) -> Iterator[Block]:
+    units, first = Units(report.measure), report.findings[0]
+    size = f"{counted(first.n, 'row')} ({share_of(first.n, report.n)} of all)"
+    share = ""
+    if first.share_of_loss is not None:
+        of_what = "total loss" if first.errors is None else "errors"
+        share = f" and {share_of(first.share_of_loss)} of the {of_what}"
+    where = (
+        f"Where {in_words(first.rule)}, the {metric_words(report.metric)} is "
+        f"{units.value(first.inside.value)}, against {units.value(first.outside.value)} elsewhere."
+    )
+    hard = ""
+    if first.rule in hard_rules(report):
+        hard = (
+            "The other models do worse there too."
+            if first.among_peers
+            else "These are hard cases, which correcting the predictions would not solve."
+        )
+    extent = f"This subgroup has {size}{share}."
+    if report.defects:
+        yield from _labelled("Main weak spot", where, hard)
     else:
-        yield from _lead_on_defects(report, defects) if defects else _lead_on_findings(report)
-    if report.hypotheses:
-        yield Paragraph((tally_sentence(report.hypotheses), _surprise(report)))
-    if report.summary:
-        yield Paragraph("A language model wrote this; its rules and numbers were checked:", "quiet")
-        pieces = enumerate(report.summary.split("`"))
-        yield Paragraph(tuple(Code(text) if i % 2 else text.strip() for i, text in pieces))
+        yield from _labelled("Main weak spot", where)
+        yield from _labelled("How much it matters", extent, hard)
+    if first.caution:
+        yield Paragraph(f"Warning about this weak spot: {first.caution}", "warning")
+
+
+def _on_what_was_not_found(report: AuditResult, defects: DefectCards | None) -> Iterator[Block]:
+    """Where the search was not telling, a warning says why, and its reach would only reassure."""
+    searched = what_was_searched(report)
+    if report.defects or not searched.is_telling or (report.findings and not defects):
+        return
+    by = ", by as much as the min_gap option" * bool(report.run.options.get("min_gap"))
+    no_weak_spot = has_searched_errors(report) and not report.findings
+    yield from _labelled(
+        "What was not found",
+        searched.sentence,
+        defects and f"{defects.none_found}{by}.",
+        f"No subgroup was shown to have {contrast(report)} the other rows." * no_weak_spot,
+        "That does not make the model safe.",
+        defects.reach() if defects else smallest_detectable(report),
+    )
+
+
+def _on_all_rows(report: AuditResult) -> Iterator[Block]:
+    card, profile, defects = scorecard_view(report), profile_view(report), defect_cards(report)
+    has_overall = has_searched_errors(report) or not defects or report.overall is None
+    has_rules = bool(report.defects or report.findings)
+    yield from _labelled(
+        "Overall",
+        _overall_sentence(report) if has_overall else None,
+        card and card.against_constant(is_first=not has_overall),
+        profile.sentence() if profile and has_rules else None,
+        defects and defects.aside(),
+    )
+    yield from _labelled("Threshold", card and card.cheapest_threshold())
+    yield from fairness_lead(report.fairness)
+
+
+def _what_to_do(report: AuditResult) -> Paragraph:
+    search, profile, card = report.defect_search, profile_view(report), scorecard_view(report)
+    if search and report.defects:
+        return on_defects(report.defects, search).for_the_opening()
+    if report.findings:
+        return on_findings(report.findings, hard_rules(report)).for_the_opening()
+    if search is None and report.overall is None:
+        return what_to_do("Choose another metric, or use data with the rows that this one counts.")
+    steps = [
+        card and (card.better_threshold() or card.if_worse_than_constant()),
+        profile and profile.advice(),
+        "Recalibrate the model." if search and search.shared_bias else None,
+    ]
+    if not what_was_searched(report).is_telling:
+        steps.append("Audit a table with enough rows and with columns that describe the cases.")
+    if any(steps):
+        return what_to_do(*filter(None, steps))
+    return what_to_do(
+        "Decide whether the overall performance is good enough. To find smaller problems, audit "
+        "more rows. To show that every subgroup meets a limit, run",
+        Code("weakspot check"),
+        ".",
+    )

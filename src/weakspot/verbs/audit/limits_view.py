@@ -13,39 +13,38 @@ from weakspot.report.fairness import fairness_promise
 from weakspot.report.numbers import Units, share_of
 from weakspot.verbs.audit.result import AuditResult
 from weakspot.verbs.audit.view_parts import (
-    contrast,
     defect_cards,
     scorecard_view,
     what_was_searched,
 )
-from weakspot.wording import NO_GUARANTEE, counted, joined
+from weakspot.wording import NO_GUARANTEE, counted, joined, plain_percent
 
+_WOULD_BE_FOUND = "would be found in 80% of audits. Milder or rarer ones could be missed:"
 _GUARANTEES = {
-    "exact": "Each loss is one of two values, so findings have Fisher's exact test.",
+    "exact": "Each row's loss is one of two values, so weak spots get Fisher's exact test.",
     "approximate": (
-        "The losses take many values, so each finding passed a permutation test and a studentised "
-        "test. Both are approximations, checked by simulation."
+        "The rows' losses take many values, so each weak spot had to pass both a permutation test "
+        "and a studentised test. Both are approximations, checked by simulation."
     ),
     "clustered": (
-        "Clusters, not rows, are the units of evidence. That test is an approximation, checked by "
-        "simulation, and it assumes that clusters are independent of each other."
+        "The tests count clusters of rows as the evidence, and not single rows. They are "
+        "approximations, checked by simulation."
     ),
 }
 
 
 def smallest_detectable(report: AuditResult) -> str:
     units = Units(report.measure)
-    way = "apart" if report.measure.is_signed else "worse"
     within_reach = [
-        f"{units.gap(one.gap)} {way} in {one.share:.0%} of the rows"
+        f"{units.gap(one.gap)} in {one.share:.0%} of the rows"
         for one in report.detectable
         if one.gap is not None
     ]
     if not within_reach:
-        return "With this data, even a severe failure in a tenth of the rows could be missed."
+        return "With this data, even a severe weak spot in a tenth of the rows could be missed."
     return (
-        "The smallest failure that this audit would probably detect is "
-        f"{joined(within_reach, 'or')}; a milder or rarer one could be missed."
+        f"This audit would probably have found a gap of {joined(within_reach, 'or')}, but it could "
+        "miss a milder or rarer weak spot."
     )
 
 
@@ -53,11 +52,14 @@ def unknown_performance(report: AuditResult) -> Iterator[Block]:
     if (searched := what_was_searched(report)).is_telling:
         yield from _out_of_reach(report)
     else:
-        yield Paragraph(f"Any subgroup could fail unseen, as {searched.shortfall}.")
+        yield Paragraph(f"The model could be failing in any subgroup, as {searched.shortfall}.")
     if report.unknown:
-        yield Paragraph("The data has too few rows, or no column, to judge these:")
+        yield Paragraph(
+            "These subgroups could not be judged, because the data has too few of their rows or "
+            "no column that identifies them:"
+        )
         yield Grid(
-            ("Context", "Rows", "Rows that would settle it"),
+            ("Subgroup", "Rows", "Rows needed"),
             [
                 [one.context, f"{one.n:,}", f"about {one.rows_needed:,}" if one.rows_needed else ""]
                 for one in report.unknown
@@ -67,23 +69,24 @@ def unknown_performance(report: AuditResult) -> Iterator[Block]:
 
 
 def _out_of_reach(report: AuditResult) -> Iterator[Block]:
-    missed = " A failure that is milder or rarer than these could have been missed:"
     yield Paragraph(
-        "This report covers only cases like those in the data, and only the columns searched."
-        + missed * bool(report.detectable)
+        "This report covers only the kinds of case that are in the data, and only the columns "
+        "that were searched."
     )
+    if report.detectable:
+        yield Paragraph(f"These weak spots {_WOULD_BE_FOUND}")
     yield Grid(
-        ("Size of the subgroup", "Columns in its rule", "Found in 80% of audits if worse by"),
+        ("Size of the subgroup", "Columns in its rule", "Gap to the other rows"),
         [_detectable_row(one, Units(report.measure)) for one in report.detectable],
         (1, 2),
     )
     if (defects := defect_cards(report)) and defects.search.detectable:
-        yield Paragraph("A defect that is milder or rarer than these could have been missed:")
+        yield Paragraph(f"These defects {_WOULD_BE_FOUND}")
         yield defects.reach_table()
 
 
 def _detectable_row(one: Detectable, units: Units) -> list[Line]:
-    gap = "out of reach" if one.gap is None else units.gap(one.gap)
+    gap = "not detectable" if one.gap is None else units.gap(one.gap)
     return [
         f"{share_of(one.share).replace('.0%', '%')} ({counted(one.n, 'row')})",
         str(one.columns),
@@ -104,38 +107,44 @@ def promise(report: AuditResult) -> Iterator[str]:
 
 
 def _guarantee(report: AuditResult) -> Iterator[str]:
-    defects = "every defect is real, and " * (report.defect_search is not None)
+    what = "weak spot" if report.defect_search is None else "defect and weak spot"
     yield (
-        f"With a chance of at least {100 * (1 - report.alpha):.10g}%, {defects}every finding has "
-        f"{contrast(report).replace('loss', 'expected loss')} the other rows, however many rules "
-        "were searched."
+        f"With a probability of at least {plain_percent(1 - report.alpha)}, every {what} in this "
+        "report is real and not due to chance, however many subgroups were searched."
+    )
+    unit = "clusters" if report.guarantee == "clustered" else "rows"
+    yield (
+        f"That assumes that the {unit} are independent and that the model was not trained on them. "
+        "It also assumes that any hypothesis written after looking at the errors in this data was "
+        "marked as seen."
     )
     yield _GUARANTEES[report.guarantee]
     if cards := defect_cards(report):
         yield cards.method
-    unit = "clusters" if report.guarantee == "clustered" else "rows"
-    yield (
-        f"It assumes independent {unit} that the model was not trained on, and hypotheses that "
-        "were written without a look at these losses, or else marked as seen."
-    )
-    yield (
-        "The intervals of findings allow for the whole search, and the lower bounds of all their "
-        "gaps hold at once. Their point values were picked for being bad, so fresh rows will "
-        "usually look a little better."
-    )
-    yield "A rule says where the model fails. It does not show that those columns are the cause."
-    if report.outcome_profile:
-        what = "a true class" if report.outcome_profile.by == "class" else "a range of predictions"
+    if report.defects or report.findings:
         yield (
-            f"Apart from that, the chance that {what} is wrongly said to be worse than the other "
-            f"rows is at most {'about ' * (report.guarantee != 'exact')}{50 * report.alpha:.10g}%."
+            "An adjusted p-value is how often chance alone would give a result this strong "
+            "anywhere in the search. The intervals also allow for the whole search, and the lower "
+            "ends of all the weak spots' gaps hold together. The subgroups were picked for looking "
+            "bad, so they will usually look a little better on new data."
+        )
+        yield "A rule says where the model fails. It does not show that its columns are the cause."
+    if report.outcome_profile:
+        what = "true class" if report.outcome_profile.by == "class" else "range of predictions"
+        yield (
+            f"Separately, the chance that any {what} is wrongly called worse than the other rows "
+            f"is at most {'about ' * (report.guarantee != 'exact')}"
+            f"{plain_percent(report.alpha / 2)}."
         )
 
 
-def promise_in_brief(report: AuditResult) -> str:
-    if report.guarantee == "none":
-        return NO_GUARANTEE
+def promise_in_brief(report: AuditResult) -> Iterator[Block]:
+    if report.guarantee == "none" or not (report.defects or report.findings):
+        return
     is_exact = report.guarantee == "exact" and report.defect_search is None
-    limit = f"At most {'' if is_exact else 'about '}{100 * report.alpha:.10g}%"
-    what = "finding" if report.defect_search is None else "defect or weak spot"
-    return f"{limit} of audits like this one report any false {what}."
+    limit = f"At most {'' if is_exact else 'about '}{plain_percent(report.alpha)}"
+    what = "weak spot" if report.defect_search is None else "defect or weak spot"
+    yield Paragraph(
+        f"{limit} of audits like this one report any {what} that is due to chance. Milder or "
+        "rarer problems could have been missed."
+    )

@@ -31,12 +31,14 @@ class AuditOptions(
     DataArgument,
 ):
     find: str = option(
-        "What to search for: defects, errors (the findings) or both.",
+        "What to search for: defects (predictions that are systematically off), errors (weak "
+        "spots, where the model errs more) or both.",
         "NAME",
         default="both",
         check=one_of("both", "defects", "errors"),
     )
     peers: Names = option(
-        "Columns with other models' results on the same rows, to find where this one is behind.",
+        "Columns or files with other models' results on the same rows. Defects are then the "
+        "subgroups where this model falls behind them.",
         "COLUMN",
     )

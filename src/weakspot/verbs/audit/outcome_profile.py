@@ -25,6 +25,7 @@ from weakspot.search.problem import SearchProblem
 from weakspot.search.profile import RowValues
 from weakspot.stats.band_tallies import BandTallies
 from weakspot.stats.contrast import Contrast
+from weakspot.wording import plain_number
 
 Span: TypeAlias = tuple[int, int]
 """The first band, and the one after the last."""
@@ -222,4 +223,4 @@ def _range_words(cuts: Sequence[Cut], histogram: Histogram, span: Span) -> str:
 
 
 def _plain(value: float) -> str:
-    return f"{value + 0.0:,.12g}"
+    return plain_number(value, 12)

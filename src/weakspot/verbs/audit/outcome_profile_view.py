@@ -1,23 +1,33 @@
 """How the metric by true class, or along the prediction, is shown."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from weakspot.records.base import Estimate
 from weakspot.records.outcome_profile import OutcomeBand, OutcomeProfile
-from weakspot.report.document import Block, Folded, Grid, Line, Only, Paragraph, Plots, Section
+from weakspot.report.document import (
+    Block,
+    Folded,
+    Grid,
+    Line,
+    Only,
+    Paragraph,
+    Plots,
+    Section,
+    in_brief,
+    in_full,
+)
 from weakspot.report.numbers import Units, sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
-from weakspot.wording import counted, joined, shortened
+from weakspot.wording import counted, interval_name, joined, shortened
 
 _MOST_NAMED = 3
 _FOR_CLASSES = (
-    "The overall figure hides this. To trade errors between the classes, move the threshold or "
-    "weight the classes in training. More examples help a rare class."
+    "To trade one kind of error for another, move the threshold or weight the classes in training. "
+    "If a class is rare, collect more examples of it."
 )
 _FOR_NUMBERS = (
-    "Trust these predictions less. If the errors only grow with the size of the number, audit the "
-    "relative error as `loss`."
+    "Trust the predictions in that range less. If the errors simply grow with the size of the "
+    "prediction, audit again with the relative error as the metric."
 )
 
 
@@ -28,10 +38,11 @@ class ProfileView:
     metric: str
     """In words."""
     units: Units
+    alpha: float
 
     @property
     def title(self) -> str:
-        return "By true class" if self.profile.by == "class" else "Along the prediction"
+        return "By true class" if self.profile.by == "class" else "By size of the prediction"
 
     def headline(self) -> str | None:
         """None unless some class or range is worse by enough to matter."""
@@ -43,13 +54,14 @@ class ProfileView:
             return "errors concentrate in some true classes"
         return f"errors concentrate in some ranges of {self._subject}"
 
-    def lead(self) -> Iterator[Block]:
+    def sentence(self, *, is_first: bool = False) -> str:
+        """The first interval of a report is named."""
         if not self.profile.worse:
-            return
+            return ""
         first, *others = self.profile.worse
         text = (
             f"Where {self._where(first)} ({counted(first.n, 'row')}), the {self.metric} is "
-            f"{self.units.estimate(first.inside)}, against "
+            f"{self.units.estimate(first.inside, self.alpha if is_first else None)}, against "
             f"{self.units.value(first.outside.value)} elsewhere."
         )
         if others:
@@ -59,19 +71,23 @@ class ProfileView:
             ]
             named += ["one of several others"] * (len(others) > _MOST_NAMED)
             text += f" It is also worse where {self._subject} is {joined(named, 'or')}."
-        yield Paragraph(text)
+        return text
+
+    def advice(self) -> str:
+        if not self.profile.worse:
+            return ""
+        return _FOR_CLASSES if self.profile.by == "class" else _FOR_NUMBERS
 
     def section(self, *, is_the_answer: bool) -> Section:
         """The terminal shows it only if the report has nothing else to act on."""
-        by_class = self.profile.by == "class"
         blocks: list[Block] = [
             Plots([self._plot()]),
             Only(["html"], [Folded("The numbers", [self.table()])]),
-            Only(["markdown", "terminal"] if is_the_answer else ["markdown"], [self.table()]),
+            Only(["markdown"], [self.table()]),
         ]
         if self.profile.worse:
-            advice = Paragraph(_FOR_CLASSES if by_class else _FOR_NUMBERS)
-            blocks.append(advice if is_the_answer else Only(["markdown", "html"], [advice]))
+            advice = Paragraph(self.advice())
+            blocks.append(in_brief(self.table()) if is_the_answer else in_full(advice))
         return Section(self.title, blocks)
 
     def table(self) -> Grid:
@@ -80,7 +96,8 @@ class ProfileView:
             for one in self.profile.bands
         ]
         first = "True class" if self.profile.by == "class" else self._subject
-        return Grid((first, "Rows", sentence_case(self.metric)), rows, (1, 2))
+        metric = f"{sentence_case(self.metric)} ({interval_name(self.alpha)})"
+        return Grid((first, "Rows", metric), rows, (1, 2))
 
     def _plot(self) -> IntervalPlot:
         bands, worse = self.profile.bands, self.profile.worse
@@ -93,14 +110,17 @@ class ProfileView:
             )
             for one in (*bands, *(one for one in worse if one.label not in shown))
         ]
-        caption = "The dashed line is the overall value. The intervals hold all at once."
+        caption = (
+            f"The dashed line is the overall value. Each bar is a {interval_name(self.alpha)}, "
+            "widened to allow for comparing several."
+        )
         return IntervalPlot(
             title=f"{sentence_case(self.metric)} by {shortened(self.profile.column, 40)}",
             show=self.units.value,
             show_tick=self.units.tick,
             intervals=intervals,
             reference=self.overall.value,
-            caption=caption + " Coloured rows are far worse than the others." * bool(worse),
+            caption=caption + " The coloured ones are much worse than the rest." * bool(worse),
         )
 
     @property

@@ -25,7 +25,7 @@ from weakspot.report.result import Result
 
 
 class Unknown(Record):
-    """A context in which the data cannot say how the model does."""
+    """A subgroup for which the data has too few rows, or no column, to judge the model."""
 
     context: str
     n: int
@@ -36,41 +36,49 @@ class AuditResult(Result):
     kind: Literal["audit"] = "audit"
     n: int
     effective_n: float | None = None
-    """With weights, Kish's effective size of those rows."""
+    """With weights: how many rows of equal weight would be as informative (Kish's formula)."""
     metric: str
     overall: Estimate | None
-    """None if the metric counts no row; a note says why."""
+    """The metric on all rows. None if it counts none of them, and a note then says why."""
     scorecard: Mapping[str, Estimate] = {}
-    """The metric, those others that suit the task, the `base_rate` and the `best_constant`."""
+    """The metrics that suit the task, the `base_rate` and the `best_constant`."""
     scorecard_details: ScorecardDetails | None = None
-    """None where each row's number was given, in place of a label and an output."""
+    """None if the audit was given a `loss` or `quality`, and not labels and predictions."""
     defects: tuple[Defect, ...] = ()
-    """The one whose fix would gain most comes first."""
+    """The defect whose fix would gain most comes first."""
     defect_search: DefectSearch | None = None
     """None if defects were not searched for."""
     findings: tuple[Finding, ...]
+    """The weak spots. The one with the most extra loss (rows times gap) comes first."""
     outcome_profile: OutcomeProfile | None = None
-    """The metric by true class, or along a numeric prediction. None if there is neither."""
+    """The metric by true class, or by the size of a numeric prediction. None if there is neither."""
     fairness: Fairness | None = None
-    """With `protected`: each group beside its reference group."""
+    """With `protected`: each group compared with its reference group."""
     hypotheses: tuple[TestedHypothesis, ...]
     measure: Measure
     alpha: float
     guarantee: Guarantee
     searched: tuple[str, ...]
-    """The columns that rules were made of."""
+    """The columns that were searched."""
     bookkeeping: tuple[str, ...] = ()
     """Those of them that look like a fold, split, seed or row number."""
     detectable: tuple[Detectable, ...]
     unknown: tuple[Unknown, ...]
     context: ContextReading | None = None
     untested: tuple[UntestedHypothesis, ...] = ()
-    """Guesses for the new `deployment`."""
+    """Guesses about the new `deployment`, which no data has tested."""
     summary: str | None = None
-    """By the language model, less every sentence that could not be checked against this result."""
+    """The language model's summary, without any sentence that this result does not support."""
 
     def membership(self, data: Data) -> pl.DataFrame:
-        """For each row of `data`, whether it is in `weak_spot_1`, `weak_spot_2`..., or in any."""
+        """For each row of `data`, whether it is in each weak spot, and whether it is in any.
+
+        >>> import weakspot
+        >>> table = {"site": ["a", "b"] * 100, "wrong": [1, 0, 0, 0] * 50}
+        >>> report = weakspot.audit(table, loss="wrong")
+        >>> report.membership({"site": ["a", "b"]}).to_dict(as_series=False)
+        {'weak_spot_1': [True, False], 'in_weak_spot': [True, False]}
+        """
         table = read_table(data)
         with images_beside(data):
             masks = {f"weak_spot_{i}": f.rule.mask(table) for i, f in enumerate(self.findings, 1)}
@@ -78,14 +86,26 @@ class AuditResult(Result):
         return pl.DataFrame({**masks, "in_weak_spot": in_any})
 
     def row_weights(self, data: Data, *, boost: float = 3.0) -> Floats:
-        """Weights for retraining, with mean 1. A row in a finding weighs `boost` times more."""
+        """Weights for retraining, with mean 1. A row in a weak spot gets `boost` times as much.
+
+        >>> import weakspot
+        >>> table = {"site": ["a", "b"] * 100, "wrong": [1, 0, 0, 0] * 50}
+        >>> weakspot.audit(table, loss="wrong").row_weights({"site": ["a", "b"]}, boost=3)
+        array([1.5, 0.5])
+        """
         if not isinstance(boost, Real) or not 0 < boost < math.inf:
-            raise OptionError(f"`boost` is {boost!r}. Pass a number above 0, such as 3.")
+            raise OptionError(f"The boost argument is {boost!r}. Pass a number above 0, such as 3.")
         weights = np.where(self.membership(data)["in_weak_spot"].to_numpy(), float(boost), 1.0)
         return np.asarray(weights / weights.mean())
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each finding."""
+        """A Polars table with one row for each weak spot.
+
+        >>> import weakspot
+        >>> table = {"site": ["a", "b"] * 100, "wrong": [1, 0, 0, 0] * 50}
+        >>> weakspot.audit(table, loss="wrong").to_frame().select("rule", "n", "inside").rows()
+        [("site = 'a'", 100, 0.5)]
+        """
         estimates = dict.fromkeys(("inside", "outside", "gap"), Estimate)
         texts = dict.fromkeys(("source", "why", "diagnosis", "within"), str)
         return frame_of(self.findings, rule=str, n=int, **estimates, p_adjusted=float, **texts)

@@ -36,7 +36,7 @@ def written_summary(
     try:
         reply = model.ask(prompts.summary(brief.context, facts), most_tokens=600)
     except WeakspotError as error:
-        return None, [f"Warning: there is no written summary; the rest is complete. {error}"]
+        return None, [f"Warning: only the written summary is missing from this report. {error}"]
     checked = checked_summary(
         reply.text,
         overall.values(),
@@ -46,8 +46,8 @@ def written_summary(
     notes = []
     if withheld := len(results) - len(shared):
         notes.append(
-            f"Kept {counted(withheld, 'finding')} from the summary's writer, as a rare or private "
-            "value would have left the machine."
+            f"The written summary leaves out {counted(withheld, 'subgroup')}, so that no rare or "
+            "private value was sent to the language model."
         )
     if checked.removed:
         notes.append(
@@ -62,12 +62,12 @@ def written_summary(
 def _figures(report: AuditResult) -> Iterator[tuple[Rule, dict[str, str]]]:
     for defect in report.defects:
         assert report.defect_search is not None
-        cards = cards_of(report.defects, report.defect_search)
+        cards = cards_of(report.defects, report.defect_search, report.alpha)
         figures = {
             "defect": cards.kind(defect.model_copy(update={"for_class": None})),
             "cases": f"{defect.n:,}",
             "mean outcome": cards.units.value(defect.observed.value),
-            "mean outcome of like cases elsewhere": cards.units.value(defect.expected),
+            "mean outcome of similar cases elsewhere": cards.units.value(defect.expected),
         }
         yield defect.rule, figures
     units, metric = Units(report.measure), metric_words(report.metric)

@@ -1,5 +1,7 @@
 """The sections of an audit's report and of its model card."""
 
+from collections.abc import Iterator
+
 from weakspot.report.common_sections import framed, identity_of, warnings_of
 from weakspot.report.context import context_section, untested_section
 from weakspot.report.document import (
@@ -11,16 +13,18 @@ from weakspot.report.document import (
     Line,
     Paragraph,
     Section,
+    in_brief,
     in_full,
 )
 from weakspot.report.fairness import fairness_section
-from weakspot.report.hypotheses import hypotheses_section, subject_of
+from weakspot.report.hypotheses import hypotheses_section, subject_of, tally_sentence
 from weakspot.report.numbers import Units, metric_words, sentence_case
 from weakspot.report.rules import as_sql, sql_remarks
+from weakspot.verbs.audit.advice import numbered, on_defects, on_findings
 from weakspot.verbs.audit.defects.view import DefectCards
-from weakspot.verbs.audit.finding_cards import FindingCards
-from weakspot.verbs.audit.headline_view import headline, lead, overall_sentence, tone
-from weakspot.verbs.audit.limits_view import promise, unknown_performance
+from weakspot.verbs.audit.finding_cards import FindingCards, is_unforeseen
+from weakspot.verbs.audit.headline_view import headline, lead, tone
+from weakspot.verbs.audit.limits_view import promise, promise_in_brief, unknown_performance
 from weakspot.verbs.audit.result import AuditResult
 from weakspot.verbs.audit.view_parts import (
     contrast,
@@ -31,64 +35,103 @@ from weakspot.verbs.audit.view_parts import (
     scorecard_view,
     what_was_searched,
 )
-from weakspot.wording import joined
+from weakspot.wording import interval_name, joined
 
 
 def document(report: AuditResult) -> Document:
-    units, defects = Units(report.measure), defect_cards(report)
-    card = scorecard_view(report)
-    sections = [*(card.sections() if card else ()), fairness_section(report.fairness)]
-    if defects and defects.defects:
-        sections.append(
-            Section("Defects", [Paragraph(defects.definition, "quiet"), *defects.blocks()])
-        )
-    if report.findings and report.overall:
-        cards = FindingCards(
-            report.findings,
-            report.overall,
-            report.n,
-            metric_words(report.metric),
-            units,
-            had_context=bool(report.hypotheses),
-            hard=hard_rules(report),
-        )
-        if defects:
-            what = Paragraph(f"These weak spots have {contrast(report)} the other rows.", "quiet")
-            title = "Where errors concentrate"
-            if report.measure.is_signed:
-                title = f"Where the {metric_words(report.metric)} differs"
-            sections.append(Section(title, [what, cards.overview(), *cards.folded()]))
-        else:
-            sections.append(Section("Weak spots", [cards.overview(), *cards.cards()]))
-    if profile := profile_view(report):
-        has_rules = bool(report.defects or report.findings)
-        sections.append(profile.section(is_the_answer=bool(profile.headline()) and not has_rules))
-    sections.append(hypotheses_section(report.hypotheses, units))
-    sections += [context_section(report.context), untested_section(report.untested)]
-    sections.append(
-        Section("Where performance is unknown", [in_full(*unknown_performance(report))])
-    )
+    card, profile = scorecard_view(report), profile_view(report)
+    has_rules = bool(report.defects or report.findings)
     return framed(
         report,
         title="Audit",
         headline=headline(report),
         tone=tone(report),
         lead=list(lead(report)),
-        sections=sections,
+        sections=[
+            Section("Defects", list(_defects(report))),
+            Section("Weak spots", list(_weak_spots(report))),
+            *([profile.section(is_the_answer=not has_rules)] if profile else ()),
+            fairness_section(report.fairness),
+            *(card.sections() if card else ()),
+            _hypotheses(report),
+            context_section(report.context),
+            untested_section(report.untested),
+            Section("Summary by a language model", list(_written_summary(report))),
+            Section("How sure this is", [in_brief(*promise_in_brief(report))]),
+            Section("Where performance is unknown", [in_full(*unknown_performance(report))]),
+        ],
         promise=list(promise(report)),
     )
 
 
+def _defects(report: AuditResult) -> Iterator[Block]:
+    if (defects := defect_cards(report)) and report.defects:
+        yield Paragraph(defects.definition, "quiet")
+        yield from defects.blocks()
+        advice = on_defects(report.defects, defects.search)
+        yield from advice.for_the_section(is_in_the_opening=True)
+
+
+def _weak_spots(report: AuditResult) -> Iterator[Block]:
+    if not report.findings or report.overall is None:
+        return
+    cards = FindingCards(
+        report.findings,
+        report.overall,
+        report.n,
+        metric_words(report.metric),
+        Units(report.measure),
+        report.alpha,
+        had_context=bool(report.hypotheses),
+        hard=hard_rules(report),
+    )
+    definition = f"A weak spot is a subgroup with {contrast(report)} the other rows."
+    yield Paragraph((definition, cards.key()), "quiet")
+    yield cards.overview()
+    yield from cards.cards()
+    advice = on_findings(report.findings, hard_rules(report))
+    yield from advice.for_the_section(is_in_the_opening=not report.defects)
+
+
+def _hypotheses(report: AuditResult) -> Section:
+    section = hypotheses_section(
+        report.hypotheses, Units(report.measure), report.alpha, "the other rows"
+    )
+    if not report.hypotheses:
+        return section
+    tally = Paragraph((tally_sentence(report.hypotheses), _surprise(report)))
+    return Section(section.title, [tally, *section.blocks])
+
+
+def _surprise(report: AuditResult) -> str:
+    """Nobody needs to foresee that some cases are hard."""
+    defects = [number for number, one in enumerate(report.defects, 1) if is_unforeseen(one)]
+    findings = enumerate(report.findings, 1)
+    spots = [n for n, one in findings if is_unforeseen(one) and one.rule not in hard_rules(report)]
+    named = (("defect", defects), ("weak spot", spots))
+    missed = [numbered(noun, numbers, "or") for noun, numbers in named if numbers]
+    return f"No hypothesis pointed to {', or to '.join(missed)}." if missed else ""
+
+
+def _written_summary(report: AuditResult) -> Iterator[Block]:
+    if report.summary:
+        pieces = enumerate(report.summary.split("`"))
+        yield Paragraph("Its rules and numbers were checked against the results.", "quiet")
+        yield Paragraph(tuple(Code(text) if i % 2 else text.strip() for i, text in pieces))
+
+
 def model_card(report: AuditResult) -> Document:
-    units = Units(report.measure)
+    units, metric = Units(report.measure), sentence_case(metric_words(report.metric))
     columns, profile = joined(what_was_searched(report).columns), profile_view(report)
-    tested: list[Line] = [f"Subgroups made of these columns: {columns or 'none'}."]
+    tested: list[Line] = [
+        f"Subgroups defined by these columns: {columns}." if columns else "No column was searched."
+    ]
     tested += [
-        (*subject_of(one), f"({one.verdict})")
+        (f"A hypothesis that was {one.verdict}:", *subject_of(one))
         for one in report.hypotheses
         if one.verdict != "untestable"
     ]
-    failures: list[list[Line]] = [
+    spots: list[list[Line]] = [
         [
             Code(as_sql(one.rule)),
             f"{one.n:,}",
@@ -97,31 +140,23 @@ def model_card(report: AuditResult) -> Document:
         ]
         for one in report.findings
     ]
-    headers = ("Subgroup", "Rows", f"Its {metric_words(report.metric)}", "Elsewhere")
-    nothing = Paragraph(_none_confirmed(report))
+    headers = ("Subgroup", "Rows", f"{metric} ({interval_name(report.alpha)})", "Elsewhere")
     defects, card = defect_cards(report), scorecard_view(report)
-    found = [Grid(headers, failures, (1, 2, 3)) if failures else nothing]
+    found = [Grid(headers, spots, (1, 2, 3)) if spots else Paragraph(_none_confirmed(report))]
     return Document(
         title="Subgroup evaluation",
         subject=report.run.data,
         headline=headline(report),
         tone="neutral",
-        lead=[
-            Paragraph(overall_sentence(report)),
-            *(card.lead() if card else ()),
-            *([Paragraph(text)] if card and (text := card.calibration()) else ()),
-            *(profile.lead() if profile else ()),
-            Paragraph(next(promise(report))),
-            *warnings_of(report),
-        ],
+        lead=[*warnings_of(report), *lead(report)],
         sections=[
             *(card.sections() if card else ()),
             fairness_section(report.fairness),
             Section("Defects", _defects_in_a_table(report, defects) if defects else []),
-            Section("Contexts tested", [Bullets(tested)]),
-            Section("Failures", [] if defects and not has_searched_errors(report) else found),
+            Section("Weak spots", [] if defects and not has_searched_errors(report) else found),
             *([Section(profile.title, [profile.table()])] if profile else []),
-            Section("Contexts unknown", list(unknown_performance(report))),
+            Section("What was tested", [Bullets(tested), Paragraph(next(promise(report)))]),
+            Section("Where performance is unknown", list(unknown_performance(report))),
             Section("Rules as SQL", list(sql_remarks(report))),
             Section("About this run", identity_of(report)),
         ],
@@ -131,15 +166,18 @@ def model_card(report: AuditResult) -> Document:
 def _none_confirmed(report: AuditResult) -> str:
     if not (searched := what_was_searched(report)).is_telling:
         return f"Unknown, as {searched.shortfall}."
-    return f"None was confirmed in {searched.in_brief}, which does not show that there is none."
+    return f"None was found in {searched.in_brief}. That does not show that there is none."
 
 
 def _defects_in_a_table(report: AuditResult, defects: DefectCards) -> list[Block]:
     if not defects.defects:
-        reach = defects.reach() if what_was_searched(report).is_telling else ""
-        return [Paragraph((_none_confirmed(report), reach))]
+        return [Paragraph(_none_confirmed(report))]
     rows: list[list[Line]] = [
-        [Code(as_sql(one.rule)), f"{one.n:,}", sentence_case(defects.sentence(one))]
+        [
+            Code(as_sql(one.rule)),
+            f"{one.n:,}",
+            f"{sentence_case(defects.kind(one))}: {defects.sentence(one)}",
+        ]
         for one in defects.defects
     ]
     return [Paragraph(defects.definition), Grid(("Subgroup", "Rows", "What is wrong"), rows, (1,))]

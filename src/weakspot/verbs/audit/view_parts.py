@@ -1,5 +1,9 @@
 """What several sections of an audit's report need from its result."""
 
+from typing import Any, cast
+
+from weakspot.options.roles import Roles
+from weakspot.records.outcome_profile import WorseBand
 from weakspot.report.numbers import Units, metric_words
 from weakspot.report.scorecard import ScorecardView
 from weakspot.report.searched import Searched
@@ -9,10 +13,13 @@ from weakspot.verbs.audit.defects.view import DefectCards
 from weakspot.verbs.audit.outcome_profile_view import ProfileView
 from weakspot.verbs.audit.result import AuditResult
 
+_TIMES_THAT_MATTER = 2
+
 
 def defect_cards(report: AuditResult) -> DefectCards | None:
-    search = report.defect_search
-    return None if search is None else cards_of(report.defects, search, bool(report.hypotheses))
+    if (search := report.defect_search) is None:
+        return None
+    return cards_of(report.defects, search, report.alpha, bool(report.hypotheses))
 
 
 def scorecard_view(report: AuditResult) -> ScorecardView | None:
@@ -23,9 +30,9 @@ def scorecard_view(report: AuditResult) -> ScorecardView | None:
 
 def contrast(report: AuditResult) -> str:
     """What a finding has, beside the other rows."""
-    if report.measure.is_signed:
-        return f"a higher or lower {metric_words(report.metric)} than"
-    return "a higher loss than"
+    way = "lower" if report.measure.higher_is_better else "higher"
+    way = "higher or lower" if report.measure.is_signed else way
+    return f"a {way} {metric_words(report.metric)} than"
 
 
 def hard_rules(report: AuditResult) -> tuple[Rule, ...]:
@@ -42,7 +49,21 @@ def profile_view(report: AuditResult) -> ProfileView | None:
     if report.outcome_profile is None or report.overall is None:
         return None
     metric, units = metric_words(report.metric), Units(report.measure)
-    return ProfileView(report.outcome_profile, report.overall, metric, units)
+    worse = tuple(one for one in report.outcome_profile.worse if not _restates_costs(report, one))
+    profile = report.outcome_profile.model_copy(update={"worse": worse})
+    return ProfileView(profile, report.overall, metric, units, report.alpha)
+
+
+def _restates_costs(report: AuditResult, worse: WorseBand) -> bool:
+    """Whether a class stands out only because its errors were given the higher price."""
+    if report.metric != "cost" or report.scorecard_details is None:
+        return False
+    costs = Roles(costs=cast(Any, report.run.options.get("costs"))).costs or {}
+    ratio = costs.get("false_negative", 1), costs.get("false_positive", 1)
+    own, other = ratio if worse.label == report.scorecard_details.base_class else ratio[::-1]
+    return (
+        own > other and worse.inside.value * other < _TIMES_THAT_MATTER * worse.outside.value * own
+    )
 
 
 def what_was_searched(report: AuditResult) -> Searched:

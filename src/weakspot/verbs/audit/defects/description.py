@@ -147,8 +147,9 @@ class DefectDescriber:
             and len(own.outcome) >= _FEWEST_ROWS_TO_SUSPECT
         ):
             return (
-                "Nearly all these rows have the same label. If a column of the rule is only known "
-                "afterwards, this is no defect: leave it out with `ignore`."
+                "Nearly all these rows have the same label. If a column in the rule is only known "
+                "after the outcome, this is a leak and not a defect. Leave that column out with "
+                "the ignore option."
             )
         return None
 

@@ -128,9 +128,9 @@ def timid_groups(finder: DefectFinder) -> Iterator[str]:
     for mirror in finder.mirrors:
         rule = _other_side(mirror, finder.rows)
         yield (
-            f"{'Warning: where' if mirror.score > strongest else 'Where'} {rule}, predictions are "
-            "too timid: outcomes there follow them more steeply than elsewhere. Recalibrate those "
-            "rows apart."
+            f"{'Warning: where' if mirror.score > strongest else 'Where'} {rule}, the model is "
+            "underconfident: the outcomes rise more steeply with its predictions than they do "
+            "elsewhere. Recalibrate those rows separately."
         )
 
 
@@ -157,9 +157,9 @@ def incomparable_rule(finder: DefectFinder) -> list[str]:
         for one in (own.prediction, own.outcome)
     )
     return [
-        f"Warning: where {rule}, predictions average {predicted} and outcomes {observed}, in "
-        f"{counted(len(own.outcome), 'row')}. No other rows have such predictions, so this cannot "
-        "be tested as a defect. Check it first."
+        f"Warning: where {rule}, predictions average {predicted} but outcomes average {observed}, "
+        f"in {counted(len(own.outcome), 'row')}. No other rows have similar predictions to compare "
+        "them with, so this cannot be tested as a defect. Look at these rows first."
     ]
 
 
@@ -174,8 +174,8 @@ def incomparable_columns(rows: DefectRows) -> list[str]:
     fixed = np.flatnonzero(1 - in_bands < _FIXED_BY_THE_PREDICTION * (1 - in_all))
     if not (columns := list(dict.fromkeys(axes[at].term.column for at in fixed))):
         return []
-    alike = "equally hard items" if rows.peers else "rows with like predictions"
+    alike = "equally hard items" if rows.peers else "rows with similar predictions"
     return [
-        f"Warning: {alike} hardly differ in {listed(columns)}, so a defect "
-        "that depends on those alone has little to be compared with, and could be missed."
+        f"Warning: {alike} hardly differ in {listed(columns)}. That leaves little to compare, so "
+        "a defect that depends only on such a column could be missed."
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from weakspot.records.base import Measure
 from weakspot.records.defects import Defect, DefectSearch, DetectableDefect, PeerSearch
 from weakspot.report.document import Fact, Grid, Line
+from weakspot.report.hypotheses import DEFECT_WORDS
 from weakspot.report.numbers import Units, p_text, share_of
 from weakspot.report.rules import in_words
 from weakspot.report.xy_plot import XYPlot
@@ -16,9 +17,9 @@ _STRENGTHS_SHOWN = 2
 
 
 def cards_of(
-    defects: Sequence[Defect], search: DefectSearch, had_context: bool = False
+    defects: Sequence[Defect], search: DefectSearch, alpha: float, had_context: bool = False
 ) -> DefectCards:
-    return (PeerCards if search.peers else DefectCards)(defects, search, had_context)
+    return (PeerCards if search.peers else DefectCards)(defects, search, alpha, had_context)
 
 
 @dataclass(frozen=True)
@@ -36,25 +37,32 @@ class PeerCards(DefectCards):
     @property
     def definition(self) -> str:
         return (
-            f"In these subgroups the model is further behind {self._the_peers}, or less far ahead, "
-            "than on equally hard items elsewhere."
+            f"A defect is a subgroup in which the model is further behind {self._the_peers}, or "
+            "less far ahead, than it is on equally hard items elsewhere."
         )
 
     @property
     def none_found(self) -> str:
-        return f"In no subgroup was the model shown to fall behind {self._the_peers}"
+        return f"The model was not shown to fall behind {self._the_peers} in any subgroup"
 
     @property
     def method(self) -> str:
         return (
-            "A defect's rows are compared only with rows on which all the models together did "
-            "equally well, and the ratio of the model's results to its peers' must be worse there "
-            "too. That takes a hard item to be harder for each model alike, which holds only "
-            "roughly for real models. The test is an approximation, checked by simulation."
+            "To test for a defect, items are compared only with items on which all the models "
+            "together did equally well. The ratio of this model's results to the other models' "
+            "must also be worse there. This assumes that a hard item is harder for every model in "
+            "the same way, which is only roughly true of real models. The test is an "
+            "approximation, checked by simulation."
         )
 
     def kind(self, defect: Defect) -> str:
-        return "below its peers"
+        return DEFECT_WORDS["below_peers"]
+
+    def in_brief(self, defect: Defect) -> str:
+        return (
+            f"Where {in_words(defect.rule)}, the model does worse than the other models' results "
+            f"would suggest. There, {self.sentence(defect)}"
+        )
 
     def sentence(self, defect: Defect) -> str:
         here, peers, usual = map(
@@ -63,16 +71,16 @@ class PeerCards(DefectCards):
         if self.peers.outcome == "right":
             return (
                 f"the model is right on {here} of the items, against {usual} of equally hard items "
-                f"elsewhere. Its peers average {peers} here."
+                f"elsewhere. The other models average {peers} here."
             )
         return (
             f"the model's {self.peers.outcome} averages {here}, against {usual} on equally hard "
-            f"items elsewhere. Its peers average {peers} here."
+            f"items elsewhere. The other models average {peers} here."
         )
 
     def gain(self, defect: Defect) -> str:
         if not defect.gain:
-            return f"It is {self.units.gap(defect.gap)} worse than on such items elsewhere."
+            return f"It is {self.units.gap(defect.gap)} worse than on equally hard items."
         return f"A fix would remove about {share_of(defect.gain)} of its {self._loss}."
 
     def aside(self) -> str | None:
@@ -84,7 +92,7 @@ class PeerCards(DefectCards):
         if not places:
             return None
         return (
-            f"The model does better than on equally hard items elsewhere {'; and '.join(places)}. "
+            f"The model does better than the other models suggest {', and '.join(places)}. "
             "The search for defects allows for that."
         )
 
@@ -94,19 +102,19 @@ class PeerCards(DefectCards):
             return NOTHING_IN_REACH
         share, gap = gaps[0]
         return (
-            f"The smallest defect that this audit would probably detect is {self.units.gap(gap)} "
-            f"behind in {share:.0%} of the rows; a milder or rarer one could be missed."
+            f"This audit would probably have found a gap of {self.units.gap(gap)} in {share:.0%} "
+            "of the rows, but it could miss a milder or rarer defect."
         )
 
     def reach_table(self) -> Grid:
         rows: list[list[Line]] = [
             [
                 f"{one.share:.0%} ({counted(one.n, 'row')})",
-                self.units.gap(gap) if (gap := self._gap(one)) else "out of reach",
+                self.units.gap(gap) if (gap := self._gap(one)) else "not detectable",
             ]
             for one in self.search.detectable
         ]
-        return Grid(("Size of the subgroup", "Found in 80% of audits if behind by"), rows, (1,))
+        return Grid(("Size of the subgroup", "Behind the other models by"), rows, (1,))
 
     def _gap(self, one: DetectableDefect) -> float | None:
         return one.too_low if self.peers.outcome == "loss" else one.too_high
@@ -114,7 +122,7 @@ class PeerCards(DefectCards):
     @property
     def _the_peers(self) -> str:
         count = len(self.peers.names)
-        return "its peer" if count == 1 else f"its {count} peers"
+        return "the other model" if count == 1 else f"the {count} other models"
 
     @property
     def _loss(self) -> str:
@@ -123,19 +131,13 @@ class PeerCards(DefectCards):
     def _facts(self, defect: Defect) -> Iterator[Fact]:
         units, outcome = self.units, self.peers.outcome
         yield Fact("Rows", f"{defect.n:,}", f"{share_of(defect.n, self.search.n)} of all")
-        yield Fact(outcome.title(), units.value(defect.observed.value), units.span(defect.observed))
+        name = "Share right" if outcome == "right" else f"Mean {outcome}"
+        yield Fact(name, units.value(defect.observed.value), self._interval(defect))
         yield Fact("Elsewhere", units.value(defect.expected), "on equally hard items")
-        yield Fact("Peers here", units.value(defect.predicted))
+        yield Fact("Other models here", units.value(defect.predicted))
         if defect.gain:
             yield Fact("A fix would remove", share_of(defect.gain), f"of the {self._loss}")
-        yield Fact("Adjusted p", p_text(defect.p_adjusted))
-
-    def _advice(self, defect: Defect) -> str:
-        return (
-            "Read this model's outputs on these items beside a peer's. Look first for a fault in "
-            "the prompt, a cut-off reply or an answer that was not extracted; then for a gap in "
-            "its training data."
-        )
+        yield Fact("Adjusted p-value", p_text(defect.p_adjusted))
 
     def _plot(self, defect: Defect) -> XYPlot:
         outcome = self.peers.outcome
@@ -147,6 +149,6 @@ class PeerCards(DefectCards):
             show_x=self.units.tick,
             series=self._curves(defect),
             x_label="Share of all models that are right" if is_share else f"Mean {outcome} of all",
-            y_label="Share that this model has right" if is_share else f"This model's {outcome}",
-            caption="Each point averages about equally hard items, and has a 95% interval.",
+            y_label="Share that this model gets right" if is_share else f"This model's {outcome}",
+            caption="Each point is the average of similarly hard items, with its 95% interval.",
         )

@@ -57,11 +57,11 @@ class DefectHypothesisTester:
             inside = self._rows.mask(bound.part)
             for one in self._finder.found:  # The rows that dilute a defect do not clear it.
                 if _share(one.inside, inside) >= NEAR_DUPLICATE:
-                    return not_cleared(tested, "A part of it has a defect.")
+                    return not_cleared(tested, "Part of this subgroup has a defect.")
                 if np.array_equal(inside, ~one.inside):
-                    return not_cleared(tested, "It is the other side of a defect.")
+                    return not_cleared(tested, "The rows outside this subgroup have a defect.")
             if any(np.array_equal(inside, ~one.inside) for one in self._finder.mirrors):
-                return not_cleared(tested, "Its predictions are too timid.")
+                return not_cleared(tested, "The model is underconfident in this subgroup.")
             if self._is_cleared(inside, level):
                 return tested.model_copy(update={"verdict": "refuted"})
             return not_cleared(tested, "A defect was neither shown nor ruled out.")

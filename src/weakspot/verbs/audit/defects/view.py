@@ -19,28 +19,24 @@ from weakspot.report.document import (
     in_brief,
     in_full,
 )
+from weakspot.report.hypotheses import DEFECT_WORDS
 from weakspot.report.numbers import Units, number, p_text, sentence_case, share_of
 from weakspot.report.rules import as_sql, has_pattern, in_words
 from weakspot.report.xy_plot import Colour, Point, Series, XYPlot
 from weakspot.verbs.audit.finding_cards import example_rows, foresight, glimpse
-from weakspot.wording import counted, joined, shortened
+from weakspot.wording import counted, interval_name, joined, shortened
 
-_CHECK_THE_DATA = (
-    "Check whether the training data had enough such rows, and whether their labels were recorded "
-    "as elsewhere; then retrain with recent ones."
-)
 NOTHING_IN_REACH = "With this data, even a severe defect in a tenth of the rows could be missed."
-_AMONG = {"all": "", "lowest": " lowest fifth of", "highest": " highest fifth of"}
+_AMONG = {"all": "", "lowest": " lowest fifth of the", "highest": " highest fifth of the"}
 _CARDS_IN_BRIEF = 3
 _LITTLE_GAIN = 0.005
-_NEARLY_RIGHT = 0.25
-"""Of a defect's gap. Predictions that are no further from their own outcomes look right."""
 
 
 @dataclass(frozen=True)
 class DefectCards:
     defects: Sequence[Defect]
     search: DefectSearch
+    alpha: float
     had_context: bool = False
 
     @property
@@ -49,17 +45,21 @@ class DefectCards:
 
     @property
     def definition(self) -> str:
-        return "In these subgroups, outcomes differ from those of like predictions elsewhere."
+        return (
+            "A defect is a subgroup in which the predictions are systematically off, compared "
+            "with other rows that get similar predictions. Correcting it would improve the model."
+        )
 
     @property
     def none_found(self) -> str:
-        return "No subgroup's predictions were shown to be too low, too high or too sure"
+        return "No subgroup's predictions were shown to be too high, too low or too confident"
 
     @property
     def method(self) -> str:
         return (
-            "A defect's rows are compared only with rows that have nearly the same prediction, so "
-            "no threshold affects it. That test is an approximation, checked by simulation."
+            "To test for a defect, rows are compared only with rows that have nearly the same "
+            "prediction, so the threshold does not affect the result. This test is an "
+            "approximation, checked by simulation."
         )
 
     def aside(self) -> str | None:
@@ -75,16 +75,16 @@ class DefectCards:
             [str(place), Code(as_sql(one.rule)), f"{one.n:,}", self.kind(one), share_of(one.gain)]
             for place, one in enumerate(self.defects, 1)
         ]
-        headers = ("No.", "Subgroup", "Rows", "What is wrong", "Gain")
+        headers = ("No.", "Subgroup", "Rows", "What is wrong", f"Share of {self._loss}")
         yield in_brief(Grid(headers, rows[_CARDS_IN_BRIEF:], (2, 4)))
 
     def total_gain(self) -> str | None:
         """Said only where there is little to gain."""
         if not 0 < (total := sum(one.gain for one in self.defects)) < _LITTLE_GAIN:
             return None
-        return (
-            f"There is little to gain overall: about {share_of(total)} of the model's "
-            f"{self._loss}. A fix matters mainly to the cases concerned."
+        together = f"All the defects together account for about {share_of(total)}. "
+        return together * (len(self.defects) > 1) + (
+            "That is little overall, so a fix matters mainly to the cases that are affected."
         )
 
     @property
@@ -109,17 +109,38 @@ class DefectCards:
         if defect.for_class is not None:
             subject = f"probabilities of {_quoted(defect.for_class)}"
         if is_off_both_ways(defect):
-            return f"{subject} say less than elsewhere"
-        return f"{subject} {defect.kind.replace('_', ' ')}"
+            return f"{subject} off in both directions"
+        return f"{subject} {DEFECT_WORDS[defect.kind]}"
+
+    def in_brief(self, defect: Defect) -> str:
+        """Where it is and what is wrong, for the opening."""
+        where = f"Where {in_words(defect.rule)},"
+        if is_off_both_ways(defect):
+            return f"{where} {self.sentence(defect)}"
+        words = DEFECT_WORDS[defect.kind]
+        what = f"{where} the model's {self.kind(defect).removesuffix(words)}are {words}"
+        if defect.kind == "too_sure":
+            return f"{what}: they vary more than the outcomes do."
+        return f"{what}. {self._outcomes(defect, defect.observed.value, defect.for_class)}."
+
+    def importance(self, defect: Defect) -> str:
+        size = f"{counted(defect.n, 'row')} ({share_of(defect.n, self.search.n)} of all)"
+        gain = self.gain(defect)
+        if self._loss == "log loss":
+            gain = f"{gain.removesuffix('.')}, which measures how wrong its probabilities are."
+        return f"This systematic error affects {size}. {gain}"
 
     def sentence(self, defect: Defect) -> str:
-        """What it predicts and what happens. It goes on from "Where ...,"."""
+        """What it predicts and what happens. It starts in lower case."""
         if is_off_both_ways(defect):
-            return f"the model is off in both directions, depending on {defect.follows}."
+            return (
+                "the model predicts too much for some rows and too little for others, depending "
+                f"on {defect.follows}."
+            )
         if defect.kind != "too_sure":
-            return f"{self._comparison(defect, defect.observed.value, defect.for_class)}."
+            return self._comparison(defect, defect.observed.value, defect.for_class)
         lower, higher = (self._comparison(p, p.observed, defect.for_class) for p in defect.parts)
-        return f"the model is too sure. In the lower half, {lower}. In the upper half, {higher}."
+        return f"for the lower half of these predictions, {lower} For the upper half, {higher}"
 
     def gain(self, defect: Defect) -> str:
         return f"A fix would remove about {share_of(defect.gain)} of the model's {self._loss}."
@@ -133,8 +154,8 @@ class DefectCards:
         of_class = "" if bias.for_class is None else f" for {_quoted(bias.for_class)}"
         return (
             f"{place}, the{_AMONG[bias.among]} predictions{of_class} are too {way}: they average "
-            f"{show(bias.predicted)} and the outcomes {show(bias.observed.value)}, which one "
-            "recalibration of the whole model would mend."
+            f"{show(bias.predicted)}, while the outcomes average {show(bias.observed.value)}. "
+            "Recalibrating the whole model would fix that."
         )
 
     def reach(self) -> str:
@@ -147,19 +168,19 @@ class DefectCards:
         if not within_reach:
             return NOTHING_IN_REACH
         return (
-            "The smallest defect that this audit would probably detect has predictions "
-            f"{within_reach[0]}; a milder or rarer one could be missed."
+            f"This audit would probably have found predictions that are {within_reach[0]}, but it "
+            "could miss a milder or rarer defect."
         )
 
     def reach_table(self) -> Grid:
         def gap(value: float | None) -> str:
-            return "out of reach" if value is None else self.units.gap(value)
+            return "not detectable" if value is None else self.units.gap(value)
 
         rows: list[list[Line]] = [
             [f"{one.share:.0%} ({counted(one.n, 'row')})", gap(one.too_low), gap(one.too_high)]
             for one in self.search.detectable
         ]
-        headers = ("Size of the subgroup", "Found in 80% of audits if too low by", "Or too high by")
+        headers = ("Size of the subgroup", "Predictions too low by", "Or too high by")
         return Grid(headers, rows, (1, 2))
 
     def _either_way(self, too_low: float | None, too_high: float | None) -> str:
@@ -167,21 +188,23 @@ class DefectCards:
         return joined((f"{self.units.gap(g)} too {way}" for way, g in gaps.items() if g), "or")
 
     def _comparison(self, rows: Defect | DefectPart, observed: float, for_class: str | None) -> str:
+        what = "score" if self.search.prediction == "score" else "prediction"
+        return (
+            f"the average {what} is {self._predicted(rows.predicted)}. "
+            f"{self._outcomes(rows, observed, for_class)}."
+        )
+
+    def _outcomes(self, rows: Defect | DefectPart, observed: float, for_class: str | None) -> str:
         here, elsewhere = self.units.value(observed), self.units.value(rows.expected)
-        predicted, event = self._predicted(rows.predicted), for_class or self.search.positive
-        if event is None:
+        similar = "scores" if self.search.prediction == "score" else "predictions"
+        if (event := for_class or self.search.positive) is None:
             return (
-                f"it predicts {predicted} on average; the outcomes of such predictions average "
-                f"{here} here, and {elsewhere} elsewhere"
-            )
-        if self.search.prediction == "score":
-            return (
-                f"the mean score is {predicted}; with such scores, the label is {_quoted(event)} "
-                f"{here} of the time here, and {elsewhere} elsewhere"
+                f"The true values average {here} in these rows, against {elsewhere} in other rows "
+                f"with similar {similar}"
             )
         return (
-            f"it predicts {predicted} for {_quoted(event)}; such predictions come true {here} of "
-            f"the time here, and {elsewhere} elsewhere"
+            f"The label is {_quoted(event)} in {here} of these rows, against {elsewhere} of other "
+            f"rows with similar {similar}"
         )
 
     def _predicted(self, value: float) -> str:
@@ -191,9 +214,7 @@ class DefectCards:
         if has_pattern(defect.rule):
             yield in_brief(Paragraph(f"That is, {in_words(defect.rule)}."))
         size = f"{counted(defect.n, 'row')} ({share_of(defect.n, self.search.n)}):"
-        foreseen = "" if defect.source == "search" else "; foreseen"
-        evidence = f"(adjusted p {p_text(defect.p_adjusted)}{foreseen})"
-        yield in_brief(Paragraph((size, Badge(self.kind(defect), "bad"), evidence)))
+        yield in_brief(Paragraph((size, Badge(self.kind(defect), "bad"), ".")))
         yield Paragraph(sentence_case(self.sentence(defect)))
         yield in_full(Figures(list(self._facts(defect))))
         if defect.caution:
@@ -202,11 +223,10 @@ class DefectCards:
             yield Paragraph(self._split(defect))
         yield in_brief(Paragraph(self.gain(defect)))
         if defect.why:
-            yield in_full(Paragraph(f"Why it was expected: {defect.why}"))
+            yield in_full(Paragraph(f"The reason given in the hypothesis: {defect.why}"))
         if defect.examples:
             yield from glimpse(defect.examples, defect.rule)
         yield Plots([self._plot(defect)])
-        yield Paragraph((Badge("What to try:"), self._advice(defect)))
         yield from example_rows(defect.examples)
 
     def _facts(self, defect: Defect) -> Iterator[Fact]:
@@ -214,52 +234,25 @@ class DefectCards:
         yield Fact("Rows", f"{defect.n:,}", f"{share_of(defect.n, self.search.n)} of all")
         is_score = self.search.prediction == "score"
         yield Fact("Mean score" if is_score else "Predicted", self._predicted(defect.predicted))
-        yield Fact("Observed", units.value(defect.observed.value), units.span(defect.observed))
-        yield Fact("Elsewhere", units.value(defect.expected), "for like predictions")
+        yield Fact("Observed", units.value(defect.observed.value), self._interval(defect))
+        yield Fact("Elsewhere", units.value(defect.expected), "for similar predictions")
         yield Fact("A fix would remove", share_of(defect.gain), f"of the {self._loss}")
-        yield Fact("Adjusted p", p_text(defect.p_adjusted))
+        yield Fact("Adjusted p-value", p_text(defect.p_adjusted))
+
+    def _interval(self, defect: Defect) -> str:
+        return f"{interval_name(self.alpha)} {self.units.span(defect.observed)}"
 
     def _split(self, defect: Defect) -> str:
         show = self.units.value
-        sides = "; ".join(
-            f"where {in_words(part.rule)}, outcomes average {show(part.observed)} against "
-            f"{show(part.expected)} elsewhere"
+        sides = " ".join(
+            f"Where {in_words(part.rule)}, the outcomes average {show(part.observed)}, against "
+            f"{show(part.expected)} elsewhere."
             for part in defect.parts
             if part.rule is not None
         )
         return (
-            f"Inside this group the error follows {defect.follows}: {sides}. The model may not be "
-            f"getting {defect.follows} for these rows."
-        )
-
-    def _advice(self, defect: Defect) -> str:
-        if defect.follows:
-            return (
-                f"Check that {defect.follows} reaches the model with current values for these "
-                "rows. If it does, the model has not learned its effect here: retrain with more "
-                "of them."
-            )
-        if self.search.prediction != "score" and _is_near_its_own_outcomes(defect):
-            return (
-                "Moving these predictions to match the other rows would not bring them nearer to "
-                "their own outcomes: it is the others that are further off. Recalibrate the two "
-                "apart."
-            )
-        if defect.kind == "too_sure":
-            return (
-                "Look for inputs that are missing, stale or mean something else for these rows. "
-                "Until that is mended, move their predictions towards their mean."
-            )
-        way = "raise" if defect.kind == "too_low" else "lower"
-        if self.search.prediction == "score":
-            return (
-                f"The same score means a different risk here, so {way} these scores, or set their "
-                f"threshold apart. {_CHECK_THE_DATA}"
-            )
-        by = self.units.gap(abs(defect.observed.value - defect.predicted))
-        return (
-            f"{_CHECK_THE_DATA} Until then, {way} these predictions by {by} on average. "
-            "`weakspot repair` fits and tests such a patch."
+            f"Inside this subgroup, the error depends on {defect.follows}. {sides} The model may "
+            f"not be receiving {defect.follows} for these rows."
         )
 
     def _curves(self, defect: Defect) -> list[Series]:
@@ -283,23 +276,15 @@ class DefectCards:
             show_x=number if is_score else self.units.tick,
             series=series,
             x_label="Score" if is_score else "Prediction",
-            y_label="Mean outcome" if event is None else f"Share that is {_quoted(event)}",
-            caption="Each point averages rows with like predictions, and has a 95% interval.",
+            y_label="Mean outcome" if event is None else f"Share labelled {_quoted(event)}",
+            caption="Each point is the average of rows with similar predictions, with its 95% "
+            "interval.",
         )
 
 
 def is_off_both_ways(defect: Defect) -> bool:
     """Whether it is too high on one side of a column, and too low on the other."""
     return defect.kind == "too_sure" and defect.follows is not None
-
-
-def _is_near_its_own_outcomes(defect: Defect) -> bool:
-    """Whether it is off from the other rows far more than from the truth, or the other way."""
-    off = (defect.observed.value - defect.predicted) * (1 if defect.kind == "too_low" else -1)
-    if defect.kind == "too_sure":
-        lower, higher = (part.observed - part.predicted for part in defect.parts)
-        off = (lower - higher) / 2
-    return off < _NEARLY_RIGHT * defect.gap
 
 
 def _series(name: str, points: Sequence[CalibrationPoint], colour: Colour) -> Series:
