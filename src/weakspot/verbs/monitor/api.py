@@ -32,7 +32,7 @@ _NOTABLE_NEW_SHARE = 0.05
 
 
 class MonitorReport(MonitorResult):
-    """What `monitor` returns. Saved as `.card.md`, it is a short message for a chat."""
+    """What `monitor` returns. Save it as a `.card.md` file to get a short message for a chat."""
 
     _document = view.document
     _model_card = view.message
@@ -40,15 +40,17 @@ class MonitorReport(MonitorResult):
 
 @takes(MonitorOptions)
 def monitor(options: MonitorOptions) -> MonitorReport:
-    """Say whether a deployed model has got worse than on its reference, where, and since when.
+    """Find out whether a deployed model has got worse, in which subgroups, and since when.
 
-    Each period is judged: all rows and every subgroup of the search, for a higher loss and, with a
-    score, for new defects. The chance of any false alarm, however long the log grows, is at most
-    `alpha`. It keeps no state, and more periods never change earlier alarms, so run it on the whole
-    log as often as you like. The model must not have been trained on either table.
+    Each period of the log is compared with the reference, such as the model's test set. An alarm is
+    raised if the loss is higher, overall or in a subgroup, or if the scores have become too high or
+    too low. The chance of any false alarm is at most `alpha`, however long the log grows. Nothing
+    is stored between runs, and new periods never change earlier alarms, so run it on the whole log
+    as often as you like. The model must not have been trained on either table.
 
-    Columns are given by name, and `join` adds late labels to the log. `min_size` and `max_size`
-    count the log's rows that an alarm rests on, and `top` the alarms of one period.
+    Pass columns by name, not as arrays. Use `join` to add labels that arrived later. `min_size` and
+    `max_size` limit the number of log rows that an alarm is based on, and `top` limits the number
+    of alarms in one period.
 
     Example:
         >>> from datetime import date, timedelta
@@ -70,7 +72,7 @@ def monitor(options: MonitorOptions) -> MonitorReport:
     a_year = PERIODS_A_YEAR[options.every if isinstance(options.every, str) else "week"]
     schedule = Schedule(options.alpha, max(a_year, _LEAST_HORIZON))
     # Sums inside BLAS depend on its number of threads.
-    with stage("Judging the periods"), threadpool_limits(1, "blas"):
+    with stage("Checking each period"), threadpool_limits(1, "blas"):
         log = read_log(options, notes)
         rows, problem, signals = log.rows, log.problem, Signals(log.rows)
         bound = bind_all(sources.propose(problem.brief(sources)), problem)
@@ -174,9 +176,10 @@ def _new_values(log: Log) -> Iterator[str]:
     )
     if columns := list(dict.fromkeys(common)):
         yield (
-            f"{WARNING}the newest rows have levels or missing values that the reference lacks, in "
-            f"{listed(columns)}. Such rows can only be compared with the reference as a whole. "
-            "Check the pipeline, and that levels are spelt alike in both tables."
+            f"{WARNING}the newest rows have categories or missing values in {listed(columns)} that "
+            "never occur in the reference. Those rows can only be compared with the reference as "
+            "a whole. Check the data pipeline, and that both tables spell the categories the same "
+            "way."
         )
 
 
@@ -184,6 +187,6 @@ def _untested(bound: Sequence[BoundHypothesis]) -> Iterator[str]:
     for one in bound:
         if not one.is_testable and one.hypothesis.source == "user":
             yield (
-                f"{WARNING}the hypothesis {one.hypothesis.statement!r} is not watched, as it "
-                f"cannot be tested on the reference. {one.reason}"
+                f"{WARNING}the hypothesis {one.hypothesis.statement!r} is not monitored, because "
+                f"it cannot be tested on the reference. {one.reason}"
             )

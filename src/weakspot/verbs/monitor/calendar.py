@@ -41,13 +41,14 @@ class _Dates:
         if column.dtype == pl.String:
             column = column.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
         if (dates := as_dates(column)) is None:
-            remedy = "Give it the type date in `types`, or write its values as 2024-03-31."
+            remedy = "Set its type to date in the types option, or write its values as 2024-03-31."
             if column.dtype.is_numeric():
-                remedy = "For plain numbers, give the length of a period as `every`, such as 1."
+                remedy = "For plain numbers, set the every option to a period's length, such as 1."
             examples = [] if column.dtype.is_nested() else column.drop_nulls().head(3).to_list()
             raise DataError(
-                f"`time` names {column.name!r}, which was not read as dates ({listed(examples)}), "
-                f"so it cannot be cut into {every}s. {remedy}"
+                f"The time column {column.name!r} was not read as dates"
+                f"{f' (it holds {listed(examples)})' * bool(examples)}, so it cannot be divided "
+                f"into {every}s. {remedy}"
             )
         self._every, self.times = every, _seconds(dates)
 
@@ -78,7 +79,10 @@ class _Dates:
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
-            raise OptionError(f"`until` is {until!r}. Pass a date, such as 2024-03-31.") from None
+            raise OptionError(
+                f"The until option is {until!r}, which is not a date. Pass a date, such as "
+                "2024-03-31."
+            ) from None
         return (moment.replace(tzinfo=None) - _EPOCH).total_seconds()
 
 
@@ -86,8 +90,8 @@ class _Numbers:
     def __init__(self, column: pl.Series, every: float) -> None:
         if not column.dtype.is_numeric():
             raise OptionError(
-                f"`every` is {every}, but {column.name!r} does not hold plain numbers. For dates, "
-                "choose day, week or month."
+                f"The every option is the number {every}, but the time column {column.name!r} does "
+                "not hold plain numbers. For dates, set it to day, week, month, quarter or year."
             )
         self._every, self.times = every, column.cast(pl.Float64).fill_null(np.nan).to_numpy()
 
@@ -117,7 +121,8 @@ class _Numbers:
             return float(str(value))
         except ValueError:
             raise OptionError(
-                f"`{key}` is {value}, but the times are plain numbers. Pass a number."
+                f"The {key} option is {value}, but the time column holds plain numbers. Pass a "
+                "number in the same unit as that column."
             ) from None
 
 
@@ -125,7 +130,10 @@ def read_calendar(column: pl.Series, options: MonitorOptions) -> Calendar:
     every = options.every
     clock = _Dates(column, every) if isinstance(every, str) else _Numbers(column, every)
     if not (has_time := np.isfinite(clock.times)).any():
-        raise DataError(f"No row of the log has a time in {column.name!r}. Check `time`.")
+        raise DataError(
+            f"The time column {column.name!r} is empty in every row of the log. Set the time "
+            "option to the column that says when each prediction was made."
+        )
     times, places = clock.times[has_time], np.full(len(has_time), -1, np.intp)
     starts, places[has_time] = np.unique(clock.floor(times), return_inverse=True)
     ends, reach = clock.following(starts), float(times.max())

@@ -10,11 +10,12 @@ from weakspot.verbs.monitor.options import MonitorOptions
 def _monitor(given: Given) -> int:
     """Has the deployed model got worse, where, and since when?
 
-    Judges each period of the log against the reference, with one bound on false alarms for all
-    time. Exits with status 1 while an alarm is open. --format card prints a chat message. For
-    example:
+    Compares each day, week or month of a production log with a reference, such as the test set,
+    and raises an alarm if the model is worse overall or in a subgroup. Exits with status 1 while
+    an alarm is open. Add --format card to print a short message for a chat. For example:
 
-    weakspot monitor test.csv log.csv --time scored_at --label defaulted --score risk
+    weakspot monitor sample/income.csv sample/income_log.csv --time date --label income
+    --score score
     """
     from weakspot.verbs.monitor.api import monitor
 

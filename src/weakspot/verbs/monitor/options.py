@@ -36,8 +36,9 @@ def _every(value: Any, key: str) -> str | float:
         return value.lower()
     if (number := _number(value)) is None or number <= 0:
         raise OptionError(
-            f"`{key}` is {value!r}. Choose {joined(PERIODS_A_YEAR, 'or')}; or, if `time` holds "
-            "plain numbers, give the length of a period, such as 1000."
+            f"The {key} option is {value!r}, which is not a period. Choose "
+            f"{joined(PERIODS_A_YEAR, 'or')}. If the time column holds plain numbers, give the "
+            "length of a period instead, such as 1000."
         )
     return number
 
@@ -49,7 +50,10 @@ def _delay(value: Any, key: str) -> timedelta | float:
     if isinstance(value, timedelta) and value >= timedelta(0):
         return value
     if (number := _number(value)) is None or number < 0:
-        raise OptionError(f"`{key}` is {value!r}. Pass a number of days, or text like '2 weeks'.")
+        raise OptionError(
+            f"The {key} option is {value!r}, which is not a length of time. Pass a number of days, "
+            'or text such as "2 weeks".'
+        )
     return number
 
 
@@ -57,27 +61,27 @@ class MonitorOptions(
     RoleOptions, WeightOption, CostsOption, MetricOption, ContextOptions, SearchOptions, SeedOption
 ):
     reference: Data = argument(
-        "Labelled rows from when the model was sound, such as its test set.", kw_only=False
+        "Labelled rows from a time when the model worked well, such as its test set.", kw_only=False
     )
     log: Data = argument(
-        "All rows since then, each with its time. The newest may lack labels.", kw_only=False
+        "All production rows since then, each with its time. The newest rows may lack labels.", kw_only=False
     )
-    time: str | None = option("The log's column of dates or times. It is required.", "COLUMN")
+    time: str | None = option("The log's column of dates or times. Required.", "COLUMN")
     every: str | float = option(
-        "The period that is judged: day, week (from Monday), month, quarter or year. If the times "
-        "are plain numbers, its length.",
+        "The period to check: day, week (starting on Monday), month, quarter or year. If the time "
+        "column holds plain numbers, give the length of a period instead.",
         "PERIOD",
         default="week",
         check=_every,
     )
     delay: str | float | timedelta | None = option(
-        "How long labels take to arrive: a number of days, or such as '2 weeks'. A period is "
-        "judged only that long after its end.",
+        'How long labels take to arrive, as a number of days or as text such as "2 weeks". A '
+        "period is not checked until this much time has passed since it ended.",
         "DAYS",
         check=optional(_delay),
     )
     until: str | float | date | None = option(
-        "The log holds every row before this date, such as today. By default its last row says "
-        "how far it reaches.",
+        "The date up to which the log is complete, such as today's. Periods that end later are "
+        "not checked. Default: taken from the log's last row.",
         "DATE",
     )

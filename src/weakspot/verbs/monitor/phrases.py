@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import date
 
-from weakspot.report.numbers import Units, metric_words, share_of
+from weakspot.report.document import Code, Inline
+from weakspot.report.numbers import RATES, Units, metric_words, sentence_case, share_of
 from weakspot.report.rules import in_words
 from weakspot.rules.rule import Rule
 from weakspot.verbs.monitor.result import (
@@ -17,16 +18,30 @@ from weakspot.verbs.monitor.result import (
 from weakspot.wording import counted, listed
 
 _MIX = {
-    "explains": "A change in the mix of cases explains it: like cases are not shown to be worse.",
-    "explains_part": "A change in the mix of cases explains only part of it.",
-    "new_cases": "It comes from a new mix of cases, of a kind that the reference all but lacks.",
-    "does_not_explain": "A change in the mix of cases does not explain it: like cases got worse.",
-    "unclear": "Whether a change in the mix of cases explains it is unclear.",
+    "explains": "The cause is a harder mix of cases. The model was not shown to do worse on cases "
+    "similar to those in the reference.",
+    "explains_part": "A harder mix of cases explains only part of the change.",
+    "new_cases": "The change comes from new kinds of case, which are rare or absent in the "
+    "reference.",
+    "does_not_explain": "A different mix of cases does not explain it: the model does worse than "
+    "before on similar cases.",
+    "unclear": "The data cannot tell whether the cases became harder, or the model does worse on "
+    "similar cases.",
 }
-_ADVICE = {
-    "explains": "See which cases became common with `shift`, and improve the model on those.",
-    "new_cases": "Check the pipeline. If such cases are real, label them and retrain.",
-    "unclear": "Compare those rows with the reference by `shift`, and check the pipeline.",
+_ADVICE: dict[str, tuple[Inline, ...]] = {
+    "explains": (
+        "Run",
+        Code("weakspot shift"),
+        "to see which cases became more common, and improve the model on those.",
+    ),
+    "new_cases": (
+        "Check the data pipeline. If the new cases are real, label some of them and retrain.",
+    ),
+    "unclear": (
+        "Check the data pipeline, and run",
+        Code("weakspot shift"),
+        "on the recent rows to see what changed.",
+    ),
 }
 
 
@@ -64,7 +79,7 @@ class Phrases:
         return f"{opening} {self.label(first)} to {self.label(last)}"
 
     def place(self, rule: Rule | None) -> str:
-        return "in all rows" if rule is None else f"where {in_words(rule)}"
+        return "overall" if rule is None else f"where {in_words(rule)}"
 
     def trouble(self, kind: AlarmKind) -> str:
         if kind == "higher_loss":
@@ -78,9 +93,9 @@ class Phrases:
         if alarm.kind != "higher_loss":
             way = "more" if alarm.kind == "too_low" else "less"
             return (
-                f"On {counted(alarm.n, 'row')} {span}, {self.report.scored_event} "
-                f"{100 * alarm.gap.value:.1f} points {way} often than at the same scores in the "
-                "reference."
+                f"{sentence_case(span)}, {self.report.scored_event} {way} often than for rows with "
+                f"the same scores in the reference, by {RATES.gap(alarm.gap.value)} (based on "
+                f"{counted(alarm.n, 'row')})."
             )
         assert alarm.inside is not None
         assert alarm.before is not None
@@ -91,9 +106,9 @@ class Phrases:
         )
 
     def onset(self, alarm: Alarm) -> str:
-        first, last = map(self.label, (alarm.began_earliest, alarm.began_latest))
-        doubt = "" if first == last else f" (plausibly {first} to {last})"
-        return f"It began around {self.period(alarm.began)}{doubt}."
+        first, last = alarm.began_earliest, alarm.began_latest
+        doubt = "" if first == last else f" (between {self.label(first)} and {self.label(last)})"
+        return f"The problem began around {self.period(alarm.began)}{doubt}."
 
     def state(self, alarm: Alarm, course: Course) -> str:
         if course.closed is None:
@@ -101,46 +116,65 @@ class Phrases:
             period, value = [(alarm.period, None), *((p.period, v) for p, v in pairs if v)][-1]
             if value is None or (alarm.window_start == period):
                 return ""
-            latest = self.units.value(value.value)
-            return f"Most recently, {self.during(period)}, the {self.metric} was {latest}."
-        closed = f"It was closed {self.during(course.closed)}"
+            latest, before = self.units.value(value.value), ""
+            if alarm.kind != "higher_loss" and alarm.before:
+                before = f", against {self.units.value(alarm.before.value)} in the reference"
+            where = " in this subgroup" * (alarm.rule is not None)
+            return f"The {self.metric}{where} was {latest} {self.during(period)}{before}."
+        closed = f"The alarm was closed {self.during(course.closed)}"
         if course.recovered_from is not None:
-            return f"{closed}, having recovered from {self.period(course.recovered_from)} on."
+            return f"{closed}, because the model recovered {self.during(course.recovered_from)}."
         if course.ending == "narrowed":
-            return f"{closed}, when a later alarm named the subgroup that accounts for it."
-        return f"{closed}, as the log no longer has such rows. That is no recovery."
+            return f"{closed}, when a later alarm traced the problem to a smaller subgroup."
+        return (
+            f"{closed}, because such rows no longer appear in the log. That does not mean that the "
+            "model recovered."
+        )
 
     def mix(self, alarm: Alarm) -> str:
         if not alarm.set_aside:
             return _MIX[alarm.mix]
         return (
-            f"{_MIX[alarm.mix]} These rows differ too much from the reference's to be compared in "
-            f"{listed(alarm.set_aside, 4)}, so the cause may also lie there."
+            f"{_MIX[alarm.mix]} That comparison leaves out {listed(alarm.set_aside, 4)}, where "
+            "these rows differ too much from the reference, so the cause could also be there."
         )
 
-    def advice(self, alarm: Alarm) -> str:
-        usual = "Look for what changed then in the inputs, the pipeline or the labels"
+    def advice(self, alarm: Alarm) -> tuple[Inline, ...]:
         remedy = "retrain" if alarm.kind == "higher_loss" else "recalibrate"
-        return _ADVICE.get(alarm.mix, f"{usual}; if it is the world, {remedy} on recent rows.")
+        usual = (
+            "Find out what changed at that time in the inputs, the data pipeline or the labels. If "
+            f"nothing is broken, {remedy} the model on recent rows."
+        )
+        return _ADVICE.get(alarm.mix, (usual,))
+
+    @property
+    def shared_advice(self) -> tuple[Inline, ...] | None:
+        """None unless it is the same for every open alarm."""
+        distinct = set(map(self.advice, self.report.open_alarms))
+        return distinct.pop() if len(distinct) == 1 else None
 
     def rows(self, one: DetectableRise) -> str:
         if not one.columns:
             return "all rows"
-        return f"{share_of(one.share)} of the rows, by {counted(one.columns, 'column')}"
+        return f"{share_of(one.share)} of rows ({one.columns}-column rule)"
 
     def sensitivity(self) -> str:
         """For all rows and for the largest subgroup, at the first wait that shows both."""
         rises = [one for one in self.report.detectable if one.gap is not None and one.periods]
         wait = next((one.periods for one in rises if one.periods and one.periods > 1), None)
         if wait is None:
-            return f"With so few rows, hardly any rise would raise an alarm within 12 {self.unit}s."
+            return (
+                "There are so few rows that even a large problem would probably not raise an alarm "
+                f"within 12 {self.unit}s."
+            )
         first, *others = [one for one in rises if one.periods == wait]
-        sizes = [f"{self.units.gap(first.gap or 0.0)} in all rows"]
+        sizes = [f"{self.units.gap(first.gap or 0.0)} overall"]
         sizes += [
-            f"{self.units.gap(one.gap or 0.0)} in a subgroup with {share_of(one.share)} of them"
+            f"{self.units.gap(one.gap or 0.0)} in a subgroup with {share_of(one.share)} of the rows"
             for one in others[:1]
         ]
         return (
-            f"Within {counted(wait, self.unit)}, an alarm is likely if the {self.metric} gets "
-            f"worse by {', or by '.join(sizes)}. Less can go unnoticed."
+            f"An alarm would probably be raised within {counted(wait, self.unit)} if the "
+            f"{self.metric} got worse by {', or by '.join(sizes)}. A smaller change can go "
+            "unnoticed."
         )

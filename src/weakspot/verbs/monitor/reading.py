@@ -51,8 +51,8 @@ class Log:
 def read_log(options: MonitorOptions, notes: list[str]) -> Log:
     if not isinstance(time := options.time, str):
         raise OptionError(
-            f"`time` is {'not set' if time is None else f'a {type(time).__name__}'}. Pass the name "
-            "of the log's column of dates or times."
+            f"The time option is {'not set' if time is None else f'a {type(time).__name__}'}. Set "
+            "it to the name of the log's column of dates or times."
         )
     stack = read_stack(
         [options.reference, options.log],
@@ -68,7 +68,8 @@ def read_log(options: MonitorOptions, notes: list[str]) -> Log:
     calendar = read_calendar(stack.dataset.table.frame[time][size:], options)
     if timeless := int((calendar.places < 0).sum()):
         notes.append(
-            f"{WARNING}left out {counted(timeless, 'row')} of the log without a time in {time!r}."
+            f"{WARNING}{time!r} is empty in {counted(timeless, 'row')} of the log. Rows without a "
+            "time were left out."
         )
     later = np.argsort(calendar.places, kind="stable")[timeless:]
     order = np.concatenate([np.arange(size), size + later])
@@ -86,9 +87,9 @@ def read_log(options: MonitorOptions, notes: list[str]) -> Log:
         if has_day_effects(scored.values[size + rows], calendar.days[later[rows]]):
             guarantee = "none"
             notes.append(
-                f"{WARNING}whole days of the log are good or bad together, so a few bad days can "
-                f"raise a false alarm. Set `cluster` to day({time}), with that column in both "
-                "tables."
+                f"{WARNING}the model has good days and bad days, more than chance would explain, "
+                "so a few bad days could raise a false alarm. Set the cluster option to "
+                f'"day({time})". Both tables then need the column {time!r}.'
             )
     return Log(
         stack=stack,
@@ -130,9 +131,9 @@ def _label_notes(scored: TableLosses, edges: Positions, options: MonitorOptions)
         is_many = lacking > (1 - _NEARLY_AS_MANY) * judged.sum()
         yield (
             f"{WARNING * is_many}{lacking:,} of the {counted(int(judged.sum()), 'row')} in the "
-            "judged periods lack a label. The others must be a fair sample, and labels that still "
-            "come can change an alarm."
-            + " State in `delay` how long labels take."
+            "checked periods have no label. The result holds only if the labelled rows are "
+            "representative, and labels that arrive later can change an alarm."
+            + " Set the delay option to how long labels take to arrive."
             * (options.delay is None)
         )
 
@@ -159,18 +160,21 @@ def _reference_problem(
     whole = Scored(dataset, [losses])
     if len(whole.values[0]) < 2:
         raise DataError(
-            f"The metric counts only one row of {stack.names[0]}, which is too few to compare "
-            "with. Pass a larger reference, such as the model's whole test set."
+            f"The metric counts only one row of {stack.names[0]}, which is too few for a "
+            "comparison. Pass a larger reference, such as the model's whole test set."
         )
     features = [name for name in dataset.features if name not in dropped]
     # All the rows make the grid, so that it does not depend on their labels.
     binned = bin_columns(dataset.table, features, dataset.texts)
     notes += [
-        note.replace("Skipped columns that", "Skipped columns that in the reference")
+        note.replace("Skipped columns that", "Skipped columns that, in the reference,")
         for note in binned.notes
     ]
     if not binned.axes:
-        notes.append(f"{WARNING}there is no column to slice on, so only all rows are watched.")
+        notes.append(
+            f"{WARNING}no column can be used to form subgroups, so the model is only monitored "
+            "overall. Add feature columns to both tables to monitor subgroups too."
+        )
     scale = scale_for(whole.values[0], is_rate=losses.metric.is_rate)
     clusters = None
     if scored.clusters is not None:
@@ -206,7 +210,7 @@ def _dates(dataset: Dataset, notes: list[str]) -> list[str]:
     found = [n for n in dataset.features if not dataset.features_were_named and grows(frame[n])]
     if found:
         notes.append(
-            f"Left out columns of dates or serial numbers: {listed(found)}. Name them in "
-            "`features` to keep them."
+            f"Left out columns of dates or serial numbers, which only ever grow: {listed(found)}. "
+            "To search them anyway, name them in the features option."
         )
     return found

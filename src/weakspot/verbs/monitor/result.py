@@ -13,9 +13,9 @@ from weakspot.report.result import Result
 from weakspot.rules.rule import Rule
 
 Start: TypeAlias = int | float | date
-"""A period's first day; or its least value, if the times are plain numbers."""
+"""A period's first day, or its lowest value if the times are plain numbers."""
 AlarmKind: TypeAlias = Literal["higher_loss", "too_low", "too_high"]
-"""The last two are new defects: the scores are lower, or higher, than the outcomes now warrant."""
+"""The last two are new defects: the scores have become too low or too high for the outcomes."""
 Ending: TypeAlias = Literal["recovered", "narrowed", "no_rows"]
 MixVerdict: TypeAlias = Literal[
     "explains", "explains_part", "does_not_explain", "new_cases", "unclear"
@@ -23,40 +23,41 @@ MixVerdict: TypeAlias = Literal[
 
 
 class Alarm(Record):
-    """As it was raised. Later periods change nothing in it; its `Course` follows them."""
+    """An alarm as it was raised. It never changes; its `Course` says what happened afterwards."""
 
     period: Start
     """The period whose rows raised it."""
     rule: Rule | None
-    """None for all rows."""
+    """The subgroup. None if the alarm is about all rows."""
     kind: AlarmKind
     n: int
-    """The rows that it rests on: those of the rule, from `window_start` to the end of `period`."""
+    """How many rows it is based on: the subgroup's, from `window_start` to the end of `period`."""
     window_start: Start
     inside: Estimate | None
     """The metric on those rows. For a defect it is None if the metric counts none of them."""
     n_reference: int
     before: Estimate | None
-    """The metric on the rule's rows of the reference; on all its rows, if it lacks the rule's."""
+    """The subgroup's metric in the reference, or the overall metric if it has no rows there."""
     gap: Estimate
-    """The rise in loss; for a defect, how much further the scores are off. Positive is worse."""
+    """The rise in loss or, for a defect, how much further off the scores are. Positive is worse."""
     p_adjusted: float
-    """It and the intervals allow for every rule and every period, past and future."""
+    """Adjusted for every subgroup and every period, past and future, as the intervals are."""
     began: Start
+    """The likeliest start of the problem. The next two fields give the plausible range."""
     began_earliest: Start
     began_latest: Start
     mix: MixVerdict
-    """Whether a change in the mix of cases explains the gap, or cases that the reference lacks."""
+    """Whether the gap is explained by a different mix of cases, or by new kinds of case."""
     parts: Parts | None
-    """The gap, split as by `shift`. None if too few cases are alike."""
+    """The gap, split as `shift` splits it. None if the tables have too few similar cases."""
     set_aside: tuple[str, ...]
-    """The columns without which it was split, as they left too few cases alike."""
+    """The columns left out of that split, because the tables differ too much in them."""
     source: Source
     why: str | None
 
 
 class Addition(Record):
-    """A later result that belongs to the failure of an open alarm, and so raised none."""
+    """A later sign of a problem that already has an open alarm, and so raised no new alarm."""
 
     period: Start
     rule: Rule | None
@@ -64,34 +65,36 @@ class Addition(Record):
 
 
 class Course(Record):
-    """What became of an alarm."""
+    """What happened after an alarm was raised."""
 
     closed: Start | None
-    """The period that closed it; None while it is open."""
+    """The period in which the alarm was closed. None while it is open."""
     ending: Ending | None
-    """It is "narrowed" if an alarm for a small part of its rows took its place."""
+    """Why it was closed: it recovered, a narrower alarm replaced it, or its rows stopped coming."""
     recovered_from: Start | None
     values: tuple[Estimate | None, ...]
-    """The metric on its rows in each of the result's periods; None if not judged, or empty."""
+    """The subgroup's metric in each period. None where it was not checked or has no rows."""
     additions: tuple[Addition, ...]
 
 
 class LogPeriod(Record):
+    """One day, week or other period of the log. Its `status` is "judged" once it is checked."""
+
     period: Start
     status: Literal["judged", "awaits_labels", "unfinished"]
     rows: int
     n: int
-    """The rows that have a label and that the metric counts."""
+    """The number of rows that have a label and that the metric counts."""
     inside: Estimate | None
-    """None unless it was judged and has such rows."""
+    """The metric on those rows. None if there are none, or if the period is not checked yet."""
     expected: float | None
-    """For a period that is not yet judged, the metric estimated without labels."""
+    """For a period that is not checked yet, the metric estimated without labels."""
     open_alarms: tuple[int, ...]
-    """The positions in `alarms` of those that were open at its end."""
+    """The positions in `alarms` of the alarms that were open when the period ended."""
 
 
 class LogGap(Record):
-    """Periods without any row."""
+    """A run of periods in which the log has no rows."""
 
     first: Start
     last: Start
@@ -102,13 +105,13 @@ class DetectableRise(Record):
     """A rise in loss that would raise an alarm in about 80% of cases, if it began now."""
 
     share: float
-    """Of the rows; 1 for all."""
+    """The share of the rows that get worse. 1 means all rows."""
     columns: int
-    """In the rule that describes them."""
+    """The number of columns in the rule that selects them."""
     periods: int | None
-    """Within so many. None is the limit that the reference's size sets, however long one waits."""
+    """The number of periods until the alarm. None means that you wait indefinitely."""
     gap: float | None
-    """None if no rise would."""
+    """The size of the rise. None if no rise would be large enough."""
 
 
 class MonitorResult(Result):
@@ -120,17 +123,17 @@ class MonitorResult(Result):
     reference: Estimate
     n_reference: int
     alarms: tuple[Alarm, ...]
-    """In the order in which they were raised."""
+    """All alarms, open or closed, in the order in which they were raised."""
     courses: tuple[Course, ...]
-    """One for each alarm."""
+    """For each alarm, what happened afterwards."""
     periods: tuple[LogPeriod, ...]
-    """Those that have rows."""
+    """The periods that have rows."""
     gaps: tuple[LogGap, ...]
     label_free: TargetEstimate | None
-    """For the periods that are not yet judged, together: an early sign, and never an alarm."""
+    """The metric estimated without labels for all unchecked periods. It never raises an alarm."""
     detectable: tuple[DetectableRise, ...]
     scored_event: str | None
-    """In words, what the scores predict. None if they were not watched for defects."""
+    """What the scores predict, in words. None if they were not monitored for defects."""
     context: ContextReading | None
     searched: tuple[str, ...]
     is_clustered: bool
@@ -138,12 +141,28 @@ class MonitorResult(Result):
 
     @property
     def open_alarms(self) -> tuple[Alarm, ...]:
-        """Those that have not been closed."""
+        """The alarms that have not been closed.
+
+        >>> import weakspot
+        >>> reference = {"wrong": [1] * 50 + [0] * 450}
+        >>> log = {"day": [1] * 100, "wrong": [1, 0] * 50}
+        >>> report = weakspot.monitor(reference, log, time="day", every=1, until=2, loss="wrong")
+        >>> [(alarm.period, alarm.inside.value) for alarm in report.open_alarms]
+        [(1, 0.5)]
+        """
         pairs = zip(self.alarms, self.courses, strict=True)
         return tuple(alarm for alarm, course in pairs if course.closed is None)
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each alarm."""
+        """Return the alarms as a Polars table, with one row for each.
+
+        >>> import weakspot
+        >>> reference = {"wrong": [1] * 50 + [0] * 450}
+        >>> log = {"day": [1] * 100, "wrong": [1, 0] * 50}
+        >>> report = weakspot.monitor(reference, log, time="day", every=1, until=2, loss="wrong")
+        >>> report.to_frame().select("period", "kind", "n").rows()
+        [(1.0, 'higher_loss', 100)]
+        """
         estimates = dict.fromkeys(("inside", "before", "gap"), Estimate)
         frame = frame_of(self.alarms, rule=str, kind=str, n=int, **estimates, mix=str)
         kind = pl.Date if isinstance(self.every, str) else pl.Float64

@@ -11,22 +11,25 @@ from weakspot.report.document import (
     Document,
     Folded,
     Grid,
+    Inline,
     Line,
     Paragraph,
     Plots,
     Section,
     Tone,
     in_full,
+    what_to_do,
 )
 from weakspot.report.numbers import sentence_case
 from weakspot.verbs.monitor.phrases import Phrases
 from weakspot.verbs.monitor.result import MonitorResult
 from weakspot.verbs.monitor.view_alarms import alarm_cards, timeline
-from weakspot.wording import NO_GUARANTEE, WARNING, counted, joined
+from weakspot.wording import NO_GUARANTEE, WARNING, counted, interval_name, joined, plain_percent
 
 _MOST_IN_A_MESSAGE = 3
 _MOST_GAPS = 3
-_STATUSES = {"awaits_labels": "awaits labels", "unfinished": "unfinished"}
+_STATUSES = {"awaits_labels": "waiting for labels", "unfinished": "unfinished"}
+_REFERENCE = "The reference is the earlier data that the log is compared with."
 
 
 def document(report: MonitorResult) -> Document:
@@ -37,12 +40,12 @@ def document(report: MonitorResult) -> Document:
         title="Monitor",
         headline=headline,
         tone=tone,
-        lead=[*_lead(words), *_early_sign(words)],
+        lead=list(_lead(words)),
         sections=[
             Section("Open alarms", list(alarm_cards(words, is_open=True))),
             Section("All rows over time", [in_full(*_course(words))]),
             Section("Closed alarms", list(alarm_cards(words, is_open=False))),
-            Section("What it can detect", list(_detectable(words))),
+            Section("How large a problem would be detected", list(_detectable(words))),
             context_section(report.context),
         ],
         promise=list(_promise(words)),
@@ -63,7 +66,8 @@ def message(report: MonitorResult) -> Document:
             else "New:"
             if alarm.period == judged[-1]
             else "Open:",
-            "all rows." if alarm.rule is None else Code(str(alarm.rule)),
+            "all rows" if alarm.rule is None else Code(str(alarm.rule)),
+            ".",
             words.size(alarm),
             *([words.onset(alarm), words.mix(alarm)] if course.closed is None else []),
             words.state(alarm, course),
@@ -71,28 +75,36 @@ def message(report: MonitorResult) -> Document:
         for alarm, course in current[:_MOST_IN_A_MESSAGE]
     ]
     if more := len(current) - len(items):
-        items.append(f"The full report has {more:,} more.")
+        items.append(f"The full report lists {counted(more, 'more alarm')}.")
     lead = [Bullets(items), *_latest(words), *_early_sign(words), *warnings_of(report)]
+    if advice := words.shared_advice:
+        lead.append(what_to_do(*advice))
     return Document("Monitor", report.run.data, headline, tone, lead, [])
 
 
 def warnings_on(report: MonitorResult) -> Iterator[str]:
     words = Phrases(report)
     if not any(one.status == "judged" for one in report.periods):
-        why = "The log reaches the end of none; if it is complete, say up to when in `until`."
+        why = (
+            f"The log does not cover a whole {words.unit}. If it is complete up to a later time, "
+            "give that time in the until option."
+        )
         if any(one.status == "awaits_labels" for one in report.periods):
-            why = "They await their labels, which `join` adds, or the end of the `delay`."
-        yield f"{WARNING}no {words.unit} could be judged yet. {why}"
+            why = (
+                "The labels have not arrived, or the time set by the delay option has not passed. "
+                "If the labels are in another file, name it in the join option."
+            )
+        yield f"{WARNING}no {words.unit} could be checked yet. {why}"
     if report.gaps:
         spans = [
             words.during(gap.first) if gap.periods == 1 else words.between(gap.first, gap.last)
             for gap in report.gaps[-_MOST_GAPS:]
         ]
         earlier = len(report.gaps) - len(spans)
+        others = f", or in {counted(earlier, 'earlier stretch', 'earlier stretches')}"
         yield (
-            f"{WARNING}the log has a gap, with no rows {joined(spans)}"
-            f"{f', and {earlier:,} earlier ones' * bool(earlier)}. A failure then would be missed. "
-            "Check that the log is complete."
+            f"{WARNING}the log has no rows {joined(spans, 'or')}{others * bool(earlier)}. Any "
+            "problem at those times would be missed. Check that the log is complete."
         )
 
 
@@ -104,62 +116,87 @@ def _headline(words: Phrases) -> tuple[str, Tone]:
     if alarms:
         return f"{len(alarms)} alarms are open", "bad"
     if report.alarms:
-        return f"No alarm is open, after {counted(len(report.alarms), 'earlier one')}", "neutral"
+        earlier = counted(len(report.alarms), "earlier alarm was", "earlier alarms were")
+        return f"No alarm is open; {earlier} closed", "neutral"
     if not judged:
-        return f"No {words.unit} has been judged yet", "warning"
+        return f"No {words.unit} has been checked yet", "warning"
     return f"No alarm in {counted(judged, words.unit)}", "neutral"
 
 
 def _lead(words: Phrases) -> Iterator[Block]:
-    alarms = words.report.open_alarms
-    if len(alarms) == 1:
-        yield in_full(Paragraph((words.size(alarms[0]), words.onset(alarms[0]))))
-    elif alarms:
-        items = [
-            f"{sentence_case(words.trouble(one.kind))} {words.place(one.rule)}, since about "
-            f"{words.period(one.began)}."
-            for one in alarms
-        ]
-        yield in_full(Bullets(items))
-    yield from _latest(words)
-    if not alarms:
+    report = words.report
+    pairs = zip(report.alarms, report.courses, strict=True)
+    current = [(alarm, course) for alarm, course in pairs if course.closed is None]
+    if len(current) == 1:
+        [(alarm, course)] = current
+        yield Paragraph((words.size(alarm), words.onset(alarm), words.state(alarm, course)))
+    else:
+        yield Bullets(
+            [
+                f"{sentence_case(words.trouble(one.kind))} {words.place(one.rule)}, starting "
+                f"around {words.period(one.began)}."
+                for one, _ in current
+            ]
+        )
+    yield from _latest(words, _REFERENCE)
+    if not current:
         yield Paragraph(words.sensitivity())
+    yield from _early_sign(words)
+    yield what_to_do(*_advice(words))
 
 
-def _latest(words: Phrases) -> Iterator[Block]:
+def _advice(words: Phrases) -> tuple[Inline, ...]:
+    report = words.report
+    if report.open_alarms:
+        return words.shared_advice or ("Follow the advice under each alarm below.",)
+    if _looks_worse(report):
+        return (f"Check the inputs of the newest {words.unit}s, and get their labels soon.",)
+    if not any(one.status == "judged" for one in report.periods):
+        return (f"Run this again when the log has a complete {words.unit} with its labels.",)
+    return (f"Nothing here calls for action. Run this again after the next {words.unit}.",)
+
+
+def _latest(words: Phrases, meaning: str = "") -> Iterator[Block]:
     report, units = words.report, words.units
     reference = f"{units.value(report.reference.value)} in the reference"
     measured = [(one, one.inside) for one in report.periods if one.inside]
     if not measured:
-        yield Paragraph(f"The {words.metric} is {reference}.")
+        yield Paragraph((f"The {words.metric} is {reference}.", meaning))
     for period, inside in measured[-1:]:
-        yield Paragraph(
-            f"For all rows, the {words.metric} was {units.value(inside.value)} "
-            f"{words.during(period.period)}, the last that was judged, and {reference}."
+        overall = (
+            f"Overall, the {words.metric} was {units.value(inside.value)} in the latest "
+            f"{words.unit} checked ({words.label(period.period)}), against {reference}."
         )
+        yield Paragraph((overall, meaning))
+
+
+def _looks_worse(report: MonitorResult) -> bool:
+    if (estimate := report.label_free) is None:
+        return False
+    usual = report.reference
+    return estimate.high < usual.low if report.measure.higher_is_better else estimate.low > usual.high
 
 
 def _early_sign(words: Phrases) -> Iterator[Block]:
     report, estimate = words.report, words.report.label_free
     if not (waiting := [one for one in report.periods if one.status != "judged"]):
         return
-    subject = f"{sentence_case(words.period(waiting[0].period))} is not judged yet, as it "
-    opening = subject + (
-        "is unfinished." if waiting[0].status == "unfinished" else "awaits labels."
-    )
-    if len(waiting) > 1:
-        opening = f"The last {len(waiting):,} {words.unit}s are not judged yet."
+    opening = f"The last {len(waiting):,} {words.unit}s have not been checked yet."
+    if len(waiting) == 1:
+        why = "is unfinished" if waiting[0].status == "unfinished" else "is waiting for labels"
+        opening = f"{sentence_case(words.period(waiting[0].period))} {why}, so it was not checked."
     if estimate is None:
         yield Paragraph(opening)
         return
-    usual, is_turned = report.reference, report.measure.higher_is_better
-    is_worse = estimate.high < usual.low if is_turned else estimate.low > usual.high
-    sign = "That is worse than the reference: an early sign, and no alarm."
+    is_worse = _looks_worse(report)
     yield Paragraph(
         (
             opening,
-            f"Without labels, the {words.metric} there is put at {words.units.estimate(estimate)}.",
-            sign if is_worse else "Such an estimate cannot see like cases getting worse.",
+            f"Estimated without labels, the {words.metric} there is "
+            f"{words.units.estimate(estimate, report.alpha)}.",
+            "That is worse than the reference. It is an early sign, not an alarm."
+            if is_worse
+            else "This estimate would not notice the model doing worse on similar cases.",
         ),
         "warning" if is_worse else "plain",
     )
@@ -179,7 +216,8 @@ def _course(words: Phrases) -> Iterator[Block]:
         ]
         for one in report.periods
     ]
-    headers = (words.unit, "rows", words.metric, "without labels", "open alarms")
+    metric = f"{words.metric} ({interval_name(report.alpha)})"
+    headers = (words.unit, "rows", metric, "estimated without labels", "open alarms")
     grid = Grid(list(map(sentence_case, headers)), rows, (1, 2, 3))
     yield Folded(f"Each {words.unit}", [grid])
 
@@ -190,16 +228,15 @@ def _detectable(words: Phrases) -> Iterator[Block]:
     rows: dict[str, list[str]] = {}
     for one in report.detectable:
         rows.setdefault(words.rows(one), []).append(
-            "none" if one.gap is None else units.bare_gap(one.gap)
+            "too few rows" if one.gap is None else units.bare_gap(one.gap)
         )
     yield Paragraph(
-        f"If the {words.metric} got worse by about this much"
-        f"{', in points,' * report.measure.is_rate} "
-        "from now on, an alarm would follow in four cases out of five. The last column is the "
-        f"limit that the reference's {report.n_reference:,} {report.measure.counts} set: only a "
-        "larger reference lowers it."
+        f"The table shows how much worse the {words.metric} would have to get"
+        f"{', in percentage points,' * report.measure.is_rate} to have an 80% chance of raising an "
+        "alarm within each time. To detect smaller changes than those in the last column, you need "
+        f"a reference with more than the present {report.n_reference:,} {report.measure.counts}."
     )
-    headers = ["In", *(counted(wait, words.unit) if wait else "Limit" for wait in waits)]
+    headers = ["Rows affected", *(counted(wait, words.unit) if wait else "Ever" for wait in waits)]
     cells = [[sentence_case(name), *gaps] for name, gaps in rows.items()]
     yield Grid(headers, cells, range(1, len(headers)))
 
@@ -209,21 +246,24 @@ def _promise(words: Phrases) -> Iterator[str]:
     if report.guarantee == "none":
         yield NO_GUARANTEE
     else:
+        chance = plain_percent(report.alpha)
+        bound = f"at most {chance}" if report.guarantee == "exact" else f"about {chance} or less"
         yield (
-            f"The chance of any false alarm, in any subgroup and however long the log grows, is "
-            f"{'at most' if report.guarantee == 'exact' else 'about'} {100 * report.alpha:.10g}%"
-            f"{' or less' * (report.guarantee != 'exact')}. An alarm is false if its rows were "
-            "in truth no worse than the same rule's rows of the reference."
+            f"The chance of ever raising a false alarm is {bound}, across all subgroups and "
+            "however long the log grows. An alarm is false if the model is really no worse on its "
+            "rows than on the same subgroup in the reference."
         )
         yield (
-            f"It assumes independent {'clusters' if report.is_clustered else 'rows'} that the "
-            "model was not trained on, and a reference that was not picked for being good. If "
-            "whole days are good or bad together, name them in `cluster`."
+            f"This assumes that the {'clusters' if report.is_clustered else 'rows'} are "
+            "independent, that the model was not trained on them, and that the reference was not "
+            "chosen for its good results. If the model has good days and bad days, set the cluster "
+            "option to the day."
         )
     yield (
-        "An alarm's rows were picked for being bad, so its figures tend to overstate. Whether the "
-        "mix explains it, when it began and when it recovered are estimates, outside the promise."
+        "An alarm's figures tend to overstate the problem, because its rows were chosen for "
+        "looking bad. When a problem began, when it ended and whether the mix of cases explains it "
+        "are estimates that the guarantee does not cover."
     )
-    yield "No alarm does not mean that all is well: a smaller rise than those above can be missed."
+    yield "Having no alarm does not prove that the model is fine, as a small change can be missed."
     if report.searched:
         yield f"Columns searched: {joined(report.searched)}."

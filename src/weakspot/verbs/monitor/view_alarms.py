@@ -14,12 +14,14 @@ from weakspot.report.document import (
     Folded,
     Paragraph,
     Plots,
+    in_brief,
     in_full,
 )
-from weakspot.report.numbers import RATES, p_text, sentence_case
+from weakspot.report.numbers import RATES, p_phrase, p_text, sentence_case
 from weakspot.report.xy_plot import Marker, Point, Series, XYPlot
 from weakspot.verbs.monitor.phrases import Phrases
 from weakspot.verbs.monitor.result import Alarm, Course, Start
+from weakspot.wording import interval_name
 
 _LONGEST_GAP_DRAWN = 8
 _MOST_ADDITIONS = 3
@@ -30,27 +32,37 @@ def alarm_cards(words: Phrases, *, is_open: bool) -> Iterator[Block]:
     for number, (alarm, course) in enumerate(zip(report.alarms, report.courses, strict=True), 1):
         if (course.closed is None) == is_open:
             badges = [Badge(f"raised {words.label(alarm.period)}", "bad" if is_open else "neutral")]
-            badges += [Badge("foreseen", "good")] * (alarm.source != "search")
+            badges += [Badge("matches a hypothesis", "good")] * (alarm.source != "search")
             title = f"{sentence_case(words.trouble(alarm.kind))} {words.place(alarm.rule)}"
             code = None if alarm.rule is None else str(alarm.rule)
             yield Card(number, title, code, badges, list(_alarm(words, alarm, course)))
 
 
 def _alarm(words: Phrases, alarm: Alarm, course: Course) -> Iterator[Block]:
-    units = words.units
-    yield Paragraph((words.size(alarm), words.onset(alarm), words.state(alarm, course)))
-    yield Paragraph((words.mix(alarm), words.advice(alarm) * (course.closed is None)))
+    units, alpha, is_open = words.units, words.report.alpha, course.closed is None
+    if not is_open or len(words.report.open_alarms) > 1:  # The opening describes a single one.
+        yield Paragraph((words.size(alarm), words.onset(alarm), words.state(alarm, course)))
+    advice = words.advice(alarm) if is_open and words.shared_advice is None else ()
+    yield Paragraph((words.mix(alarm), *advice))
     gaps = units if alarm.kind == "higher_loss" else RATES
-    facts = [
+    subject = f"{words.metric} was worse" if alarm.kind == "higher_loss" else "scores were off"
+    yield in_brief(
+        Paragraph(
+            f"When the alarm was raised, {words.during(alarm.period)}, the {subject} by "
+            f"{gaps.gap_estimate(alarm.gap, alpha)}; adjusted {p_phrase(alarm.p_adjusted)}."
+        )
+    )
+    name = "Worse by" if alarm.kind == "higher_loss" else "Scores off by"
+    span = f"{interval_name(alpha)} {gaps.gap_span(alarm.gap)}"
+    facts = [Fact(name, gaps.gap(alarm.gap.value), span)]
+    if alarm.parts:
+        facts.append(Fact("Of that, on similar cases", gaps.gap(alarm.parts.concept.value)))
+    facts += [
         Fact(f"{sentence_case(words.metric)} {when}", units.value(one.value), units.span(one))
-        for when, one in (("before", alarm.before), ("when raised", alarm.inside))
+        for when, one in (("in the reference", alarm.before), ("at the alarm", alarm.inside))
         if one
     ]
-    name = "Worse by" if alarm.kind == "higher_loss" else "Scores off by"
-    facts.append(Fact(name, gaps.gap(alarm.gap.value), gaps.gap_span(alarm.gap)))
-    if alarm.parts:
-        facts.append(Fact("Of that, in like cases", gaps.gap(alarm.parts.concept.value)))
-    yield in_full(Figures([*facts, Fact("Adjusted p", p_text(alarm.p_adjusted))]))
+    yield in_full(Figures([*facts, Fact("Adjusted p-value", p_text(alarm.p_adjusted))]))
     yield Plots([timeline(words, course.values, alarm.before, alarm)])
     if alarm.why:
         yield in_full(Paragraph(f"Why it was expected: {alarm.why}"))
@@ -60,9 +72,9 @@ def _alarm(words: Phrases, alarm: Alarm, course: Course) -> Iterator[Block]:
         for one in course.additions
     ]
     if additions:
-        yield Paragraph("Later rows showed more of the same failure:")
+        yield Paragraph("Later rows showed more signs of the same problem:")
         yield Bullets(additions[:_MOST_ADDITIONS])
-        yield Folded("And more", [Bullets(additions[_MOST_ADDITIONS:])])
+        yield Folded("More signs of it", [Bullets(additions[_MOST_ADDITIONS:])])
 
 
 def timeline(
@@ -101,7 +113,7 @@ def timeline(
         series.append(Series("Alarm raised", marks, "points", "second"))
     metric = sentence_case(words.metric)
     return XYPlot(
-        title=f"{metric} by {words.unit}, in {'these' if alarm and alarm.rule else 'all'} rows",
+        title=f"{metric} by {words.unit}, in {'this subgroup' if alarm and alarm.rule else 'all rows'}",
         show=words.units.value,
         show_tick=words.units.tick,
         series=series,
@@ -109,7 +121,7 @@ def timeline(
         y_label=metric,
         periods=labels,
         marker=Marker(places[alarm.began] - 0.5, "Began about here") if alarm else None,
-        caption=f"The band is each {words.unit}'s own {100 * (1 - report.alpha):.10g}% interval.",
+        caption=f"The shaded band shows the {interval_name(report.alpha)} for each {words.unit}.",
     )
 
 
