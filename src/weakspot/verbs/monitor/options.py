@@ -64,7 +64,8 @@ class MonitorOptions(
         "Labelled rows from a time when the model worked well, such as its test set.", kw_only=False
     )
     log: Data = argument(
-        "All production rows since then, each with its time. The newest rows may lack labels.", kw_only=False
+        "All production rows since then, each with its time. The newest rows may lack labels.",
+        kw_only=False,
     )
     time: str | None = option("The log's column of dates or times. Required.", "COLUMN")
     every: str | float = option(

@@ -174,7 +174,9 @@ def _looks_worse(report: MonitorResult) -> bool:
     if (estimate := report.label_free) is None:
         return False
     usual = report.reference
-    return estimate.high < usual.low if report.measure.higher_is_better else estimate.low > usual.high
+    return (
+        estimate.high < usual.low if report.measure.higher_is_better else estimate.low > usual.high
+    )
 
 
 def _early_sign(words: Phrases) -> Iterator[Block]:

@@ -45,8 +45,7 @@ def table_for(result: RepairResult, data: Data, roles: Roles) -> Table:
         if (own := name if name in frame else spellings.get(name.casefold())) is None:
             raise DataError(
                 f"The patch reads the column {name!r}, which is not in {table.name}. Add that "
-                "column to the table. "
-                + suggestion(name, frame.columns, "columns")
+                "column to the table. " + suggestion(name, frame.columns, "columns")
             )
         if not frame[own].count() and kind_of(frame[own].dtype) != kind and kind in _EMPTY:
             empty.append(pl.Series(own, dtype=_EMPTY[kind]).extend_constant(None, frame.height))

@@ -113,7 +113,7 @@ class PatchedClassifier(ClassifierMixin, _Patched):  # type: ignore[misc]
         if len(found) != len(names) or not all(str(one).isdigit() for one in own):
             raise ModelError(
                 f"The model has the classes {listed(np.asarray(own).tolist())}, but the patch is "
-                f"for {listed(names)}. Wrap the model whose outputs were given to `repair`."
+                f"for {listed(names)}. Wrap the model whose outputs were given to repair."
             )
         return names
 

@@ -30,7 +30,9 @@ class RepairOptions(
         "log_loss for probabilities, and squared_error for numbers.",
         "NAME",
     )
-    top: int = option("The maximum number of steps in the patch.", default=5, check=whole_from(1, 20))
+    top: int = option(
+        "The maximum number of steps in the patch.", default=5, check=whole_from(1, 20)
+    )
     search_rows: int | None = option(
         "The maximum number of rows to use. For a larger table, the patch is built and tested on a "
         "random sample of this size.",

@@ -97,7 +97,9 @@ class _View:
         if step.slope:
             change = f"multiply the {_SCALES[output.kind]} by {plain_number(1 + step.slope, 10)}"
             if output.kind != "number" and step.slope > -1:
-                change = f"make the model {'more' if step.slope > 0 else 'less'} confident ({change})"
+                change = (
+                    f"make the model {'more' if step.slope > 0 else 'less'} confident ({change})"
+                )
             parts.append(change)
         offsets = step.class_offsets or (
             {output.positive or "": step.offset} if step.offset else {}
@@ -105,7 +107,9 @@ class _View:
         for name, offset in sorted(offsets.items(), key=lambda one: -abs(one[1]))[:_CLASSES_SHOWN]:
             if output.kind == "number":
                 way = "raise" if offset > 0 else "lower"
-                parts.append(f"{way} {'it' if parts else 'the prediction'} by {number(abs(offset))}")
+                parts.append(
+                    f"{way} {'it' if parts else 'the prediction'} by {number(abs(offset))}"
+                )
             else:
                 factor = number(math.exp(min(abs(offset), LARGEST_EXPONENT)))
                 parts.append(
@@ -113,7 +117,10 @@ class _View:
                 )
         if (more := len(offsets) - _CLASSES_SHOWN) > 0:
             parts.append(f"adjust {counted(more, 'more class', 'more classes')}")
-        return sentence_case(joined(parts, "and then" if len(parts) == 2 and step.slope else "and")) + "."
+        return (
+            sentence_case(joined(parts, "and then" if len(parts) == 2 and step.slope else "and"))
+            + "."
+        )
 
     def _figures(self, one: Effect) -> Iterator[Block]:
         show, of = self.outputs.value, f" for {one.for_class!r}" * (one.for_class is not None)
@@ -128,7 +135,11 @@ class _View:
         facts = [
             Fact("Rows", f"{one.n:,}", f"{share} of all"),
             Fact(f"Actual{of}", show(one.observed)),
-            Fact("Predicted with the patch", show(one.predicted_after), f"was {show(one.predicted_before)}"),
+            Fact(
+                "Predicted with the patch",
+                show(one.predicted_after),
+                f"was {show(one.predicted_before)}",
+            ),
         ]
         if one.metric_before is not None and one.metric_after is not None:
             after, before = map(self.units.value, (one.metric_after, one.metric_before))

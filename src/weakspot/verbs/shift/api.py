@@ -44,23 +44,33 @@ _TASK = "Name subgroups in which the model may do worse in production than on it
 
 
 class ShiftReport(ShiftResult):
-    """What `shift` returns."""
+    """What `shift` returns: the gap between the two tables, and what explains it."""
 
     _document = view.document
 
 
 @takes(ShiftOptions)
 def shift(options: ShiftOptions) -> ShiftReport:
-    """Say why a model does worse on one table than on another, and where.
+    """Explain why a model does worse on one table than on another, and in which subgroups.
 
-    The gap is split into a different mix of cases, like cases getting worse, and cases unlike any
-    in the reference. The split and the findings rest on fitted models, so their guarantee is
-    approximate. The model must not have been trained on either table.
+    The gap between the reference (such as a test set) and the target (such as production) is split
+    into three parts: a different mix of cases, the model doing worse on similar cases, and kinds of
+    case that the reference lacks. The split and the findings rely on fitted models, so their
+    guarantee is approximate. The model must not have been trained on either table.
 
-    With two tables, columns are given by name, and `join` serves each table that lacks a role's
-    column, or else the target. `min_size` counts the rows of both tables, and `max_size` the
-    target's. A move shown to cost less than `min_gap` is harmless (by default, less than a tenth of
-    the reference's loss).
+    With two tables, pass columns by name, not as arrays. The table in `join` is joined to each
+    table that lacks a column you named, or to the target if neither does. `min_size` counts the
+    rows of both tables, and `max_size` only the target's. Drift in a column is called harmless if
+    it is shown to add less than `min_gap` to the loss (by default, a tenth of the reference's loss).
+
+    >>> import numpy as np, weakspot
+    >>> rng = np.random.default_rng(0)
+    >>> shop = rng.choice(["north", "south", "web"], 2000)
+    >>> test = {"shop": shop, "wrong": rng.random(2000) < 0.1}
+    >>> production = {"shop": shop, "wrong": rng.random(2000) < np.where(shop == "web", 0.4, 0.1)}
+    >>> result = weakspot.shift(test, production, loss="wrong")
+    >>> round(result.gap.value, 1), [str(finding.rule) for finding in result.findings]
+    (0.1, ["shop = 'web'"])
     """
     with with_samples(options) as (sampled, sources):
         report = _explain(sampled)
@@ -73,11 +83,13 @@ def _explain(options: ShiftOptions) -> ShiftReport:
     roles, seed = Roles.of(options), options.seed
     reference, target, time = options.reference, options.target, options.time
     if time is not None and not isinstance(time, str):
-        raise OptionError(f"`time` is a {type(time).__name__}. Pass the name of a column.")
+        raise OptionError(
+            f"The time option is a {type(time).__name__}. Set it to the name of a column instead."
+        )
     if target is None and time is None:
         raise OptionError(
-            "There is nothing to compare. Pass a target table too, or name a column of dates or "
-            "numbers with `time` to follow one table over time."
+            "Only one table was given, so there is nothing to compare. Pass a second table, or set "
+            "the time option to a column of dates or numbers to follow this one over time."
         )
     task = None if options.llm is None else _TASK
     sources = HypothesisSources(replace(ProposalOptions.of(options), requirements=task), seed)
@@ -96,8 +108,8 @@ def _explain(options: ShiftOptions) -> ShiftReport:
         changes = [] if time_axis is None else find_changes(scored, time_axis, options.min_size)
         names = list(stack.names)
         if time_axis is not None and (timeless := int((time_axis.ticks < 0).sum())):
-            role = "count as reference" if target is None else "are in no period"
-            notes.append(f"The {counted(timeless, 'row')} without a time {role}.")
+            role = "count as part of the reference" if target is None else "belong to no period"
+            notes.append(f"The time is missing in {counted(timeless, 'row')}. Such rows {role}.")
         if time_axis is not None and target is None:
             is_target, names = divide(scored, time_axis, changes, notes)
         else:
@@ -163,7 +175,8 @@ def _compare(
     estimates, label_free = estimator.estimates(), estimator.label_free
     if label_free is None:
         notes.append(
-            "With neither features nor probabilities, nothing is estimated without labels."
+            "The metric was not estimated without labels, because that needs features or "
+            "probabilities."
         )
     fields: dict[str, Any] = {
         "gap": gap,
@@ -186,10 +199,13 @@ def _compare(
             fields["parts"] = adjusted.parts()
             fields["findings"], fields["hypotheses"] = RiseSearch(adjusted).run(sources, notes)
         elif gap is not None:
-            notes.append(f"Warning: the gap is not split, and no rule was tested. {obstacle}")
+            notes.append(
+                f"Warning: the gap could not be explained, and no subgroup was tested. {obstacle}"
+            )
     if obstacle and (sources.options.context or sources.llm):
         notes.append(
-            f"`context` and `llm` were not consulted, as no rule can be tested. {obstacle}"
+            "The context and llm options were not used, because no subgroup can be tested. "
+            + obstacle
         )
     notes += sources.notes
     fields["context"] = None if obstacle else sources.reading()
@@ -202,9 +218,9 @@ def _obstacle(adjusted: Adjusted) -> str | None:
     if not sides[1].any():
         return "The target has no labelled row that the metric counts."
     if min(side.sum() for side in sides) < LEAST_ROWS:
-        return f"That takes {LEAST_ROWS} labelled rows in each table."
+        return f"Each table needs at least {LEAST_ROWS} labelled rows."
     if min((side & adjusted.is_alike).sum() for side in sides) < LEAST_ROWS:
-        return "The overlap is too poor: hardly any labelled cases of the two tables are alike."
+        return "The tables are too different: they have almost no similar cases with labels."
     return None
 
 
@@ -213,24 +229,29 @@ def _overlap_warnings(
 ) -> Iterator[str]:
     if constant := [name for name in lost.columns if name in lost.constant]:
         yield (
-            f"Warning: set aside {listed(constant)}. With one value in the whole reference and "
-            "others in much of the target, such a column leaves too few cases alike. Any effect "
-            "that it has counts as like cases getting worse."
+            f"Warning: the comparison leaves out {listed(constant)}. A column that has only one "
+            "value in the reference, and other values in much of the target, leaves too few "
+            "similar cases to compare. Any harm from its new values is counted as the model doing "
+            "worse on similar cases."
         )
     if lost.others:
         yield (
-            f"Warning: set aside {listed(lost.others)}, through which the overlap is too poor: "
-            f"{overlap.unseen_share:.0%} of the target is unlike the reference. The tables are "
-            "compared on the other columns, so any harm from those new values counts as like "
-            "cases getting worse, and estimates without labels miss it."
+            f"Warning: the comparison leaves out {listed(lost.others)}, where the tables are too "
+            f"different: {overlap.unseen_share:.0%} of the target's rows are unlike the "
+            "reference's. Any harm from the new values is counted as the model doing worse on "
+            "similar cases, and estimates made without labels miss it."
         )
     if lost.others or not overlap.is_poor:
         return
     drifted = [one for one in drifted if one.column not in lost.columns]
     farthest = [one.column for one in sorted(drifted, key=lambda one: -one.distance)[:3]]
-    remedy = f" They differ most in {listed(farthest)}; `ignore` compares them without a column."
+    remedy = (
+        f" The tables differ most in {listed(farthest)}. To compare them without a column, name it "
+        "in the ignore option."
+    )
     yield (
-        f"Warning: overlap is too poor to tell mix from concept, as {overlap.unseen_share:.0%} of "
-        "the target is unlike the reference. Estimates without labels are guesses there."
+        "Warning: the tables are too different to tell whether the cases or the model's behaviour "
+        f"changed, because {overlap.unseen_share:.0%} of the target's rows are unlike the "
+        "reference's. For those rows, estimates made without labels are only guesses."
         + (remedy if farthest else "")
     )

@@ -25,12 +25,12 @@ def likely_causes(report: ShiftResult, pair: TablePair) -> tuple[Cause, ...]:
             kind="sample_selection",
             hypothesis="The two tables may have been drawn from different parts of the population.",
             evidence=tuple(_selection(report)),
-            to_settle="Compare how each table was sampled and filtered. Then draw a fresh "
-            "reference the way the target was drawn: if selection is the cause, the gap goes.",
+            to_settle="Compare how each table was sampled and filtered. Then draw a new reference "
+            "in the same way as the target. If sampling is the cause, the gap will disappear.",
         ),
         Cause(
             kind="non_stationarity",
-            hypothesis="The world, or the way that it is measured or labelled, may have changed.",
+            hypothesis="The data pipeline, the labelling or the world itself may have changed.",
             evidence=tuple(_change(report)),
             to_settle="Look for changes of policy, instruments, pipeline or labelling rules "
             "between the tables. Have one team relabel a sample of each, and score the model on "
@@ -38,13 +38,13 @@ def likely_causes(report: ShiftResult, pair: TablePair) -> tuple[Cause, ...]:
         ),
         Cause(
             kind="adversarial_change",
-            hypothesis="People who gain from one prediction may have adapted to the model.",
+            hypothesis="People who benefit from one prediction may have learned to game the model.",
             evidence=tuple(line for one in report.findings for line in _gaming(one, pair))[
                 :_MOST_CITED
             ],
-            to_settle="Ask who gains from that prediction and whether they can influence the "
-            "inputs. Compare with cases that the model's decisions never reached. A changed "
-            "labelling rule leaves the same trace.",
+            to_settle="Ask who benefits from that prediction, and whether they can influence the "
+            "inputs. Compare with cases that the model's decisions never affected. A changed "
+            "labelling rule or a broken input would look the same.",
         ),
     ]
     parts = report.parts
@@ -74,27 +74,29 @@ def _selection(report: ShiftResult) -> Iterator[str]:
             f"{percent(one.share)} of the target."
         )
     if harmful := [one.column for one in report.drifted if one.verdict == "harmful"]:
-        yield f"Columns that moved at a cost: {listed(harmful, 4)}."
+        yield f"Drift in {listed(harmful, 4)} made the metric worse."
 
 
 def _change(report: ShiftResult) -> Iterator[str]:
     units, timeline = Units(report.measure), report.timeline
     if report.parts and report.parts.concept.low > 0:
-        yield f"Like cases got worse, which accounts for {units.gap(report.parts.concept.value)}."
+        size = units.gap(report.parts.concept.value)
+        yield f"Worse results on similar cases account for {size} of the gap."
     for one in report.findings[:_MOST_CITED]:
-        yield f"Rows with {one.rule} got worse by {units.gap(one.gap.value)}, beyond the mix."
+        yield f"Among rows with {one.rule}, similar cases got worse by {units.gap(one.gap.value)}."
     if timeline and (change := timeline.change_point):
         yield (
             f"The metric went from {units.value(change.before.value)} to "
             f"{units.value(change.after.value)} around {change.at}."
         )
     if timeline and timeline.trend and timeline.trend.low > 0:
-        yield f"Over {timeline.column!r}, the trend is {units.gap(timeline.trend.value)} worse."
+        size = units.gap(timeline.trend.value)
+        yield f"The trend along {timeline.column!r} shows the metric getting worse by {size}."
     emptier = [one for one in report.drifted if one.missing > 2 * one.reference_missing + 0.05]
     for drift in emptier[:_MOST_CITED]:
         yield (
             f"{drift.column!r} is missing in {percent(drift.missing)} of the target, against "
-            f"{percent(drift.reference_missing)} before."
+            f"{percent(drift.reference_missing)} of the reference."
         )
 
 

@@ -15,19 +15,20 @@ if TYPE_CHECKING:
 
 _GATE = {
     "fail_on_findings": Option(
-        bool, "Exit with status 1 if the target is worse, overall or anywhere."
+        bool, "Exit with status 1 if the target is shown to be worse, overall or in a subgroup."
     )
 }
 
 
 @command("shift", ShiftOptions.declared(), HYPOTHESIS, _GATE, OUTPUT)
 def _shift(given: Given) -> int:
-    """Why is production worse than the benchmark, and where?
+    """Why is the model worse in production than in testing?
 
-    Splits the gap between two tables into its causes, and lists the subgroups that got worse, the
-    columns that moved and the cases that the benchmark lacks. For example:
+    Compares a reference table, such as the test set, with a target table, such as production. Says
+    how much of the gap comes from harder cases and how much from the model doing worse on similar
+    ones, and lists the subgroups that got worse and the columns that drifted. For example:
 
-    weakspot shift test.csv production.csv --label defaulted --score risk --out shift.html
+    weakspot shift sample/income.csv sample/income_production.csv --label income --score score
     """
     from weakspot.verbs.shift.api import shift
 
@@ -39,8 +40,8 @@ def _shift(given: Given) -> int:
     if NO_LABELS in report.notes:
         # Scheduled jobs rely on status 0 until the labels arrive.
         notice(
-            f"{WARNING}--fail-on-findings tested nothing, as the target has no labels. `join` adds "
-            "labels that came later."
+            f"{WARNING}--fail-on-findings tested nothing, as the target has no labels. If they "
+            "are in another file, add it with --join."
         )
     elif report.gap is None:
         untested = "the metric counts none of the target's rows. The warning says why."

@@ -20,12 +20,14 @@ def label_notes(scored: TableLosses, is_target: Mask) -> list[str]:
         elif lacking:
             notes.append(
                 f"Of the {counted(all_rows, 'row')} of the {side}, {lacking:,} lack a usable "
-                "label, prediction or loss. The gap is measured on the others, which misleads if "
-                "they are not a fair sample."
+                "label, prediction or loss. The gap is measured on the other rows, so it is "
+                "misleading if those are not representative."
             )
         if lacking < all_rows and not (rows & scored.counted).any():
             metric = scored.losses.metric
-            notes.append(f"Warning: the {side} has no {metric.counts}, so there is no gap to show.")
+            notes.append(
+                f"Warning: the {side} has no {metric.counts}, so the gap cannot be measured."
+            )
     return [*_other_verdict(scored, is_target), *notes]
 
 

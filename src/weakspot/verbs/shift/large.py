@@ -60,10 +60,10 @@ def of_all_rows(report: ShiftResult, sources: dict[str, Source], is_pair: bool) 
         for side, one in sources.items()
         if one.large
     )
-    exact = "Each table's metric and their gap are of all rows. The other" if is_pair else "All"
+    exact = "Each table's metric and the gap use all rows. The other" if is_pair else "All"
     warning = (
-        f"{WARNING}a random sample was explained: {sizes}. {exact} figures are of the sample. "
-        "`search_rows` sets its size."
+        f"{WARNING}the explanation is based on a random sample: {sizes}. {exact} figures come from "
+        "the sample. The search_rows option sets its size."
     )
     fields: dict[str, Any] = {"notes": (warning, *report.notes)}
     if not is_pair:

@@ -18,14 +18,17 @@ class ShiftOptions(
     SeedOption,
     SampleOption,
 ):
-    reference: Data = argument("The benchmark, with labels.", kw_only=False)
+    reference: Data = argument(
+        "The labelled rows to compare against, such as the test set.", kw_only=False
+    )
     target: Data = argument(
-        "Production; its labels are optional. With a time column, it can be left out.",
+        "The rows to explain, such as production data. Labels are optional. Leave this table out "
+        "to follow the first one over time with the time option.",
         default=None,
         kw_only=False,
     )
     time: str | None = option(
-        "Dates or numbers to follow the metric along. One table alone is divided where its metric "
-        "changed, or else in the middle.",
+        "A column of dates or numbers, to show the metric over time. If there is only one table, "
+        "it is split where the metric changed, or in the middle if no change is confirmed.",
         "COLUMN",
     )

@@ -17,43 +17,47 @@ Harm: TypeAlias = Literal["harmful", "harmless", "unclear"]
 
 
 class Side(Record):
-    """The reference or the target."""
+    """One of the two tables: the reference or the target."""
 
     name: str
     rows: int
     n: int
-    """The rows that have a label and that the metric counts."""
+    """The number of rows that have a label and that the metric counts."""
     overall: Estimate | None
-    """None if there is no such row."""
+    """The metric on those rows. None if there are none."""
     labelled: int = 0
 
 
 class ShiftFinding(Record):
-    """Rows in which like cases got worse. Its intervals allow for the whole search."""
+    """A subgroup in which the model does worse on similar cases than it did in the reference.
+
+    Its intervals are widened to allow for all the subgroups that were searched.
+    """
 
     rule: Rule
     n: int
     n_reference: int
     inside: Estimate
-    """The metric on the rule's rows of the target."""
+    """The subgroup's metric in the target."""
     before: Estimate
-    """The same in the reference."""
+    """The subgroup's metric in the reference."""
     gap: Estimate
-    """The rise in loss that the mix does not explain."""
+    """The rise in loss that a different mix of cases does not explain."""
     elsewhere: Estimate | None
-    """The same rise outside the rule; None if no cases there are alike."""
+    """The same rise in all other rows. None if the tables have too few similar cases there."""
     is_widespread: bool
-    """Whether it holds nearly all rows, or the others got about as much worse."""
+    """Whether the subgroup holds nearly all rows, or the other rows got about as much worse."""
     p_adjusted: float
     source: Source
     why: str | None
     diagnosis: str | None
     within: Rule | None = None
+    """The broader finding that contains this one, if there is any."""
     also_described_as: tuple[Rule, ...] = ()
 
 
 class Region(Record):
-    """Rows that are more common in the target than in the reference."""
+    """A subgroup that is more common in the target than in the reference."""
 
     rule: Rule
     n: int
@@ -64,17 +68,17 @@ class Region(Record):
     before: Estimate | None
     """The metric in the target and in the reference; None where no row has a label."""
     cost: Estimate | None
-    """What its greater share adds to the loss; None if no label shows that."""
+    """How much its larger share adds to the overall loss. None if it has no labelled rows."""
     p_adjusted: float
 
 
 class Drift(Record):
-    """A column whose distribution moved."""
+    """A column whose distribution differs between the reference and the target."""
 
     column: str
     role: Literal["feature", "prediction", "score", "label"]
     distance: float
-    """The share of rows that would have to change their level or decile: 0 to 1."""
+    """The share of rows that would have to change category or decile for the tables to match."""
     change: str
     """The values whose share changed most."""
     reference_share: float
@@ -82,52 +86,58 @@ class Drift(Record):
     reference_missing: float
     missing: float
     new_levels: tuple[str, ...]
-    """The commonest, at most 10."""
+    """The most common categories that only the target has, up to 10."""
     p_adjusted: float
     cost: Estimate | None
-    """What this move alone adds to the loss; None if too few cases are alike to tell."""
+    """How much this column's drift adds to the loss. None if too few cases are similar to tell."""
     verdict: Harm
 
 
 class Period(Record):
+    """One period of the timeline, such as a week."""
+
     label: str
     rows: int
     n: int
     inside: Estimate | None
-    """None if the metric counts no row."""
+    """The metric in this period. None if it counts none of the rows."""
     expected: float | None
     """For a period of the target, the metric estimated without labels."""
     labelled: int = 0
 
 
 class ChangePoint(Record):
+    """A time at which the metric is confirmed to have changed."""
+
     at: str
-    """The first time after the change."""
+    """The first time after the change. The next two fields give the plausible range."""
     earliest: str
     latest: str
     period: int
-    """The position of the period that holds it."""
+    """The position, in the timeline's `periods`, of the period that contains it."""
     before: Estimate
     after: Estimate
-    """The metric since the previous change, and until the next."""
+    """The metric from the previous change to this one, and from this one to the next."""
     p_adjusted: float
     is_gradual: bool
     """Whether a straight line fits at least as well as this step."""
 
 
 class Timeline(Record):
+    """The metric over time."""
+
     column: str
     periods: tuple[Period, ...]
     trend: Estimate | None
-    """The rise in loss from the first time to the last, on a straight line."""
+    """The rise in loss from the first time to the last, according to a fitted straight line."""
     change_point: ChangePoint | None
-    """The main one, for the worse if there is such a one. None if none was confirmed."""
+    """The main change, preferring one for the worse. None if no change was confirmed."""
     change_points: tuple[ChangePoint, ...] = ()
-    """All of them, in order of time."""
+    """All confirmed changes, earliest first."""
 
 
 class Cause(Record):
-    """A hypothesis. Data alone cannot prove it."""
+    """A possible cause, with its evidence and how to check it. Data alone cannot prove it."""
 
     kind: Literal["sample_selection", "non_stationarity", "adversarial_change"]
     hypothesis: str
@@ -143,25 +153,27 @@ class ShiftResult(Result):
     reference: Side
     target: Side
     gap: Estimate | None
-    """Positive: the target is worse. None without target labels."""
+    """How much worse the target is. Negative if it is better, and None if it has no labels."""
     parts: Parts | None
-    """None if the gap cannot be split; a note says why."""
+    """The gap, split into three parts. None if it cannot be split; a note then says why."""
     overlap: Overlap | None
-    """None if the tables share no feature."""
+    """How similar the two tables' cases are. None if they share no feature."""
     label_free: TargetEstimate | None
-    """None if there is neither a feature nor a probability to go by."""
+    """The target's metric estimated without labels. None without features or probabilities."""
     estimates: tuple[TargetEstimate, ...]
+    """The estimate from each method that applies."""
     findings: tuple[ShiftFinding, ...]
+    """The subgroups in which the model does worse on similar cases."""
     worse_classes: tuple[WorseClass, ...] = ()
     """The true classes whose loss is higher in the target, for whatever reason."""
     grown: tuple[Region, ...]
-    """Harder cases whose share grew."""
+    """Harder subgroups that became more common."""
     uncovered: tuple[Region, ...]
-    """Cases that the reference all but lacks."""
+    """Subgroups of the target that are rare or absent in the reference."""
     drifted: tuple[Drift, ...]
-    """Features, the costliest first."""
+    """The features that drifted, starting with the one that adds most to the loss."""
     drifted_outcomes: tuple[Drift, ...]
-    """The prediction, the score and the label."""
+    """Any drift in the prediction, the score and the label."""
     timeline: Timeline | None
     causes: tuple[Cause, ...]
     hypotheses: tuple[TestedHypothesis, ...]
@@ -169,14 +181,22 @@ class ShiftResult(Result):
     context: ContextReading | None
     searched: tuple[str, ...]
     bookkeeping: tuple[str, ...] = ()
-    """Those of them that look like a fold, split, seed or row number."""
+    """The searched columns that look like a fold, split, seed or row number."""
     set_aside: tuple[str, ...] = ()
-    """The columns without which the gap was split, as they left too few cases alike."""
+    """The columns left out of the comparison, because the tables differ too much in them."""
     is_clustered: bool
     guarantee: Guarantee = "approximate"
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each finding."""
+        """Return the findings as a Polars table, with one row for each.
+
+        >>> import numpy as np, weakspot
+        >>> rng, shop = np.random.default_rng(0), np.resize(["north", "south", "web"], 1500)
+        >>> rates = 0.1, np.where(shop == "web", 0.5, 0.1)
+        >>> tables = [{"shop": shop, "wrong": rng.random(1500) < rate} for rate in rates]
+        >>> weakspot.shift(*tables, loss="wrong").to_frame().select("rule", "n").rows()
+        [("shop = 'web'", 500)]
+        """
         estimates = dict.fromkeys(("inside", "before", "gap"), Estimate)
         return frame_of(
             self.findings, rule=str, n=int, n_reference=int, **estimates, p_adjusted=float

@@ -52,8 +52,8 @@ def read_time_axis(column: pl.Series) -> TimeAxis:
     distinct = column.unique().drop_nulls().sort()
     if len(distinct) < 2:
         raise DataError(
-            f"`time` names {column.name!r}, which holds fewer than two different times. "
-            "Name a column of dates or numbers that orders the rows."
+            f"The time column {column.name!r} holds fewer than two different times. Set the time "
+            "option to a column of dates or numbers that orders the rows."
         )
     index = Levels.of(column.to_physical()).index.astype(np.intp)
     places = np.arange(len(distinct), dtype=np.float64)
@@ -92,7 +92,7 @@ def _ordered(column: pl.Series) -> pl.Series:
                 pass
     examples = [] if kind == "other" else column.drop_nulls().unique().sort().head(3).to_list()
     raise DataError(
-        f"`time` names {column.name!r}, whose values have no clear order in time"
+        f"The values of the time column {column.name!r} have no clear order in time"
         f"{f' ({listed(examples)})' if examples else ''}. Name a column of dates or numbers, or "
         "write its values as 2024-03-31, 2024-03 or 2024-Q1."
     )

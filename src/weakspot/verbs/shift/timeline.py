@@ -52,13 +52,13 @@ def divide(
     if change := main_change(scored, time_axis, changes):
         is_target = _spell(time_axis, change, recovery := _recovery(change, changes))
         names = _from_on(time_axis, change.tick)[1]
-        span, rest = f"{names[1]}, when the metric changed", "those before"
+        span, rest = f"{names[1]}, when the metric changed", "the earlier rows"
         if recovery:
             names = ["the other times", f"from {change.point.at} until {recovery.point.at}"]
-            span, rest = f"{names[1]}, while the metric was worse", "all others"
+            span, rest = f"{names[1]}, while the metric was worse", "all other rows"
         notes.append(
-            f"The target is the rows {span}, and the reference {rest}. The data chose that time, "
-            "so the gap tends to overstate."
+            f"The target is the rows {span}, and the reference is {rest}. That time was chosen "
+            "from the data, so the true gap is probably somewhat smaller."
         )
         return is_target, names
     tick = (
@@ -72,8 +72,8 @@ def divide(
             "nothing to compare with. Pass a labelled reference table first."
         )
     notes.append(
-        "No change point was confirmed, so the target is the later half, from "
-        f"{time_axis.text(tick)} on, and the reference the earlier."
+        "No sudden change was confirmed, so the table was split in the middle. The target is the "
+        f"later half, from {time_axis.text(tick)} on, and the reference is the earlier half."
     )
     return _from_on(time_axis, tick)
 

@@ -14,22 +14,24 @@ from weakspot.report.document import (
     in_brief,
     in_full,
 )
-from weakspot.report.numbers import Units, metric_words, p_text, sentence_case, share_of
+from weakspot.report.gaps import change_words
+from weakspot.report.numbers import Units, metric_words, p_phrase, sentence_case, share_of
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.report.xy_plot import Marker, Point, Series, XYPlot
 from weakspot.verbs.shift.result import ShiftResult, Timeline
 from weakspot.verbs.shift.waterfall import Step, Waterfall
+from weakspot.wording import interval_name
 
 _PARTS = {
-    "mix": ("Mix", "Other shares of familiar cases"),
-    "concept": ("Concept", "Like cases, other outcomes"),
-    "unseen": ("Unseen", "Cases the reference lacks"),
+    "mix": ("Mix", "Familiar cases, in new proportions"),
+    "concept": ("Concept", "Similar cases, different results"),
+    "unseen": ("Unseen", "Cases that the reference lacks"),
 }
 _METHODS = {
-    "confidence": "Calibrated confidence",
-    "reweighting": "Reweighting",
-    "label_shift": "Label-shift correction",
-    "some_labels": "With the labels at hand",
+    "confidence": "From the model's confidence",
+    "reweighting": "From similar cases",
+    "label_shift": "From the shares of the classes",
+    "some_labels": "From the labels so far",
 }
 
 
@@ -44,8 +46,8 @@ def signed_estimate(gap: Estimate, units: Units) -> str:
     return f"{signed(gap.value, units)} ({signed(gap.low, units)} to {signed(gap.high, units)})"
 
 
-def worse_by(units: Units, words: str = "Worse by") -> str:
-    return f"{words}, points" if units.measure.is_rate else words
+def gap_header(report: ShiftResult, words: str) -> str:
+    return f"{words}{' in points' * report.measure.is_rate} ({interval_name(report.alpha)})"
 
 
 def gap_blocks(report: ShiftResult) -> Iterator[Block]:
@@ -62,9 +64,10 @@ def gap_blocks(report: ShiftResult) -> Iterator[Block]:
         ]
         for name, part in parts
     ]
-    rows.append(["Gap", "", signed_estimate(gap, units), ""])
-    headers = ("Part", "Meaning", worse_by(units), "Share")[: 3 + has_shares]
+    rows.append(["Total", "", signed_estimate(gap, units), ""])
+    headers = ("Part", "Meaning", gap_header(report, "Change"), "Share")[: 3 + has_shares]
     yield Grid(headers, [row[: len(headers)] for row in rows], (2, 3))
+    yield Paragraph("A positive change is worse.", "quiet")
 
 
 def _waterfall(report: ShiftResult) -> Waterfall:
@@ -98,7 +101,8 @@ def _waterfall(report: ShiftResult) -> Waterfall:
         show=units.value,
         show_tick=units.tick,
         steps=[*steps, total("Target", after)],
-        caption="Orange steps make it worse and blue ones better. Thin lines are intervals.",
+        caption="Orange steps make the metric worse, and blue ones make it better. Thin lines show "
+        f"{interval_name(report.alpha)}s.",
     )
 
 
@@ -108,8 +112,9 @@ def estimate_miss(report: ShiftResult) -> str | None:
     if not guess or not measured or (guess.low <= measured.high and measured.low <= guess.high):
         return None
     return (
-        f"The estimate without labels missed: it gives {units.value(guess.value)}, against a "
-        f"measured {units.value(measured.value)}. Do not rely on such estimates for this model."
+        f"An estimate made without labels would have been wrong: it gives "
+        f"{units.value(guess.value)}, but the labels show {units.value(measured.value)}. Do not "
+        "rely on such estimates for this model."
     )
 
 
@@ -120,19 +125,17 @@ def estimate_blocks(report: ShiftResult) -> Iterator[Block]:
         return
     if guess:
         yield Paragraph(
-            f"Without the target's labels, its {metric} {'would be' if measured else 'is'} put at "
-            f"{units.estimate(guess)}. That holds if {guess.assumption[0].lower()}"
+            f"Without the target's labels, its {metric} {'would be' if measured else 'is'} "
+            f"estimated at {units.estimate(guess)}. That assumes that {guess.assumption[0].lower()}"
             f"{guess.assumption[1:]}"
         )
     if guess and measured:
         agreement = f"That agrees with the measured {units.estimate(measured)}."
-        yield Paragraph(
-            "The labels show that it does not hold." if estimate_miss(report) else agreement
-        )
+        yield Paragraph(estimate_miss(report) or agreement)
     else:
         yield Paragraph(
-            "Concept shift cannot be seen this way: if like cases now have other outcomes, the "
-            "true value can lie far outside this interval. Only labels can show that.",
+            "Only labels can reveal concept shift, in which similar cases now have different "
+            "outcomes. If that has happened, the true value can be far outside this interval.",
             "warning",
         )
     rows = [[_METHODS[one.method], units.estimate(one), one.assumption] for one in report.estimates]
@@ -146,12 +149,13 @@ def estimate_blocks(report: ShiftResult) -> Iterator[Block]:
     yield Plots(
         [IntervalPlot(title=title, show=units.value, show_tick=units.tick, intervals=intervals)]
     )
-    yield in_full(Grid(("Method", sentence_case(metric), "Holds if"), rows, (1,)))
+    estimate = f"{sentence_case(metric)} ({interval_name(report.alpha)})"
+    yield in_full(Grid(("Method", estimate, "Assumption"), rows, (1,)))
     yield in_brief(Bullets([f"{method}: {value}" for method, value, _ in rows]))
     if report.overlap and report.overlap.unseen_share >= 0.01:
         share = share_of(report.overlap.unseen_share)
         yield Paragraph(
-            f"For the {share} of rows unlike the reference's, these are extrapolations."
+            f"For the {share} of rows that are unlike the reference's, these are only guesses."
         )
 
 
@@ -159,27 +163,27 @@ def time_blocks(report: ShiftResult) -> Iterator[Block]:
     units, timeline, metric = Units(report.measure), report.timeline, metric_words(report.metric)
     if timeline is None:
         return
-    yield Plots([_course(timeline, units, metric)])
+    yield Plots([_course(timeline, units, metric, report.alpha)])
     changes = timeline.change_points or [*filter(None, [timeline.change_point])]
     for change in changes:
         is_exact = change.earliest == change.latest
-        doubt = "" if is_exact else f" (plausibly {change.earliest} to {change.latest})"
+        doubt = "" if is_exact else f" (between {change.earliest} and {change.latest})"
         is_worse = (change.after.value > change.before.value) != units.measure.higher_is_better
         yield Paragraph(
             (
-                f"The {metric} got {'worse' if is_worse else 'better'} at {change.at}{doubt}, from "
-                f"{units.estimate(change.before)} to {units.estimate(change.after)}; adjusted p "
-                f"{p_text(change.p_adjusted)}.",
-                "A steady trend fits as well, so the change may be gradual." * change.is_gradual,
+                f"The {metric} got {'worse' if is_worse else 'better'} around {change.at}{doubt}, "
+                f"going from {units.estimate(change.before)} to {units.estimate(change.after)}; "
+                f"adjusted {p_phrase(change.p_adjusted)}.",
+                "A steady trend fits just as well, so it may have been gradual."
+                * change.is_gradual,
             )
         )
     if not changes:
-        yield Paragraph("No change point was confirmed.")
+        yield Paragraph("No sudden change was confirmed.")
     if trend := timeline.trend:
-        unit = " points" if units.measure.is_rate else ""
         yield Paragraph(
-            f"Trend from the first {timeline.column!r} to the last, where positive is worse: "
-            f"{signed_estimate(trend, units)}{unit}."
+            f"A straight-line trend has the {metric} getting {change_words(trend, units)} from the "
+            "first row to the last." + " That could be chance." * (trend.low <= 0 <= trend.high)
         )
     rows = [
         [
@@ -192,11 +196,12 @@ def time_blocks(report: ShiftResult) -> Iterator[Block]:
         ]
         for one in timeline.periods
     ]
-    grid = Grid(("Period", "Rows", sentence_case(metric), "Without labels"), rows, (1, 2, 3))
+    measured = f"{sentence_case(metric)} ({interval_name(report.alpha)})"
+    grid = Grid(("Period", "Rows", measured, "Estimated without labels"), rows, (1, 2, 3))
     yield in_full(Folded("Each period", [grid])) if len(rows) > 12 else grid
 
 
-def _course(timeline: Timeline, units: Units, metric: str) -> XYPlot:
+def _course(timeline: Timeline, units: Units, metric: str, alpha: float) -> XYPlot:
     periods, change = list(enumerate(timeline.periods)), timeline.change_point
     values = [Point(at, one.inside.value if one.inside else None) for at, one in periods]
     band = [
@@ -222,5 +227,5 @@ def _course(timeline: Timeline, units: Units, metric: str) -> XYPlot:
         y_label=sentence_case(metric),
         periods=[one.label.partition(" to ")[0] for _, one in periods],
         marker=Marker(change.period, f"Change at {change.at}") if change else None,
-        caption="The band is each period's own interval.",
+        caption=f"The shaded band shows the {interval_name(alpha)} for each period.",
     )

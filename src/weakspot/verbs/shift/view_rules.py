@@ -20,20 +20,29 @@ from weakspot.report.document import (
     in_brief,
     in_full,
 )
-from weakspot.report.numbers import Units, metric_words, p_text, percent, sentence_case, share_of
+from weakspot.report.numbers import (
+    Units,
+    metric_words,
+    p_phrase,
+    p_text,
+    percent,
+    sentence_case,
+    share_of,
+)
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.report.rules import in_words
 from weakspot.report.searched import Searched
 from weakspot.verbs.shift.result import Drift, Region, ShiftFinding, ShiftResult
-from weakspot.verbs.shift.view_gap import signed, signed_estimate, worse_by
-from weakspot.wording import NO_GUARANTEE, counted, listed, shortened
+from weakspot.verbs.shift.view_gap import gap_header, signed, signed_estimate
+from weakspot.wording import NO_GUARANTEE, counted, listed, plain_percent, shortened
 
 _HARM_TONES: dict[str, Tone] = {"harmful": "bad", "harmless": "good", "unclear": "warning"}
 _CAUSES = {
-    "sample_selection": "Sample selection?",
-    "non_stationarity": "Non-stationarity?",
-    "adversarial_change": "Adversarial change?",
+    "sample_selection": "Different sampling.",
+    "non_stationarity": "A change over time.",
+    "adversarial_change": "Gaming.",
 }
+_EFFECTS_OVERLAP = "Related columns share the same effect, so the effects do not add up."
 _MOST_IN_BRIEF = 6
 _MOST_PLOTTED = 12
 
@@ -52,24 +61,24 @@ def finding_blocks(report: ShiftResult) -> Iterator[Block]:
     if not report.findings:
         searched = searched_for_rules(report)
         yield Paragraph(
-            f"{searched.sentence} No subgroup was shown to have got worse beyond what the mix "
-            "explains. A mild or rare change could be missed."
+            f"{searched.sentence} No subgroup was shown to have got worse by more than its mix of "
+            "cases explains. A small or rare change could be missed."
             if searched.is_telling
-            else f"Unknown, as {searched.shortfall}."
+            else f"It is not known whether any subgroup got worse, because {searched.shortfall}."
         )
         return
     promise = (
-        f"The chance that any of these is false is about {100 * report.alpha:.10g}% or less; that "
-        "guarantee is approximate."
+        "In these subgroups the model does worse than before on similar cases. The chance that any "
+        f"of them is a false finding is approximately {plain_percent(report.alpha)} or less."
     )
     yield Paragraph(NO_GUARANTEE if report.guarantee == "none" else promise, "quiet")
     numbers = {one.rule: number for number, one in enumerate(report.findings, 1)}
     for number, one in enumerate(report.findings, 1):
         badges = []
         if one.within:
-            badges.append(Badge(f"a worse pocket inside no. {numbers[one.within]}", "warning"))
+            badges.append(Badge(f"a worse part of subgroup {numbers[one.within]}", "warning"))
         if one.source != "search":
-            badges.append(Badge("foreseen", "good"))
+            badges.append(Badge("matches a hypothesis", "good"))
         body = list(_finding(one, report, numbers[one.within] if one.within else None))
         yield Card(number, f"Where {in_words(one.rule)}", str(one.rule), badges, body)
 
@@ -77,26 +86,27 @@ def finding_blocks(report: ShiftResult) -> Iterator[Block]:
 def _finding(one: ShiftFinding, report: ShiftResult, parent: int | None) -> Iterator[Block]:
     units, share = Units(report.measure), share_of(one.n, report.target.n)
     course = f"{units.value(one.before.value)} to {units.value(one.inside.value)}"
-    place = f", inside no. {parent}" if parent else ""
-    yield in_brief(
-        Paragraph((f"{counted(one.n, 'row')} ({share}){place}: from", Badge(course, "bad"))),
-        Paragraph(
-            f"Beyond the mix: {units.gap(one.gap.value)} ({units.gap_span(one.gap)}); adjusted p "
-            f"{p_text(one.p_adjusted)}"
-        ),
+    place = f", all within subgroup {parent}" if parent else ""
+    summary = (
+        f"In {counted(one.n, 'row')} ({share} of the target{place}), the "
+        f"{metric_words(report.metric)} went from",
+        Badge(course, "bad"),
+        f". On similar cases, it is worse by {units.gap_estimate(one.gap)}; adjusted "
+        f"{p_phrase(one.p_adjusted)}.",
     )
+    yield in_brief(Paragraph(summary))
     facts = [
         Fact("Target rows", f"{one.n:,}", f"{share} of all"),
         Fact("In the reference", units.value(one.before.value), units.span(one.before)),
         Fact("In the target", units.value(one.inside.value), units.span(one.inside)),
-        Fact("Beyond the mix", units.gap(one.gap.value), units.gap_span(one.gap)),
+        Fact("Worse on similar cases by", units.gap(one.gap.value), units.gap_span(one.gap)),
     ]
     if one.elsewhere:
         span = f"{signed(one.elsewhere.low, units)} to {signed(one.elsewhere.high, units)}"
-        facts.append(Fact("Other rows", signed(one.elsewhere.value, units), span))
-    yield in_full(Figures([*facts, Fact("Adjusted p", p_text(one.p_adjusted))]))
+        facts.append(Fact("Change in other rows", signed(one.elsewhere.value, units), span))
+    yield in_full(Figures([*facts, Fact("Adjusted p-value", p_text(one.p_adjusted))]))
     if one.is_widespread:
-        yield Paragraph("The change is widespread, so this rule may not mark its edge.", "quiet")
+        yield Paragraph("The change is widespread, so it is not limited to this subgroup.", "quiet")
     if one.diagnosis:
         yield in_full(Paragraph(one.diagnosis))
     if one.why:
@@ -107,12 +117,16 @@ def _finding(one: ShiftFinding, report: ShiftResult, parent: int | None) -> Iter
 def grown_blocks(report: ShiftResult) -> Iterator[Block]:
     if report.grown:
         yield from _regions(report.grown, report)
-        yield in_full(Paragraph("These rules can overlap, so their costs do not add up.", "quiet"))
+    if len(report.grown) > 1:
+        yield Paragraph("These subgroups can overlap, so their effects do not add up.", "quiet")
 
 
 def uncovered_blocks(report: ShiftResult) -> Iterator[Block]:
     if report.uncovered:
-        yield Paragraph("The reference has few or no such cases. This is the data to collect.")
+        yield Paragraph(
+            "These cases are rare or absent in the reference, so the model was barely tested on "
+            "them. This is the data to collect."
+        )
         yield from _regions(report.uncovered, report)
     elif report.overlap and report.overlap.unseen_share >= 0.01:
         yield Paragraph(
@@ -128,8 +142,10 @@ def _regions(regions: Sequence[Region], report: ShiftResult) -> Iterator[Block]:
         return units.value(estimate.value) if estimate else "unknown"
 
     def brief(one: Region) -> Line:
-        shares = f"- {percent(one.share)} of the target, {percent(one.reference_share)} before"
-        cost = f"; costs {units.gap(one.cost.value)}" if one.cost and one.cost.low > 0 else ""
+        shares = f"grew from {percent(one.reference_share)} to {percent(one.share)} of the rows"
+        cost = ""
+        if one.cost and one.cost.low > 0:
+            cost = f", which makes the {metric} worse by {units.gap(one.cost.value)}"
         return Code(str(one.rule)), f"{shares}{cost}."
 
     rows: list[list[Line]] = [
@@ -142,9 +158,13 @@ def _regions(regions: Sequence[Region], report: ShiftResult) -> Iterator[Block]:
         ]
         for one in regions
     ]
-    headers = ("Rule", "Share", "Rows", sentence_case(metric), worse_by(units, "Cost"))
+    headers = ("Subgroup", "Share", "Rows", sentence_case(metric), gap_header(report, "Effect"))
     yield in_brief(Bullets([brief(one) for one in regions]))
-    yield in_full(Grid(headers, rows, (1, 2, 3, 4)))
+    legend = (
+        "Arrows go from the reference to the target. The effect is how much worse the overall "
+        f"{metric} is because the subgroup grew."
+    )
+    yield in_full(Grid(headers, rows, (1, 2, 3, 4)), Paragraph(legend, "quiet"))
 
 
 def drift_blocks(report: ShiftResult) -> Iterator[Block]:
@@ -152,12 +172,14 @@ def drift_blocks(report: ShiftResult) -> Iterator[Block]:
     if report.searched:
         harmless = sum(one.verdict == "harmless" for one in drifted)
         features = counted(len(report.searched) + len(report.set_aside), "feature")
-        moved = f"{len(drifted)} of {features} moved"
-        moved += f", {harmless} harmlessly." if harmless else "."
-        none = "No feature was shown to move."
+        moved = f"The distribution changed in {len(drifted)} of {features}."
+        moved += f" In {harmless} of them, the change is harmless." * bool(harmless)
+        none = "No feature was shown to drift."
         if regions := (*report.uncovered, *report.grown):
             columns = listed(regions[0].rule.columns)
-            none = f"No feature was shown to move alone, but {columns} moved together, as above."
+            none = (
+                f"No single feature was shown to drift, but {columns} changed together (see above)."
+            )
         yield Paragraph(moved if drifted else none)
     costs = [
         Interval.of(shortened(one.column), one.cost, one.verdict == "harmful")
@@ -165,19 +187,21 @@ def drift_blocks(report: ShiftResult) -> Iterator[Block]:
         if one.cost
     ]
     plot = IntervalPlot(
-        title=worse_by(units, "What each column's move costs"),
+        title="How much worse each column's drift makes it" + ", in points" * units.measure.is_rate,
         show=lambda cost: signed(cost, units),
         show_tick=lambda tick: units.tick(tick).removesuffix("%"),
         intervals=costs,
         reference=0.0,
-        caption="Each column is taken alone, so related columns claim the same cost.",
+        caption=_EFFECTS_OVERLAP,
     )
     yield Plots([plot] if len(costs) > 1 else [])
     everything, shown = [*drifted, *report.drifted_outcomes], drifted[:_MOST_IN_BRIEF]
     items = [_drift_line(one, units) for one in (*shown, *report.drifted_outcomes)]
     if rest := [one.column for one in drifted[_MOST_IN_BRIEF:]]:
-        items.insert(len(shown), f"Also {listed(rest)}.")
+        items.insert(len(shown), f"{listed(rest)} also drifted.")
     yield in_brief(Bullets(items))
+    if sum(one.verdict == "harmful" for one in everything) > 1:
+        yield in_brief(Paragraph(_EFFECTS_OVERLAP, "quiet"))
     rows: list[list[Line]] = [
         [
             one.column if one.role in ("feature", one.column) else f"{one.column} ({one.role})",
@@ -194,14 +218,15 @@ def drift_blocks(report: ShiftResult) -> Iterator[Block]:
         "Verdict",
         "Largest change",
         "Distance",
-        worse_by(units, "Cost"),
-        "Adjusted p",
+        gap_header(report, "Effect"),
+        "Adjusted p-value",
     )
     yield in_full(Grid(headers, rows, (3, 4, 5)))
     if rows:
         legend = (
-            "Distance is the share of rows that would have to change their level or decile. "
-            "Harmless: the cost is shown to be small. Unclear: the data cannot say."
+            "Distance is the share of rows that would have to change category or decile for the "
+            "two tables to match. The effect is how much worse the drift makes the metric. Drift "
+            "is harmless if that effect is shown to be small, and unclear if the data cannot tell."
         )
         yield in_full(Paragraph(legend, "quiet"))
 
@@ -209,20 +234,27 @@ def drift_blocks(report: ShiftResult) -> Iterator[Block]:
 def _change(one: Drift) -> tuple[str | Code, ...]:
     parts = [
         Code(shortened(one.change, 120)),
-        f"went from {percent(one.reference_share)} to {percent(one.share)}.",
+        f"went from {percent(one.reference_share)} to {percent(one.share)} of the rows.",
     ]
     if abs(one.missing - one.reference_missing) >= 0.01 and not one.change.endswith("IS NULL"):
-        parts.append(f"Missing: {percent(one.reference_missing)} → {percent(one.missing)}.")
+        parts.append(
+            f"Missing values went from {percent(one.reference_missing)} to {percent(one.missing)}."
+        )
     if one.new_levels:
-        parts.append(f"New: {listed(one.new_levels, 4)}.")
+        parts.append(f"New categories: {listed(one.new_levels, 4)}.")
     return tuple(parts)  # type: ignore[arg-type]
 
 
 def _drift_line(one: Drift, units: Units) -> Line:
     is_costly = one.cost is not None and one.verdict == "harmful"
-    cost = f"Costs {units.gap(one.cost.value)}." if one.cost and is_costly else ""
+    cost = f"Effect: worse by {units.gap(one.cost.value)}." if one.cost and is_costly else ""
     role = "" if one.role in ("feature", one.column) else f"the {one.role}"
-    return Badge(f"{one.verdict}:", _HARM_TONES[one.verdict]), role, *_change(one), cost
+    return (
+        Badge(f"{sentence_case(one.verdict)}:", _HARM_TONES[one.verdict]),
+        role,
+        *_change(one),
+        cost,
+    )
 
 
 def cause_blocks(report: ShiftResult) -> Iterator[Block]:
@@ -232,6 +264,6 @@ def cause_blocks(report: ShiftResult) -> Iterator[Block]:
     for one in report.causes:
         yield in_full(
             Paragraph((Badge(_CAUSES[one.kind], "warning"), one.hypothesis)),
-            Bullets([*one.evidence, f"What would settle it: {one.to_settle}"]),
+            Bullets([*one.evidence, f"How to check: {one.to_settle}"]),
         )
     yield Paragraph("Data alone cannot prove a cause. These are leads to check.", "quiet")

@@ -153,12 +153,12 @@ class RiseSearch:
         fields: dict[str, Any] = dict.fromkeys(("n", "inside", "outside", "gap", "rows_needed"))
         if tested.rule is None or tested.gap is None:
             if tested.verdict == "inconclusive":
-                fields["reason"] = "No rule on these columns got worse."
+                fields["reason"] = "No subgroup defined by these columns was shown to get worse."
             return tested.model_copy(update=fields)
         rows = tested.rule.mask(pair.dataset.table)
         fields["n"] = int((rows & target).sum())
         if not self._is_in_both(rows):
-            reason = "One of the tables has too few such rows."
+            reason = "One of the tables has too few rows that meet this rule."
             fields.update(verdict="untestable", reason=reason, p_adjusted=None)
             return tested.model_copy(update=fields)
         gap = self._as_rise(tested.gap, rows)
