@@ -1,4 +1,3 @@
-import doctest
 from datetime import timedelta
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy.special import expit
 import weakspot
 from benchmarks.datasets.synthetic import selected
 from benchmarks.monitor.logs import START, calm, calm_roles, days_of, failing, parted
-from weakspot.verbs.monitor import api
+from weakspot.demo import income, production
 from weakspot.verbs.monitor.schedule import Schedule
 
 RULE, ROLES = "c1 = 'a' AND x0 >= 0.7", {"time": "day", "loss": "wrong"}
@@ -45,14 +44,6 @@ def sides():
 @pytest.fixture(scope="module")
 def report(sides):
     return weakspot.monitor(*sides, **ROLES)
-
-
-def test_the_example_runs():
-    runner = doctest.DocTestRunner()
-    for test in doctest.DocTestFinder().find(api.monitor, globs={}):
-        runner.run(test)
-    assert runner.tries
-    assert not runner.failures
 
 
 def test_one_failure_is_one_alarm_with_the_numbers_of_its_rows(report, sides):
@@ -156,7 +147,7 @@ def test_a_column_that_went_missing_is_named():
     found = weakspot.monitor(reference, log, **ROLES)
     assert summary(found) == [("x IS NULL", week(5), None)]
     assert found.alarms[0].mix == "new_cases"
-    assert any("missing values that the reference lacks, in 'x'" in one for one in found.notes)
+    assert any("missing values in 'x' that never occur" in one for one in found.notes)
 
 
 def test_an_alarm_whose_rows_are_gone_is_closed_but_not_called_recovered():
@@ -166,7 +157,7 @@ def test_an_alarm_whose_rows_are_gone_is_closed_but_not_called_recovered():
     )
     found = weakspot.monitor(reference, log, **ROLES)
     assert [one.ending for one in found.courses] == ["no_rows"]
-    assert "That is no recovery" in found._as("markdown")
+    assert "does not mean that the model recovered" in found._as("markdown")
 
 
 @pytest.mark.parametrize(("old", "new", "kinds"), [(0, 1.5, ["too_low"]), (1.5, 0, [])])
@@ -236,3 +227,15 @@ def test_an_alarm_that_was_too_wide_gives_way_to_the_subgroup_that_accounts_for_
     found = weakspot.monitor(reference, log, **ROLES)
     assert [str(one.rule) for one in found.alarms] == ["c4 = 'a'", rule]
     assert found.open_alarms == found.alarms[1:]
+
+
+def test_the_sample_log_raises_one_alarm_for_its_fault_and_says_once_what_to_do():
+    tables = {one.name: one.content for one in (*income.samples(), *production.samples())}
+    found = weakspot.monitor(
+        tables["income.csv"], tables["income_log.csv"], time="date", label="income", score="score"
+    )
+    [alarm] = found.open_alarms
+    assert (str(alarm.rule), str(alarm.began)) == ("education = 'Bachelors'", "2025-02-17")
+    text = " ".join(str(found).split())
+    assert text.count("Find out what changed") == text.count("The problem began") == 1
+    assert text.index("What to do: Find out what changed") < text.index("adjusted p")

@@ -81,7 +81,7 @@ def test_a_gap_and_a_stale_log_are_pointed_out(sides):
         (week(1), week(2), 2),
         (week(6), week(6), 1),
     ]
-    assert found.notes[0].startswith("Warning: the log has a gap")
+    assert found.notes[0].startswith("Warning: the log has no rows in the weeks of")
     assert "<svg" in found._as("html")
 
 
@@ -99,20 +99,20 @@ def test_late_labels_wait_and_the_newest_periods_get_an_early_sign():
     assert (statuses(found), found.alarms) == ("jjjaaa", ())
     assert found.label_free.low > found.reference.high
     assert found.periods[3].expected < 0.3 < found.periods[4].expected
-    assert "an early sign, and no alarm" in found._as("card")
+    assert "an early sign, not an alarm" in found._as("card")
     delayed = weakspot.monitor(reference, log.drop("label"), **options, delay="4 weeks")
     assert statuses(delayed) == "jjaaaa"
     blind = weakspot.monitor(reference, log.drop("label"), **SCORED)
-    assert "no week could be judged yet" in blind.notes[0]
+    assert "no week could be checked yet" in blind.notes[0]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"time": None}, "`time` is not set"),
+        ({"time": None}, "The time option is not set"),
         ({"time": "dya"}, "Did you mean 'day'"),
         ({"time": "c0"}, "not read as dates"),
-        ({"time": "x0"}, "give the length of a period as `every`"),
+        ({"time": "x0"}, "set the every option to a period's length"),
         ({"every": "fortnight"}, "Choose day, week, month"),
         ({"every": 7}, "does not hold plain numbers"),
         ({"delay": "soon"}, "Pass a number of days"),
@@ -186,7 +186,7 @@ def test_good_and_bad_days_are_pointed_out_but_not_weekends_or_a_failure():
     reference, log = calm(0, "days", weeks=12, weekly=2800, reference=1000)
     found = weakspot.monitor(reference.drop("day"), log, **SCORED, depth=1)
     assert found.guarantee == "none"
-    assert any("Set `cluster` to day(day)" in note for note in found.notes)
+    assert any('Set the cluster option to "day(day)"' in note for note in found.notes)
 
 
 @pytest.mark.parametrize("engine", ["lazy", "duckdb", "parquet"])

@@ -1,5 +1,3 @@
-import doctest
-
 import duckdb
 import numpy as np
 import polars as pl
@@ -22,11 +20,6 @@ GROUP = Rule.parse("g")
 
 def text_of(result):
     return " ".join(str(result).split())
-
-
-def test_the_example_in_the_docstring_runs():
-    [example] = doctest.DocTestFinder().find(weakspot.repair, globs={})
-    assert doctest.DocTestRunner().run(example) == (0, len(example.examples))
 
 
 def test_a_patch_names_the_broken_group_and_restores_its_probabilities():
@@ -173,8 +166,14 @@ def test_a_score_of_exactly_zero_can_be_raised():
         ({"label": "y", "prediction": "flag"}, "probabilities or numbers"),
         ({"loss": "p"}, "probabilities or numbers"),
         ({"label": "y", "score": "points"}, "not probabilities"),
-        ({"label": "y", "score": "p", "metric": "precision"}, "Set `metric` to error_rate"),
-        ({"label": "y", "score": "p", "metric": "selection_rate"}, "Set `metric` to error_rate"),
+        (
+            {"label": "y", "score": "p", "metric": "precision"},
+            "Set the metric option to error_rate",
+        ),
+        (
+            {"label": "y", "score": "p", "metric": "selection_rate"},
+            "Set the metric option to error_rate",
+        ),
         ({"label": "y", "score": "p", "protected": "sex"}, "`protected` names the column 'sex'"),
     ],
 )

@@ -123,7 +123,7 @@ def test_unseen_levels_and_missing_values_are_left_alone():
         ({"store": ["web"], "p": [0.3]}, {}, "reads the column 'shop', which is not in"),
         ({"shop": ["web"], "q": [0.3]}, {}, "column 'p', which is not in"),
         ({"shop": ["web"], "p": [30]}, {}, "are not probabilities"),
-        ({"shop": ["web"], "p": [0.3]}, {"prediction": "p"}, "as `score`"),
+        ({"shop": ["web"], "p": [0.3]}, {"prediction": "p"}, "in the score option"),
         ({"shop": ["web"]}, {"score": np.array([[0.2, 0.3, 0.5]])}, "needs 1 column"),
     ],
 )
@@ -169,7 +169,7 @@ def test_a_wrapped_classifier_works_in_scikit_learn():
         fresh["y"], chances
     )
     assert cross_val_score(patched, inputs, fresh["y"], scoring="roc_auc").min() > 0.55
-    with pytest.raises(WeakspotError, match="Name them with `score`"):
+    with pytest.raises(WeakspotError, match="Name those columns in the score option"):
         result.to_sql()
     with pytest.raises(WeakspotError, match="has the classes 'a', 'b' and 'c'"):
         result.wrap(model_of_x(LogisticRegression, three_classes().to_pandas())).predict(inputs)
@@ -219,7 +219,7 @@ def test_the_commands_save_a_patch_and_apply_it_to_a_new_file(cli, tmp_path):
         "--dialect",
         "sqlite",
     )
-    assert run.stdout.startswith("A patch of 1 step removes")
+    assert run.stdout.startswith("A patch with 1 step reduces")
     assert "`shop` = '7'" in (tmp_path / "patch.sql").read_text()
 
     # In this file the codes look like numbers.
@@ -230,7 +230,7 @@ def test_the_commands_save_a_patch_and_apply_it_to_a_new_file(cli, tmp_path):
     assert first[:3] == ["001", "7", "0,30"]
     assert float(first[3].replace(",", ".")) > 0.5
     assert (second[3:], third[3:]) == (["0,3", "false"], ["", "true"])
-    assert "no output to patch in 1 row" in run.stderr
+    assert "output is missing in 1 row" in run.stderr
 
     assert cli("apply", "patch.json", "old.csv", "--out", "new.parquet").exit_code == 0
     expected = weakspot.load("patch.json").apply("old.csv")

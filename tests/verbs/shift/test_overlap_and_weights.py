@@ -32,7 +32,7 @@ def test_columns_that_were_constant_are_set_aside_and_the_real_cause_is_found():
     assert str(found.findings[0].rule) == "region = 'a'"
     assert found.parts.concept.value > 0.9 * found.gap.value
     assert not found.overlap.is_poor
-    assert any(note.startswith("Warning: set aside") for note in found.notes)
+    assert any(note.startswith("Warning: the comparison leaves out") for note in found.notes)
 
 
 def test_one_column_without_overlap_is_set_aside_but_still_reported():
@@ -40,7 +40,7 @@ def test_one_column_without_overlap_is_set_aside_but_still_reported():
     assert (found.set_aside, found.searched) == (("x",), ("region", "z"))
     assert (found.overlap.is_poor, found.uncovered[0].rule.columns) == (True, ("x",))
     assert str(found.findings[0].rule) == "region = 'a'"
-    assert any("set aside 'x'" in note and "too poor" in note for note in found.notes)
+    assert any("leaves out 'x'" in note and "too different" in note for note in found.notes)
 
 
 def test_a_new_level_is_not_blamed_for_a_rise_that_all_rows_share():
@@ -60,8 +60,8 @@ def test_no_feature_is_said_not_to_move_after_a_rule_that_did():
     sides = [t.with_columns(v=(pl.col("w") + at) % 2) for at, t in enumerate(sides)]
     found = weakspot.shift(*sides, **ROLES)
     assert (bool(found.uncovered), found.drifted) == (True, ())
-    assert "moved together" in text_of(found)
-    assert "No feature was shown to move." not in text_of(found)
+    assert "changed together" in text_of(found)
+    assert "No feature was shown to drift." not in text_of(found)
 
 
 def test_a_column_moved_if_a_rule_on_it_is_uncovered_also_with_few_clusters():
@@ -76,8 +76,8 @@ def test_a_column_moved_if_a_rule_on_it_is_uncovered_also_with_few_clusters():
 
 def test_an_estimate_that_the_labels_contradict_is_said_to_have_missed():
     missed, held = (weakspot.shift(table(0), table(1, flipped=f), **ROLES) for f in ("a", None))
-    assert "The estimate without labels missed" in " ".join(str(missed).split())
-    assert "missed:" not in text_of(held)
+    assert "without labels would have been wrong" in " ".join(str(missed).split())
+    assert "would have been wrong" not in text_of(held)
     assert "agrees with the measured" in text_of(held)
     assert "headline" not in text_of(missed)
 
@@ -104,7 +104,7 @@ def test_weighted_figures_are_weighted_means_in_any_unit():
     assert (str(finding.rule), finding.n) == ("region = 'a'", len(rows))
     assert finding.inside.value == pytest.approx(np.average(rows["wrong"], weights=rows["w"]))
     assert "group" not in [one.column for one in found.drifted]
-    assert sum("effective size" in note for note in found.notes) == 2
+    assert sum("effective sample size" in note for note in found.notes) == 2
     rescaled = weakspot.shift(sides[0], sides[1].with_columns(pl.col("w") * 1024), **WEIGHTED_ROLES)
     assert (rescaled.parts, rescaled.findings) == (found.parts, found.findings)
     assert "group" in [

@@ -78,7 +78,7 @@ def test_without_labels_the_metric_is_estimated_and_its_blindness_is_told(report
     assert blind.label_free == report.label_free
     assert blind.uncovered[0].rule == report.uncovered[0].rule
     assert blind.hypotheses[0].verdict == "untestable"
-    assert "Concept shift cannot be seen" in str(blind)
+    assert "Only labels can reveal concept shift" in str(blind)
 
 
 @pytest.mark.parametrize("metric", ["error_rate", "recall", "precision", "log_loss", "brier"])
@@ -136,7 +136,7 @@ def test_tables_without_like_cases_are_not_split():
     found = weakspot.shift(table(0), far, **ROLES)
     assert found.overlap.is_poor
     assert (found.parts, found.findings) == (None, ())
-    assert any("too poor" in note and "'x'" in note for note in found.notes)
+    assert any("too different" in note and "'x'" in note for note in found.notes)
 
 
 def test_a_tag_or_serial_number_does_not_make_every_case_unseen():
@@ -259,7 +259,10 @@ def test_every_form_tells_the_story_and_keeps_text_as_text(tables, tmp_path):
     assert "<b>region" not in page
     assert page.index('<figure class="waterfall">') == page.index("<figure")
     for form in (page, found._as("markdown"), str(found)):
-        assert all(words in form for words in ("Concept", "data to collect", "approximate"))
+        assert all(
+            words in " ".join(form.split())
+            for words in ("Concept", "data to collect", "approximate")
+        )
     found.save(tmp_path / "shift.json")
     assert weakspot.load(tmp_path / "shift.json") == found
 

@@ -74,4 +74,4 @@ def test_a_drop_and_its_recovery_are_both_found_and_the_drop_is_the_target(first
     assert report.timeline.change_point == drop
     assert report.target.overall == drop.after == recovery.before
     assert report.gap.low < 0.2 < report.gap.high
-    assert f"got better at {recovery.at}" in " ".join(str(report).split())
+    assert f"got better around {recovery.at}" in " ".join(str(report).split())

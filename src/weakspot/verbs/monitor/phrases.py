@@ -131,6 +131,13 @@ class Phrases:
             "model recovered."
         )
 
+    def story(self, alarm: Alarm, course: Course) -> str:
+        """The size of a defect is hard to read, so the metric's latest value comes before it."""
+        parts = [self.size(alarm), self.onset(alarm), self.state(alarm, course)]
+        if alarm.kind != "higher_loss" and course.closed is None:
+            parts = [*parts[1:], parts[0]]
+        return " ".join(filter(None, parts))
+
     def mix(self, alarm: Alarm) -> str:
         if not alarm.set_aside:
             return _MIX[alarm.mix]

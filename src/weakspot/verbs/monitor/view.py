@@ -129,7 +129,7 @@ def _lead(words: Phrases) -> Iterator[Block]:
     current = [(alarm, course) for alarm, course in pairs if course.closed is None]
     if len(current) == 1:
         [(alarm, course)] = current
-        yield Paragraph((words.size(alarm), words.onset(alarm), words.state(alarm, course)))
+        yield Paragraph((words.story(alarm, course), _REFERENCE))
     else:
         yield Bullets(
             [
@@ -138,7 +138,7 @@ def _lead(words: Phrases) -> Iterator[Block]:
                 for one, _ in current
             ]
         )
-    yield from _latest(words, _REFERENCE)
+    yield from _latest(words, _REFERENCE * (len(current) != 1))
     if not current:
         yield Paragraph(words.sensitivity())
     yield from _early_sign(words)

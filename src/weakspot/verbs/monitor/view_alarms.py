@@ -41,18 +41,20 @@ def alarm_cards(words: Phrases, *, is_open: bool) -> Iterator[Block]:
 def _alarm(words: Phrases, alarm: Alarm, course: Course) -> Iterator[Block]:
     units, alpha, is_open = words.units, words.report.alpha, course.closed is None
     if not is_open or len(words.report.open_alarms) > 1:  # The opening describes a single one.
-        yield Paragraph((words.size(alarm), words.onset(alarm), words.state(alarm, course)))
+        yield Paragraph(words.story(alarm, course))
     advice = words.advice(alarm) if is_open and words.shared_advice is None else ()
     yield Paragraph((words.mix(alarm), *advice))
     gaps = units if alarm.kind == "higher_loss" else RATES
-    subject = f"{words.metric} was worse" if alarm.kind == "higher_loss" else "scores were off"
+    subject = (
+        f"{words.metric} was worse" if alarm.kind == "higher_loss" else "scores were further off"
+    )
     yield in_brief(
         Paragraph(
             f"When the alarm was raised, {words.during(alarm.period)}, the {subject} by "
             f"{gaps.gap_estimate(alarm.gap, alpha)}; adjusted {p_phrase(alarm.p_adjusted)}."
         )
     )
-    name = "Worse by" if alarm.kind == "higher_loss" else "Scores off by"
+    name = "Worse by" if alarm.kind == "higher_loss" else "Scores further off by"
     span = f"{interval_name(alpha)} {gaps.gap_span(alarm.gap)}"
     facts = [Fact(name, gaps.gap(alarm.gap.value), span)]
     if alarm.parts:
@@ -112,8 +114,9 @@ def timeline(
     if marks := [Point(at, known[at].value) for at in raised if at in known]:
         series.append(Series("Alarm raised", marks, "points", "second"))
     metric = sentence_case(words.metric)
+    rows = "this subgroup" if alarm and alarm.rule else "all rows"
     return XYPlot(
-        title=f"{metric} by {words.unit}, in {'this subgroup' if alarm and alarm.rule else 'all rows'}",
+        title=f"{metric} by {words.unit}, in {rows}",
         show=words.units.value,
         show_tick=words.units.tick,
         series=series,

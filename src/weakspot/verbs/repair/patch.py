@@ -42,7 +42,7 @@ class Link(Record):
     """With more than two classes, their names in the order of the probability columns."""
     low: float
     high: float
-    """A patch never moves a number outside `low` to `high`. A probability is clipped to it first."""
+    """A patch never moves a number out of this range. A probability is clipped to it first."""
 
     def forward(self, outputs: Floats) -> Floats:
         if self.kind == "number":

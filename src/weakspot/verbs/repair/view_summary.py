@@ -26,15 +26,15 @@ def lead(result: RepairResult) -> Iterator[Block]:
     if not result.patch:
         yield from _without_a_patch(result)
         return
-    course = ""
+    course, metric = "", metric_words(result.metric)
     if own := result.scorecard.get(result.metric):
         before, after = (Units(own.measure).value(e.value) for e in (own.baseline, own.overall))
-        course = f"The {metric_words(result.metric)} goes from {before} to {after}."
+        subject = "it" if _loss(result) == metric else f"the {metric}"
+        course = f", taking {subject} from {before} to {after}"
     yield Paragraph(
         (
             "A patch corrects the model's output without retraining. On held-out rows, which were "
-            f"not used to build it, this one removes {_gain(result, result.gain)}.",
-            course,
+            f"not used to build it, this one removes {_gain(result, result.gain)}{course}.",
             _MEANINGS.get(result.metric, ""),
         )
     )

@@ -61,7 +61,7 @@ def shift(options: ShiftOptions) -> ShiftReport:
     With two tables, pass columns by name, not as arrays. The table in `join` is joined to each
     table that lacks a column you named, or to the target if neither does. `min_size` counts the
     rows of both tables, and `max_size` only the target's. Drift in a column is called harmless if
-    it is shown to add less than `min_gap` to the loss (by default, a tenth of the reference's loss).
+    it is shown to add less than `min_gap` to the loss (by default, a tenth of the reference's).
 
     >>> import numpy as np, weakspot
     >>> rng = np.random.default_rng(0)

@@ -23,9 +23,9 @@ from weakspot.verbs.shift.waterfall import Step, Waterfall
 from weakspot.wording import interval_name
 
 _PARTS = {
-    "mix": ("Mix", "Familiar cases, in new proportions"),
-    "concept": ("Concept", "Similar cases, different results"),
-    "unseen": ("Unseen", "Cases that the reference lacks"),
+    "mix": ("Mix", "Familiar cases, new shares"),
+    "concept": ("Concept", "Similar cases, new results"),
+    "unseen": ("Unseen", "Cases the reference lacks"),
 }
 _METHODS = {
     "confidence": "From the model's confidence",
@@ -124,10 +124,12 @@ def estimate_blocks(report: ShiftResult) -> Iterator[Block]:
     if not report.estimates or (report.target.labelled and not measured):
         return
     if guess:
+        value = f"Without the target's labels, its {metric} would be estimated at"
         yield Paragraph(
-            f"Without the target's labels, its {metric} {'would be' if measured else 'is'} "
-            f"estimated at {units.estimate(guess)}. That assumes that {guess.assumption[0].lower()}"
-            f"{guess.assumption[1:]}"
+            (
+                f"{value} {units.estimate(guess)}." if measured else "",
+                f"The estimate assumes that {guess.assumption[0].lower()}{guess.assumption[1:]}",
+            )
         )
     if guess and measured:
         agreement = f"That agrees with the measured {units.estimate(measured)}."
@@ -135,7 +137,7 @@ def estimate_blocks(report: ShiftResult) -> Iterator[Block]:
     else:
         yield Paragraph(
             "Only labels can reveal concept shift, in which similar cases now have different "
-            "outcomes. If that has happened, the true value can be far outside this interval.",
+            "outcomes. If that has happened, the true value can be far outside these intervals.",
             "warning",
         )
     rows = [[_METHODS[one.method], units.estimate(one), one.assumption] for one in report.estimates]

@@ -38,9 +38,9 @@ from weakspot.wording import NO_GUARANTEE, counted, listed, plain_percent, short
 
 _HARM_TONES: dict[str, Tone] = {"harmful": "bad", "harmless": "good", "unclear": "warning"}
 _CAUSES = {
-    "sample_selection": "Different sampling.",
-    "non_stationarity": "A change over time.",
-    "adversarial_change": "Gaming.",
+    "sample_selection": "Different sampling?",
+    "non_stationarity": "A change over time?",
+    "adversarial_change": "Gaming?",
 }
 _EFFECTS_OVERLAP = "Related columns share the same effect, so the effects do not add up."
 _MOST_IN_BRIEF = 6
