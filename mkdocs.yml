@@ -69,6 +69,26 @@ nav:
       - methods/method.md
       - Benchmarks:
           - methods/benchmarks/index.md
+          - methods/benchmarks/weak-spots.md
+          - methods/benchmarks/defects.md
+          - methods/benchmarks/other-tools.md
+          - methods/benchmarks/dependent-rows.md
+          - methods/benchmarks/weights.md
+          - methods/benchmarks/text-and-images.md
+          - methods/benchmarks/scorecard.md
+          - methods/benchmarks/repair.md
+          - methods/benchmarks/shift.md
+          - methods/benchmarks/monitor.md
+          - methods/benchmarks/groups.md
+          - methods/benchmarks/compare.md
+          - methods/benchmarks/check.md
+          - methods/benchmarks/rank.md
+          - methods/benchmarks/judge.md
+          - methods/benchmarks/corroborate.md
+          - methods/benchmarks/probes.md
+          - methods/benchmarks/bench.md
+          - methods/benchmarks/speed.md
+          - methods/benchmarks/scale.md
   - Development:
       - contributing.md
       - architecture.md
