@@ -32,7 +32,7 @@ def alarm_cards(words: Phrases, *, is_open: bool) -> Iterator[Block]:
     for number, (alarm, course) in enumerate(zip(report.alarms, report.courses, strict=True), 1):
         if (course.closed is None) == is_open:
             badges = [Badge(f"raised {words.label(alarm.period)}", "bad" if is_open else "neutral")]
-            badges += [Badge("matches a hypothesis", "good")] * (alarm.source != "search")
+            badges += [Badge("suggested by a hypothesis")] * (alarm.source != "search")
             title = f"{sentence_case(words.trouble(alarm.kind))} {words.place(alarm.rule)}"
             code = None if alarm.rule is None else str(alarm.rule)
             yield Card(number, title, code, badges, list(_alarm(words, alarm, course)))

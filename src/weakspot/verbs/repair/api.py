@@ -151,7 +151,7 @@ def repair(options: RepairOptions) -> RepairReport:
     array([120., 100.])
     """
     media = Media.of(options, options.seed)
-    special = {"`image`": media.images, "`embedding`": media.embeddings}
+    special = {"the image option": media.images, "the embedding option": media.embeddings}
     size: dict[str, Any] = {"search_rows": options.search_rows, "seed": options.seed}
     roles = Roles.of(options)
     with (

@@ -78,7 +78,7 @@ def finding_blocks(report: ShiftResult) -> Iterator[Block]:
         if one.within:
             badges.append(Badge(f"a worse part of subgroup {numbers[one.within]}", "warning"))
         if one.source != "search":
-            badges.append(Badge("matches a hypothesis", "good"))
+            badges.append(Badge("suggested by a hypothesis"))
         body = list(_finding(one, report, numbers[one.within] if one.within else None))
         yield Card(number, f"Where {in_words(one.rule)}", str(one.rule), badges, body)
 

@@ -51,7 +51,9 @@ def headline(report: ShiftResult) -> tuple[str, Tone]:
         overall = f"The {metric} got better by {units.gap(-gap.value)}"
     if not (searched := searched_for_rules(report)).is_telling:
         return f"{overall}; {searched.shortfall}", "warning"
-    return overall + f", or in any subgroup of {searched.in_brief}" * (gap.high >= 0), "neutral"
+    return overall + f", or in subgroups defined by {searched.in_brief}" * (
+        gap.high >= 0
+    ), "neutral"
 
 
 def lead(report: ShiftResult) -> Iterator[Block]:
