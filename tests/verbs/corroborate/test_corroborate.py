@@ -164,7 +164,7 @@ def test_thin_tables_give_a_report_in_every_form(rows, sizes, tmp_path):
         ({"benchmark_column": "bench"}, "Did you mean 'benchmark'"),
         ({"reference_benchmark": "older"}, "Did you mean 'old'"),
         ({"size_column": "accuracy"}, "a whole number"),
-        ({"value_column": "n", "unit": "percent"}, "runs from 1000"),
+        ({"value_column": "n", "unit": "percent"}, "runs from 1,000"),
         ({"unit": "points"}, "Choose fraction"),
         ({"quality": "accuracy"}, "Pass only one"),
     ],
