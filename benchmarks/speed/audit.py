@@ -113,7 +113,7 @@ def first_run():
 
 CASES = {
     "depth2": lambda: against(1_000_000, 2, "pysubgroup DFS"),
-    "depth3": lambda: against(1_000_000, 3, "pysubgroup beam", "erroranalysis"),
+    "depth3": lambda: against(1_000_000, 3, "erroranalysis", "pysubgroup beam"),
     "sliceline": lambda: against(100_000, 2, "sliceline"),
     "rows": more_rows,
     "columns": more_columns,

@@ -90,7 +90,7 @@ def _keys(bits: Integers) -> Integers:
 
 
 def _buckets(ordered: Array, coarseness: int) -> tuple[Integers, int]:
-    """Where each bucket starts, at the least coarseness from that one on which leaves few enough."""
+    """Where each bucket starts, and the coarseness, which rises until there are few enough."""
     limits = np.empty(len(ordered), np.uint8)
     _find_limits(_keys(np.asarray(ordered, np.float64).view(np.int64)), limits)
     counts = len(limits) - np.bincount(limits, minlength=65).cumsum()

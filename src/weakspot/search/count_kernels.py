@@ -69,7 +69,7 @@ def add_to_tables(
             for view in views:
                 size = sizes[view]
                 inner //= size
-                if view == a or view == b or view == c:
+                if view in (a, b, c):
                     outer *= size
                     step_a = 1 if view == a else step_a * size
                     step_b = 1 if view == b else step_b * size

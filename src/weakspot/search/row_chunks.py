@@ -51,7 +51,7 @@ class RowChunk:
     def add_to_tables(
         self, codes: NDArray[np.uint8], layout: Layout, scope: Scope, tables: Tables, is_alone: bool
     ) -> None:
-        """`codes` are those of all rows, in one array. A chunk that `is_alone` uses every thread."""
+        """`codes` are those of all rows. A chunk that `is_alone` may use every thread."""
         if not (selected := self._selected(scope)).any():
             return
         if self._scale.is_binary:
