@@ -154,7 +154,10 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         module = compile_event.data["dispatcher"].py_func.__module__ or ""
         if module.startswith("weakspot.") and not self.shown:
             self.shown = True
-            notice("weakspot is compiling its kernels for this machine. Later runs skip this.")
+            notice(
+                "weakspot is compiling its numerical code for this machine. Later runs skip this "
+                "step."
+            )
 
     def on_end(self, compile_event: Any) -> None:
         pass

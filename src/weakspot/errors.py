@@ -2,7 +2,7 @@
 
 
 class WeakspotError(Exception):
-    """The input or the options cannot be used as they are."""
+    """The data or an option cannot be used. The message names the cause and the remedy."""
 
 
 class DataError(WeakspotError):

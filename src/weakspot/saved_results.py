@@ -37,24 +37,36 @@ def json_schema() -> dict[str, Any]:
 
 
 def load(path: Path) -> Any:
-    """The result in a JSON file that `save` or `--out` wrote."""
+    """Read a result back from a JSON file that was written by its `save` method or by --out.
+
+    The result has the same class and fields as the one that was saved.
+
+    >>> import weakspot
+    >>> table = {"shop": ["a", "b"] * 50, "loss": [0, 1, 0, 0] * 25}
+    >>> _ = weakspot.groups(table, by="shop").save("shops.json")
+    >>> type(weakspot.load("shops.json")).__name__
+    'GroupsReport'
+    """
     remedy = "Pass a .json file that weakspot saved."
     try:
         stored = json.loads(read_text(pathlib.Path(path).expanduser()))
     except (ValueError, RecursionError) as error:
         raise DataError(f"{path} is not JSON ({error}). {remedy}") from error
     if not isinstance(stored, dict) or not {"format", "kind"} <= stored.keys():
-        raise DataError(f"{path} is not a weakspot result: it has no format and kind. {remedy}")
+        raise DataError(
+            f"{path} is not a weakspot result: it lacks the 'format' and 'kind' fields. {remedy}"
+        )
     if stored["format"] != FORMAT or str(stored["kind"]) not in verbs.NAMES:
         raise DataError(
-            f"{path} holds a result of kind {stored['kind']!r} in format {stored['format']!r}. "
-            f"This version reads {listed(verbs.NAMES, 20)} in format {FORMAT}. Upgrade weakspot."
+            f"{path} holds a result of kind {stored['kind']!r} in format {stored['format']!r}, "
+            f"but this version only reads {listed(verbs.NAMES, 20)} in format {FORMAT}. Upgrade "
+            "weakspot."
         )
     try:
         return _report_type(stored["kind"]).model_validate(stored)
     except ValidationError as error:
         first = error.errors()[0]
         raise DataError(
-            f"{path} has a problem at {'.'.join(map(str, first['loc']))}: {first['msg']}. "
-            "If a later weakspot saved it, upgrade; otherwise save the result again."
+            f"{path} has a problem at {'.'.join(map(str, first['loc']))}: {first['msg']}. If a "
+            "newer version of weakspot saved it, upgrade; otherwise save the result again."
         ) from error

@@ -119,7 +119,7 @@ def test_a_column_that_gives_the_error_away_is_no_finding(name):
     error = RNG.normal(size=ROWS) * np.where(IS_HARD, 3, 1)
     leak = {"is_correct": np.abs(error) < 1, "residual": error}[name]
     report = weakspot.audit({"y": truth, "pred": truth + error, "hard": IS_HARD, name: leak})
-    assert any(f"{name!r}, which gives away" in note for note in report.notes)
+    assert any(f"{name!r} may leak the" in note for note in report.notes)
     assert {finding.rule.columns for finding in report.findings} == {("hard",)}
 
 
@@ -128,7 +128,7 @@ def test_a_second_file_is_joined_by_id_in_any_order(audit):
     table.select("case_id", "pred").reverse().head(-10).write_csv("p.csv", separator=";")
     report = audit(table.drop("pred"), "--join", "p.csv", "--id", "case_id")
     assert report["overall"]["value"] == pytest.approx(WRONG[10:].mean())
-    assert "Unmatched: 10 in the data" in " ".join(report["notes"])
+    assert "Rows without a match: 10 in the data" in " ".join(report["notes"])
 
 
 def test_the_reading_options_are_flags(cli, tmp_path):

@@ -41,9 +41,9 @@ def one_column(values, separator=";"):
         (["1", "2", "?"], {"types": "x=category"}, ["1", "2", None], "as missing"),
         ([*MANY * 9, "1.5"], {}, [*map(int, MANY * 9), 1.5], None),
         (["101", "foo", "7"], {}, ["101", "foo", "7"], None),
-        ([*MANY, "n/k"], {}, [*map(int, MANY), None], "Warning: took 1 value.*'n/k'"),
+        ([*MANY, "n/k"], {}, [*map(int, MANY), None], "Warning: treated 1 value.*'n/k'"),
         ([*MANY, "n/k"], {"label": "x"}, [*MANY, "n/k"], "as categories"),
-        (["1", "2", "few"], {"types": ["x=number"]}, [1, 2, None], "Warning: took 1 value"),
+        (["1", "2", "few"], {"types": ["x=number"]}, [1, 2, None], "Warning: treated 1 value"),
         (["inf", "-1.5"], {}, [float("inf"), -1.5], None),
         (["12.3%", "5 %"], {}, [0.123, 0.05], "percentages"),
         (["(1,200.50)", "\N{MINUS SIGN}3", "4 €"], {}, [-1200.5, -3, 4], "decimal point"),
@@ -64,7 +64,12 @@ def one_column(values, separator=";"):
         (["20240201"], {"types": {"x": "date"}}, [date(2024, 2, 1)], "year, month and day"),
         (["45292.5"], {"types": {"x": "date"}}, [datetime(2024, 1, 1, 12)], "serial"),
         (["1704067200"], {"types": {"x": "date"}}, [date(2024, 1, 1)], "Unix"),
-        (list(range(45300, 45320)), {}, list(range(45300, 45320)), "may be dates.*`types`"),
+        (
+            list(range(45300, 45320)),
+            {},
+            list(range(45300, 45320)),
+            "may be dates.*the types option",
+        ),
     ],
 )
 def test_a_column_gets_its_right_values(read, values, options, expected, note):
@@ -115,7 +120,7 @@ def test_a_small_file_gets_its_right_table(read, text, expected):
     ],
 )
 def test_a_file_without_a_header_needs_names_and_loses_no_row(read, text, rows):
-    with pytest.raises(WeakspotError, match=r"no header.*2 columns with `header`"):
+    with pytest.raises(WeakspotError, match="no header.*2 columns with the header option"):
         read(text)
     for header in (["p", "q"], "p, q"):
         frame = read(text, header=header).frame
@@ -129,7 +134,7 @@ def test_names_that_look_like_data_are_confirmed_by_repeating_them(read):
 def test_a_header_in_the_file_is_never_taken_for_a_row(read):
     table = read("a,b\n1,2\n", header="p,q")
     assert table.frame.to_dicts() == [{"a": 1, "b": 2}]
-    assert "`header` was not used" in table.notes[0]
+    assert "the header option was not used" in table.notes[0]
 
 
 def test_short_rows_are_kept_with_a_warning(read):
@@ -169,10 +174,14 @@ def test_types_convert_the_columns_of_a_typed_table():
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (one_column(["1,234", "2,500"]), {}, "'1,234'.*`decimal`"),
-        (one_column(["1.234", "2.500"]), {}, "'1.234'.*`decimal`"),
-        (one_column(["01/02/2024", "03/04/2024"]), {}, "'01/02/2024'.*`day_first`"),
-        (one_column(["13/02/2024", "02/13/2024", "1/2/2024"]), {}, "'1/2/2024'.*`day_first`"),
+        (one_column(["1,234", "2,500"]), {}, "'1,234'.*the decimal option"),
+        (one_column(["1.234", "2.500"]), {}, "'1.234'.*the decimal option"),
+        (one_column(["01/02/2024", "03/04/2024"]), {}, "'01/02/2024'.*the day_first option"),
+        (
+            one_column(["13/02/2024", "02/13/2024", "1/2/2024"]),
+            {},
+            "'1/2/2024'.*the day_first option",
+        ),
         (one_column(f"24-01-{day:02}" for day in range(1, 29)), {}, "start with the year"),
         ("a,b,a\n1,2,3\n", {}, "two different columns named 'a'"),
         ("a,b\nx,2\nx,1,5\ny,3\n", {}, "Row 2 .* more cells"),
@@ -182,7 +191,7 @@ def test_types_convert_the_columns_of_a_typed_table():
         ("a,b\n", {}, "no rows"),
         (" \n\n", {}, "is empty"),
         ('{"a": 1}\n{"a": \n', {}, "not valid JSON at line 3"),
-        ("[[1, 2], [3, 4]]", {}, "does not hold records"),
+        ("[[1, 2], [3, 4]]", {}, "does not hold JSON records"),
         (pickle.dumps([1]), {}, "pickle"),
         (b"PAR1\0\0", {}, "damaged Parquet"),
         (gzip.compress(b"a,b\n1,2\n")[:-9], {}, "cannot be unpacked"),
@@ -218,8 +227,8 @@ def far_off_cell():
         (lambda: "a," * limits.MAX_COLUMNS + "a\n", "limit is 10,000"),
         (lambda: "{" + ",".join(f'"{at}":1' for at in range(10_001)) + "}", "limit is 10,000"),
         (lambda: "a,b\n1," + "x" * (limits.MAX_CELL_BYTES + 1), "10,000,000 bytes"),
-        (lambda: '{"a":' * 30 + "1" + "}" * 30, "limit of 20 levels"),
-        (lambda: "[" * 100_000, "limit of 20 levels"),
+        (lambda: '{"a":' * 30 + "1" + "}" * 30, "more than 20 levels deep, which is the limit"),
+        (lambda: "[" * 100_000, "more than 20 levels deep, which is the limit"),
         (lambda: gzip.compress(bytes(10_000_000)) * 30, "unpacks to more than"),
         (far_off_cell, "200,000,000 cells"),
     ],
@@ -235,7 +244,7 @@ def test_past_a_limit_the_limit_is_named(read, make, message):
         ("tabel.csv", "Did you mean 'table.csv'"),
         ("*.pq", "No file matches"),
         (".", "is a folder"),
-        ("s3://bucket/t.csv", "only local files"),
+        ("s3://bucket/t.csv", "only reads local files"),
     ],
 )
 def test_a_path_that_names_no_file_says_so(tmp_path, monkeypatch, path, message):
@@ -248,5 +257,5 @@ def test_a_path_that_names_no_file_says_so(tmp_path, monkeypatch, path, message)
 def test_levels_that_may_be_one_are_kept_apart_with_a_note(read):
     table = read(one_column(["ok", "late"] * 10 + ["OK", "ok."]))
     assert table.frame["x"].n_unique() == 4
-    assert any("'OK', 'ok' and 'ok.' apart in 'x'" in note for note in table.notes)
+    assert any("'OK', 'ok' and 'ok.' as separate categories in 'x'" in note for note in table.notes)
     assert not read(one_column(["ok", "late"] * 10)).notes

@@ -124,7 +124,7 @@ def test_measurements_in_two_formats_stay_numbers(saved, engine, step):
     table = read_by(engine, path)
     assert table.frame["size"].to_numpy() == pytest.approx(size)
     assert not warnings_of(table)
-    assert any("as one number in" in note for note in table.notes)
+    assert any("as the same number in" in note for note in table.notes)
 
 
 @ENGINES
@@ -171,7 +171,10 @@ def test_a_version_is_the_same_code_in_both_tables_of_a_shift(saved):
 def test_clusters_that_differ_stay_different(saved, engine, keys):
     path = saved(unit=np.resize(keys, ROWS), hard=IS_HARD, loss=WRONG)
     report = weakspot.audit(path, cluster="unit", engine=engine, depth=1)
-    assert "The rows fall into 120 clusters by 'unit'." in report.notes
+    assert (
+        "The rows form 120 clusters by 'unit'. Rows in the same cluster are not assumed to be "
+        "independent."
+    ) in report.notes
 
 
 @pytest.mark.parametrize(
@@ -211,7 +214,9 @@ def test_long_ids_are_not_taken_for_copies():
 
 def test_ids_that_floats_have_rounded_get_a_warning():
     reading = Roles(cluster="unit").reading
-    assert "round off" in warnings_of(read_by("memory", {"unit": [2.0**60, 1.0]}, reading))
+    assert "lose the last digits" in warnings_of(
+        read_by("memory", {"unit": [2.0**60, 1.0]}, reading)
+    )
 
 
 @ENGINES

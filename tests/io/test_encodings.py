@@ -39,7 +39,7 @@ def test_encoding_overrules_the_guess(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("utf-8", "not text in utf-8"), ("klingon", "Name one such as")]
+    ("name", "message"), [("utf-8", "not text in utf-8"), ("klingon", "Use one such as")]
 )
 def test_a_wrong_encoding_is_refused(tmp_path, name, message):
     with pytest.raises(weakspot.WeakspotError, match=message):

@@ -20,7 +20,7 @@ def test_rows_are_matched_by_position_without_an_id():
 @pytest.mark.parametrize(
     ("second", "key", "message"),
     [
-        ({"p": [1, 2]}, None, "with `id`"),
+        ({"p": [1, 2]}, None, "with the id option"),
         ({"id": [1, 1], "p": [1, 2]}, "id", "repeated ids"),
         ({"id": [7], "p": [1]}, "id", "No value of 'id' is in both"),
         ({"id": [1], "x": ["z"]}, "id", "different values"),

@@ -62,9 +62,9 @@ def test_the_results_file_says_which_way_is_better(tmp_path, stem):
     write_harness(tmp_path, {"t": [{"gap": 2}, {"gap": 4}]}, results=results, stem=stem)
     report = audit(tmp_path)
     assert (report.overall.value, report.measure.higher_is_better) == (3, False)
-    assert "Name it as `loss`" in warnings_of(audit(tmp_path, quality="gap"))
+    assert "Pass it with the loss option" in warnings_of(audit(tmp_path, quality="gap"))
     next(tmp_path.glob(f"{stem}*")).unlink()
-    assert "which way 'gap' is better" in warnings_of(audit(tmp_path))
+    assert "whether higher or lower is better for 'gap'" in warnings_of(audit(tmp_path))
 
 
 def test_a_perplexity_is_logged_as_log_likelihoods_which_are_better_higher(tmp_path):
@@ -101,7 +101,7 @@ def test_tasks_are_pooled_only_by_a_metric_that_they_share(tmp_path):
     assert (report.n, report.overall.value) == (4, -2)
     assert "left out 1 task" in warnings_of(report)
     write_harness(tmp_path, {"essay": [{"rouge": 30}]})
-    with pytest.raises(weakspot.WeakspotError, match="different metrics cannot be pooled"):
+    with pytest.raises(weakspot.WeakspotError, match="different metrics cannot be combined"):
         audit(tmp_path)
     assert "mixes different metrics" in warnings_of(audit(tmp_path, quality="score"))
 
@@ -119,7 +119,7 @@ def test_models_are_never_pooled(tmp_path):
     checkpoint = {"model_name": "org/b", "config": {"model_args": "pretrained=org/b,revision=v2"}}
     write_harness(tmp_path / "b", {"t": RIGHT}, 2, checkpoint)
     for source in (tmp_path, tmp_path / "*" / "*", tmp_path / "b"):
-        with pytest.raises(weakspot.WeakspotError, match=r"models .*`rank`"):
+        with pytest.raises(weakspot.WeakspotError, match="models .*weakspot rank"):
             audit(source)
     found = {g.key["model"]: g.inside.value for g in weakspot.groups(tmp_path, by="model").groups}
     assert found == {"org/a": 1, "org/b": 0, "org/b@v2": 1}
@@ -174,7 +174,7 @@ def test_a_figure_that_is_not_the_tools_own_is_pointed_out(tmp_path):
     assert "states 0.5 for the group 'all'" in warnings_of(audit(folder))
     write_harness(folder, {"a": WRONG, "b": WRONG})
     assert "states 1 for 'acc' in a" in warnings_of(audit(folder))
-    assert "holds 4 of the 12 samples" in warnings_of(audit(folder))
+    assert "holds only 4 of the 12 samples" in warnings_of(audit(folder))
     path = write_inspect(tmp_path / "a.json", "CI", extra=stating("match", 0.75))
     assert "states 0.75" in warnings_of(audit(path))
 
@@ -257,7 +257,10 @@ def test_repeats_are_clusters_in_the_verbs_that_take_two_tables(tmp_path):
     grades = ["CCC", "III", "CCI"] * 20
     before, after = (write_inspect(tmp_path / name, grades) for name in ("a.json", "b.json"))
     assert weakspot.compare(after, baseline=before).guarantee == "clustered"
-    assert "The rows fall into 60 clusters by 'sample'." in weakspot.shift(before, after).notes
+    assert (
+        "The rows form 60 clusters by 'sample'. Rows in the same cluster are not assumed to be "
+        "independent."
+    ) in weakspot.shift(before, after).notes
 
 
 @pytest.mark.parametrize("stray", ['"other"', '{"note": 1}', '{"doc_id": 7, "doc": {"que'])
@@ -267,7 +270,7 @@ def test_a_stray_line_of_a_log_is_named(tmp_path, stray, position):
     lines = path.read_text().splitlines()
     lines.insert(position - 1, stray)
     path.write_text("\n".join(lines))
-    with pytest.raises(weakspot.WeakspotError, match=f"line {position} is no whole sample"):
+    with pytest.raises(weakspot.WeakspotError, match=f"line {position} is not a complete sample"):
         audit(path)
 
 

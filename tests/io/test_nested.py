@@ -54,11 +54,13 @@ def test_sparse_vectors_may_differ_in_size():
 def test_long_sparse_vectors_are_not_filled_with_zeros():
     table = read_table(vectors([{"type": 0, "size": 2**30, "indices": [7], "values": [1.0]}] * 99))
     assert table.frame["probability"].count() == 0
-    assert table.notes == ("Left 'probability' empty, as its sparse vectors are too long.",)
+    assert table.notes == (
+        "The sparse vectors in 'probability' are too long to load, so the column was left empty.",
+    )
 
 
 def test_an_index_beyond_the_size_is_an_error():
-    with pytest.raises(DataError, match="do not fit together"):
+    with pytest.raises(DataError, match="are inconsistent"):
         read_table(vectors([{"type": 0, "size": 2, "indices": [2], "values": [1.0]}] * 2))
 
 

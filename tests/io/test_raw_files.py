@@ -32,7 +32,7 @@ def test_a_file_loads_as_it_is(data, path, shape, column, first):
 @pytest.mark.parametrize("part", ["data", "test"])
 def test_adult_needs_only_its_header(data, part):
     path = data / "adult" / f"adult.{part}"
-    with pytest.raises(weakspot.WeakspotError, match="15 columns with `header`"):
+    with pytest.raises(weakspot.WeakspotError, match="15 columns with the header option"):
         read_table(path)
     frame = load_dataset(path, Roles(header=ADULT_COLUMNS.split())).table.frame
     assert frame.drop("income").equals(adult(part).drop("income"))
@@ -40,7 +40,7 @@ def test_adult_needs_only_its_header(data, part):
 
 def test_the_four_hospitals_load_by_a_pattern(data):
     pattern = data / "heart_disease" / "processed.*.data"
-    with pytest.raises(weakspot.WeakspotError, match="14 columns with `header`"):
+    with pytest.raises(weakspot.WeakspotError, match="14 columns with the header option"):
         read_table(pattern)
     frame = load_dataset(pattern, Roles(header=HEART)).table.frame
     assert frame.height == 303 + 294 + 123 + 200

@@ -243,6 +243,6 @@ def test_numbers_that_stay_text_get_a_warning_whose_remedy_works(texts, engine, 
         options = {"loss": "wrong", "ignore": "n", "engine": engine}
         report = weakspot.audit(data, **options)
         if not any(str(one.rule).startswith("v >") for one in report.findings):
-            assert any(n.startswith("Warning") and "`types`" in n for n in report.notes)
+            assert any(n.startswith("Warning") and "the types option" in n for n in report.notes)
             report = weakspot.audit(data, types={"v": "number"}, **options)
         assert str(report.findings[0].rule).startswith("v >")

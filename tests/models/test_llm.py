@@ -202,7 +202,7 @@ def test_the_limit_has_the_name_that_the_server_heeds(monkeypatch, unsent, url, 
         (failure(401, f"Wrong key {KEY}"), "401.*Check the key"),
         (failure(404, f"No such model for {KEY}"), "404.*model's name"),
         (failure(400, "The prompt is too long"), "400.*too long"),
-        (failure(429, "Quota", Retry_After="0.01"), "429.*try again later"),
+        (failure(429, "Quota", Retry_After="0.01"), "429.*Try again later"),
         (failure(503, "Loading", Retry_After="0.01"), "503"),
         ((200, "<html>", {}), "not answer with a chat completion"),
         ((200, {"choices": []}, {}), "not answer with a chat completion"),
@@ -232,7 +232,7 @@ def test_a_silent_server_times_out(monkeypatch, one_retry):
     monkeypatch.setenv("WEAKSPOT_LLM_TIMEOUT", "0.1")
     released = threading.Event()
     with chat_server(lambda *_: released.wait(30) and completion("late")) as server:
-        with pytest.raises(WeakspotError, match="did not answer in"):
+        with pytest.raises(WeakspotError, match="did not answer within"):
             ask(server)
         released.set()
 
@@ -248,7 +248,7 @@ def test_a_reply_that_trickles_times_out(monkeypatch, one_retry):
 
     with (
         chat_server(lambda *_: (200, trickle(), {})) as server,
-        pytest.raises(WeakspotError, match="did not answer in"),
+        pytest.raises(WeakspotError, match="did not answer within"),
     ):
         ask(server)
 

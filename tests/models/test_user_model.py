@@ -147,8 +147,8 @@ class Lowered(TransformerMixin, BaseEstimator):
 @pytest.mark.parametrize(
     ("model", "table", "message"),
     [
-        (pipeline(), REVIEWS.assign(reply=REVIEWS.review), "'review' and 'reply'.*`text`"),
-        (pipeline(), TABLE, "no column holds one"),
+        (pipeline(), REVIEWS.assign(reply=REVIEWS.review), "'review' and 'reply'.*the text option"),
+        (pipeline(), TABLE, "no column holds text"),
         (pipeline(Lowered(), CountVectorizer()), REVIEWS, "for each column.*Wrap it"),
     ],
 )

@@ -24,11 +24,14 @@ pytestmark = pytest.mark.usefixtures("streams_are_large")
 SPRING = "ts >= TIMESTAMP '2022-03-01 00:00:00' AND ts < TIMESTAMP '2022-06-01 00:00:00'"
 FEW = ["x0", "x1", "c2", "c5", "c8", "wrong"]
 DEPENDENT = {
-    "spells": (lambda seed: spells_table(seed, 5000, 5).select("ts", *FEW), "spells along 'ts'"),
+    "spells": (
+        lambda seed: spells_table(seed, 5000, 5).select("ts", *FEW),
+        "bursts over time in 'ts'",
+    ),
     "copies": (lambda seed: joined_table(seed, 1000).select(FEW), "About 50% of them are copies"),
     "join": (
         lambda seed: joined_table(seed, 1000, 0.5, differing=True).select("paid", *FEW),
-        "About 33% of them repeat the 'x0' and the error",
+        "About 33% of them have the same 'x0' and the same error",
     ),
     "id": (lambda seed: patients_table(seed).select("k", *FEW), "'k' looks like a repeated id"),
 }
@@ -126,7 +129,7 @@ def test_shift_names_the_table_and_allows_both_to_hold_the_same_cases():
     assert "the rows of the target are not independent" in warning
     assert not warnings(ws.shift(sound, sound, loss="wrong", depth=1))
     [warning] = warnings(ws.shift(DEPENDENT["spells"][0](0), time="ts", loss="wrong", depth=1))
-    assert "spells along 'ts'" in warning
+    assert "bursts over time in 'ts'" in warning
 
 
 def test_the_suggested_period_restores_the_error_rate():
@@ -150,14 +153,14 @@ def test_a_period_shorter_than_the_spells_is_pointed_out():
 
 def test_spells_along_a_number():
     table = spells_table(0, 5000, 5).select("wrong", SaleDT=pl.col("ts").dt.epoch("s") - 16e8)
-    assert "Add a column that cuts 'SaleDT'" in dependence(table).warnings[0]
+    assert "Add a column that splits 'SaleDT'" in dependence(table).warnings[0]
 
 
 def test_spells_in_the_sign_of_a_residual():
     table = timed_table(0, 3000).select("ts", "x0")
     signs = np.random.default_rng(1).choice([-1, 1], 54)[table["ts"].dt.week().to_numpy()]
     table = table.with_columns(prediction="x0", label=table["x0"] + signs * table["x0"].reverse())
-    assert "spells along 'ts'" in warnings(ws.audit(table, find="errors"))[0]
+    assert "bursts over time in 'ts'" in warnings(ws.audit(table, find="errors"))[0]
 
 
 def test_a_weak_season_is_found_with_its_exact_guarantee():
@@ -168,7 +171,7 @@ def test_a_weak_season_is_found_with_its_exact_guarantee():
 @pytest.mark.parametrize("number", ["row_id", "line"])
 def test_a_row_number_hides_no_copies(number):
     table = joined_table(0, 1000)[FEW].with_row_index(number)
-    assert "as after a join" in dependence(table).warnings[0]
+    assert "often happens after a join" in dependence(table).warnings[0]
     assert not dependence(table, cluster="x0").warnings
 
 
@@ -245,7 +248,7 @@ def test_scores_in_a_list_are_tested_as_numbers(stored, engine):
     joined = pl.concat([table[:150]] * 4).with_columns(paid=rng.random(600))
     claims = [{"name": "c", "metric": "accuracy", "at_least": 0.2}]
     checked = ws.check(joined, claims=claims, score="probability", engine=engine)
-    assert "as after a join" in warnings(checked)[0]
+    assert "often happens after a join" in warnings(checked)[0]
 
 
 def stores(seed, count, is_shuffled, rate=0.7):
@@ -267,8 +270,8 @@ def test_a_few_weak_stores_are_found(is_shuffled):
 def test_an_id_that_is_left_out_though_errors_differ_by_it_gets_a_warning(count, is_shuffled):
     table = stores(0, count, is_shuffled)
     [warning] = [one for one in dependence(table).notes() if one.startswith("Warning")]
-    assert all(word in warning for word in ("'store_id'", "`cluster`", "`features`"))
-    types = {"store_id": "category"} if "`types`" in warning else {}
+    assert all(word in warning for word in ("'store_id'", "cluster option", "features option"))
+    types = {"store_id": "category"} if "types option" in warning else {}
     assert ws.audit(table, loss="wrong", features=["store_id"], types=types).findings
 
 
@@ -323,13 +326,13 @@ def test_spells_along_a_month_and_a_day(month):
     table = table.select("wrong", year=0, month=month, day=pl.col("ts").dt.day())
     for engine in ("memory", "stream"):
         [warning] = warnings(ws.audit(table, loss="wrong", engine=engine, depth=1))
-        assert "spells along 'year-month-day'" in warning
+        assert "bursts over time in 'year-month-day'" in warning
 
 
 def test_weak_ends_of_months_are_no_spells_but_are_pointed_out():
     tables = (calendar_table(seed, 3000, 700, pl.col("ts").dt.day() > 25) for seed in range(40))
     found = ["".join(dependence(one).notes()) for one in tables]
-    assert sum("by the day of the month" in one and "spells" not in one for one in found) >= 37
+    assert sum("by the day of the month" in one and "bursts" not in one for one in found) >= 37
 
 
 def uneven_hours(name):
@@ -342,7 +345,7 @@ def uneven_hours(name):
 def test_a_number_with_few_values_of_many_rows_is_searched_though_errors_differ_by_it():
     report = ws.audit(uneven_hours("k"), loss="wrong")
     assert "k" in report.findings[0].rule.columns
-    assert "Rows that share 'k' have like errors" in warnings(report)[0]
+    assert "Rows that share 'k' have similar errors" in warnings(report)[0]
 
 
 @pytest.mark.parametrize("name", ["hr", "Hour", "hour_of_pickup"])

@@ -142,9 +142,9 @@ def test_a_function_gets_classes_from_a_threshold_and_its_direction_is_inferred(
     ("metric", "roles", "message"),
     [
         ("acu", {"score": "s"}, "Did you mean 'auc'"),
-        ("auc", {"prediction": "p"}, "Name one with `score`"),
-        ("pearson", {"score": "s"}, "metric pearson needs `prediction`"),
-        ("f1", {"loss": "s"}, "already gives each row's number"),
+        ("auc", {"prediction": "p"}, "Name the score column with the score option"),
+        ("pearson", {"score": "s"}, "metric pearson needs predictions, not scores"),
+        ("f1", {"loss": "s"}, "already says how well the model did on each row"),
         (lambda y: 0, {"prediction": "p"}, "must take an array of labels"),
     ],
 )

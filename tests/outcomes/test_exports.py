@@ -102,7 +102,7 @@ def test_bigquery_in_json(scored, tmp_path):
 
 
 def test_the_prediction_of_old_pycaret_is_not_taken_for_the_label(scored):
-    with pytest.raises(weakspot.WeakspotError, match="Name the truth with `label`"):
+    with pytest.raises(weakspot.WeakspotError, match="Name the first with the label option"):
         weakspot.audit(scored.select("site", **EXPORTS["PyCaret 2"]))
 
 
@@ -190,7 +190,9 @@ def test_a_series_in_another_order_than_the_table_is_pointed_out(scored):
     shuffled = table["guess"].sample(frac=1, random_state=0)
 
     def warns(report):
-        return any("in another order" in one and "reindex" in one for one in warnings_in(report))
+        return any(
+            "in a different order" in one and "reindex" in one for one in warnings_in(report)
+        )
 
     roles = {"data": table[["site", "truth"]], "label": "truth"}
     assert warns(weakspot.groups(by="site", prediction=shuffled, **roles))
@@ -236,7 +238,7 @@ def test_scores_found_by_name_are_checked_against_the_predictions(scored, engine
 
 def test_a_score_that_was_passed_over_is_named(scored):
     table = scored.select("site", "truth", score=pl.when(RISK < 0.99).then(RISK).otherwise(-1))
-    with pytest.raises(weakspot.WeakspotError, match="'score' was not taken for the score"):
+    with pytest.raises(weakspot.WeakspotError, match="'score' was not used as the score"):
         weakspot.audit(table)
 
 
@@ -244,5 +246,8 @@ def test_recall_for_a_commoner_class_that_was_guessed_gets_a_warning(scored):
     rows = scored.filter((TRUTH == 0) | (pl.col("site") == "a"))
     table = rows.select("site", label=named(TRUTH, "stay", "churn"), score=1 - RISK)
     given = {"by": "site", "metric": "recall"}
-    assert "recall is measured for 'stay'" in warnings_in(weakspot.groups(table, **given))[0]
+    assert (
+        "recall is measured with 'stay' as the positive class"
+        in warnings_in(weakspot.groups(table, **given))[0]
+    )
     assert not warnings_in(weakspot.groups(table, positive="stay", **given))

@@ -63,17 +63,20 @@ def test_another_key_or_question_is_pointed_out():
     other[3, "label"], other[7, "question"] = "E", "Who?"
     other[8, "question"] = " what is 8 +  8?"
     found = matched(results(), other)
-    assert "the key in 'label' differs on 1 item: item 3" in warnings(found.notes)
+    assert (
+        "the correct answer in 'label' differs between the models' results on 1 item: item 3"
+        in warnings(found.notes)
+    )
     assert "the question in 'question' differs on 1 item: item 7" in warnings(found.notes)
     assert np.flatnonzero(~found.shared).tolist() == [3]
 
 
 def test_ids_that_mean_other_items_are_refused():
-    with pytest.raises(weakspot.WeakspotError, match="means the same item"):
+    with pytest.raises(weakspot.WeakspotError, match="identifies the same item"):
         matched(results(), results().reverse().with_columns(ITEMS["id"]))
     with pytest.raises(weakspot.WeakspotError, match="share no value"):
         matched(results()[:30], results()[30:])
-    with pytest.raises(weakspot.WeakspotError, match="with `id`"):
+    with pytest.raises(weakspot.WeakspotError, match="with the id option"):
         matched(results().drop("id"), results().drop("id"))
 
 

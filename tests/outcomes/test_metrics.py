@@ -148,12 +148,12 @@ def test_costs_make_cost_the_metric():
 @pytest.mark.parametrize(
     ("metric", "roles", "error", "words"),
     [
-        ("cost", CLASSES, OptionError, "needs `costs`"),
-        (None, {"loss": "mean", "costs": COSTS}, OptionError, "prices false positives"),
+        ("cost", CLASSES, OptionError, "needs the costs option"),
+        (None, {"loss": "mean", "costs": COSTS}, OptionError, "applies to false positives"),
         (None, {"label": "mean", "prediction": "count", "costs": COSTS}, OptionError, "prices"),
         ("poisson_deviance", {"label": "mean", "prediction": "count"}, DataError, "above 0"),
         ("pass@K", CLASSES, OptionError, "as in pass@5"),
-        ("pass@2", CLASSES, DataError, "as `cluster`"),
+        ("pass@2", CLASSES, DataError, "with the cluster option"),
         ("calibration_error", {"label": "truth", "prediction": "truth"}, OptionError, "needs prob"),
         (lambda y, said: 1.0, NUMBERS | {"weight": "w"}, OptionError, "sample_weight"),
     ],

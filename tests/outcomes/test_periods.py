@@ -40,7 +40,10 @@ def test_a_period_gives_the_result_of_a_column_that_numbers_it(table, engine):
 )
 def test_periods_of_different_years_stay_apart(table, cluster, count):
     report = ws.audit(table, loss="loss", cluster=cluster, features="shop")
-    assert f"The rows fall into {count} clusters by {cluster!r}." in report.notes
+    assert (
+        f"The rows form {count} clusters by {cluster!r}. Rows in the same cluster are not assumed "
+        "to be independent."
+    ) in report.notes
 
 
 @pytest.mark.parametrize(

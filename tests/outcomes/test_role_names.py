@@ -60,16 +60,22 @@ def test_usual_names_get_their_roles_and_a_note(columns, given, chosen):
     assert not set(dataset.features) & dataset.roles.columns
     report = weakspot.audit(columns, **given)
     assert report.overall.value == (0.75 if "quality" in chosen else 0.25)
-    [note] = [note for note in report.notes if "Going by the column names" in note]
-    assert all(f"as `{role}`" in note for role in chosen)
+    [note] = [note for note in report.notes if "Based on the column names" in note]
+    assert all(f"as the {role}" in note for role in chosen)
 
 
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"label": TRUTH, "target": TRUTH, "pred": GUESS}, "'label' and 'target'.*`label`"),
-        ({"label": TRUTH, "y_pred": GUESS, "pred": GUESS}, "'y_pred' and 'pred'.*`prediction`"),
-        ({"label": TRUTH, "score": [610, 720, 650, 580]}, "'score' was not taken for the score"),
+        (
+            {"label": TRUTH, "target": TRUTH, "pred": GUESS},
+            "'label' and 'target'.*the label option",
+        ),
+        (
+            {"label": TRUTH, "y_pred": GUESS, "pred": GUESS},
+            "'y_pred' and 'pred'.*the prediction option",
+        ),
+        ({"label": TRUTH, "score": [610, 720, 650, 580]}, "'score' was not used as the score"),
         ({"a": TRUTH, "b": GUESS}, "The columns are 'a' and 'b'"),
     ],
 )

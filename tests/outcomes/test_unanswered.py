@@ -155,7 +155,7 @@ def test_a_target_without_losses_is_unlabelled_and_not_unanswered(scored):
 
 def test_a_function_cannot_count_them_as_wrong(shy):
     given = ROLES | {"by": "site", "metric": metrics.accuracy_score}
-    assert "may flatter" in warning_in(weakspot.groups(shy, **given))
+    assert "look better than it is" in warning_in(weakspot.groups(shy, **given))
     with pytest.raises(weakspot.WeakspotError, match="Fill in the missing outputs"):
         weakspot.groups(shy, unanswered="wrong", **given)
 

@@ -64,7 +64,7 @@ def test_without_the_encoder_it_warns_and_goes_on(monkeypatch, tmp_path):
     report = audited(context="Incomes vary.")
     assert report.context.reader == "words"
     assert [match.column for match in report.context.matches] == ["income"]
-    assert "Warning: the context was matched by its exact words only" in str(report)
+    assert "Warning: the context was matched to the columns by exact words only" in str(report)
     assert report.findings
 
 
@@ -116,7 +116,7 @@ def test_of_a_list_that_is_cut_off_only_the_whole_hypotheses_count():
     with chat_server(lambda *_: completion(text, "length")) as server:
         report = audited(llm="tiny", llm_url=server.url)
     assert [one.statement for one in report.hypotheses] == ["age >= 65"]
-    assert any("broke off" in note for note in report.notes)
+    assert any("was cut off" in note for note in report.notes)
 
 
 def test_a_summary_that_is_cut_off_is_not_shown():
@@ -231,7 +231,7 @@ def test_a_written_summary_loses_what_the_numbers_do_not_show():
 
 @pytest.mark.parametrize("option", [{"rounds": 2}, {"summary": True}, {"requirements": "Age."}])
 def test_an_option_for_a_language_model_needs_one(option):
-    with pytest.raises(WeakspotError, match="Set `llm`"):
+    with pytest.raises(WeakspotError, match="Name one with the llm option"):
         audited(**option)
 
 

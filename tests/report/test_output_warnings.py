@@ -87,7 +87,7 @@ def test_the_other_classs_score_is_named(metric):
         truth, risk = risk_model(seed, mean=-3)
         [warning] = warnings_for(metric, label=truth, score=1 - risk)
         assert warning.startswith(MISREAD)
-        assert "set `positive` to '0'" in warning
+        assert "set the positive option to '0'" in warning
 
 
 def test_predictions_from_another_model_than_the_scores():
@@ -101,7 +101,7 @@ def test_a_model_that_flags_nobody_gets_a_threshold_to_try():
     truth, risk = risk_model(0, 2000, -3, 0.6)
     [warning] = warnings_for(label=truth, score=risk)
     assert "at this threshold the model flags nobody" in warning
-    threshold = float(warning.split("`threshold` of ")[1].split()[0])
+    threshold = float(warning.split("threshold option to ")[1].split()[0])
     assert np.mean(risk >= threshold) == pytest.approx(truth.mean(), rel=0.3)
     assert not warnings_for("auc", label=truth, score=risk)
     assert not warnings_for("recall", label=truth, score=risk, threshold=0.05)
@@ -118,7 +118,7 @@ def test_a_constant_score_is_pointed_out_by_any_metric(metric):
     [
         (np.log, "fit the logarithms of the labels"),
         (lambda values: values / 1000, "times its prediction"),
-        (np.negative, "another unit or sign"),
+        (np.negative, "a different unit or sign"),
         (lambda values: np.full(len(values), values.mean()), "no better than a constant"),
     ],
 )

@@ -181,8 +181,8 @@ def test_the_sql_is_plain_and_has_the_spelling_of_the_table(dialect, expected):
     [
         ("Risk > 1", "oracle", "no dialect 'oracle'. Choose duckdb, postgres"),
         ("similarity(user, 'a') > 0.5", "duckdb", "only weakspot can compute it.*mask"),
-        ("regexp_matches(user, 'a')", "sqlite", "no function like regexp_matches"),
-        ("regexp_matches(user, '(?s)a.')", "postgres", "no flag but"),
+        ("regexp_matches(user, 'a')", "sqlite", "no equivalent of the function regexp_matches"),
+        ("regexp_matches(user, '(?s)a.')", "postgres", "no flags other than"),
         ("hour(zoned) = 1", "sqlite", "time zone America/New_York"),
         ('"order.net.sum" > 1', "snowflake", "field of a struct"),
         ("user = '\0'", "postgres", "NUL"),

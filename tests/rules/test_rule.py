@@ -80,8 +80,8 @@ def test_nan_is_null():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("age >=", "does not parse"),
-        ("age > 1; DROP TABLE t", "not one condition"),
+        ("age >=", "cannot be parsed"),
+        ("age > 1; DROP TABLE t", "not a single condition"),
         ("__import__('os').system('true')", "Rule"),
         ("age IN (SELECT 1)", "not a condition"),
         ("age + 1 > 2", "where a column should be"),
@@ -90,8 +90,8 @@ def test_nan_is_null():
         ("age > 1e999", "not a finite number"),
         ("sex = Female", "single quotes"),
         ("", "empty"),
-        ("NOT " * 30 + "age > 1", "nested deeper"),
-        ("(" * 5000 + "age > 1" + ")" * 5000, "nested deeper"),
+        ("NOT " * 30 + "age > 1", "nested more than"),
+        ("(" * 5000 + "age > 1" + ")" * 5000, "nested more than"),
         ("age > 1 AND " * 10_000, "limit is 100,000"),
     ],
     ids=lambda value: value[:20],

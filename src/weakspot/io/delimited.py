@@ -145,7 +145,8 @@ def _split_carefully(text: str, separator: str, name: str) -> list[list[str]]:
         return [line.split(separator) for line in lines]
     raise DataError(
         f"Line {broken_line:,} of {name} has a quote that is not closed at the end of its cell: "
-        f"{shortened(lines[broken_line - 1])!r}. Put the cell in quotes and double those inside it."
+        f"{shortened(lines[broken_line - 1])!r}. Put the whole cell in quotes, and write each "
+        "quote inside it twice."
     )
 
 
@@ -173,5 +174,5 @@ def _note_short_lines(
     if len(full) and len(short := short.filter(short > full[0])):
         notes.append(
             f"Warning: {name} has {counted(len(short), 'row')} with too few cells, first at row "
-            f"{short[0] + 1:,}. The last columns were taken as missing there."
+            f"{short[0] + 1:,}. The last columns were treated as missing there."
         )

@@ -91,7 +91,9 @@ def read_log(source: str) -> EvalLog | None:
     runs = [_run(path, file, notes) for path, file in files.items()]
     runs = _current(_named_by_arguments(_with_renamed_tasks(runs)), files, notes)
     if not any(run.answers for run in runs):
-        raise DataError(f"{name} holds no samples. Run the evaluation with samples logged.")
+        raise DataError(
+            f"{name} holds no samples. Run the evaluation again with sample logging turned on."
+        )
     notes += [note for run in runs for note in run.notes]
     notes += [f"Warning: {files[run.path]} holds no samples." for run in runs if not run.answers]
     runs = [run for run in runs if run.answers]
@@ -134,8 +136,8 @@ def log_paths(source: str) -> list[str]:
     others = [path for path in paths if path not in logs]
     if not logs and (bare := [path for path in others if _is_results(path)]):
         raise DataError(
-            f"{display_name(bare[0])} holds only the harness's totals, and there are no samples "
-            "beside it. Run the evaluation with --log_samples."
+            f"{display_name(bare[0])} holds only the totals from lm-evaluation-harness, and its "
+            "folder has no samples file. Run the evaluation again with --log_samples."
         )
     strangers = [
         display_name(path)
@@ -144,8 +146,8 @@ def log_paths(source: str) -> list[str]:
     ]
     if logs and strangers and not is_folder:
         raise DataError(
-            f"{source} matches evaluation logs, and also {listed(strangers)}. Narrow the pattern, "
-            "or name the folder."
+            f"{source} matches evaluation logs, but also other files: {listed(strangers)}. Narrow "
+            "the pattern, or name the folder."
         )
     return logs
 
@@ -258,12 +260,12 @@ def _current(runs: Sequence[Run], files: dict[str, str], notes: list[str]) -> li
         else:
             later.append(run)
     if retried:
-        notes.append(f"Left out {listed(retried)}, since only a task's last attempt counts.")
+        notes.append(f"Left out {listed(retried)}, because only the last attempt at a task counts.")
     if superseded:
         notes.append(
-            f"Warning: left out {listed(superseded)}, since another run of the same task and model "
-            "is newer or finished, and is not known to have the same settings. To use one of them, "
-            "name its file."
+            f"Warning: left out {listed(superseded)}, because another run of the same task and "
+            "model is newer or more complete, and may have used different settings. To use a "
+            "particular run, name its file."
         )
     current = {run.path for alike in kept.values() for run in alike}
     return [run for run in runs if run.path in current]

@@ -71,7 +71,10 @@ class UserRows:
         named = _named_apart([*own, *added])
         for column, renamed in zip(added, named[len(own) :], strict=True):
             if renamed.name != column.name:
-                notice(f"The table has its own {column.name!r}; the new one is {renamed.name!r}.")
+                notice(
+                    f"The table already has a column {column.name!r}, so the new column is named "
+                    f"{renamed.name!r}."
+                )
         if _is_parquet(path) or self.separator is None:
             return table_bytes(pl.DataFrame(named), path)
         return _delimited([*own, *named[len(own) :]], self.separator)

@@ -139,9 +139,9 @@ def check_stored(schema: Mapping[str, pl.DataType], name: str, reading: ReadOpti
     for column, dtype in schema.items():
         if isinstance(dtype, pl.Decimal) and (dtype.precision or 0) > MAX_DECIMAL_DIGITS:
             raise DataError(
-                f"{column!r} in {name} has decimals of {dtype.precision} digits, and the limit in "
-                f"a file is {MAX_DECIMAL_DIGITS}. Export it as floats or text, or in Python pass "
-                "the table that pyarrow reads."
+                f"{column!r} in {name} has decimals of {dtype.precision} digits, but the limit in "
+                f"a file is {MAX_DECIMAL_DIGITS}. Export it as floats or text, or in Python read "
+                "the file with pyarrow and pass that table."
             )
 
 
@@ -198,7 +198,8 @@ def _stacked(parts: list[Part], source: str, notes: list[str]) -> list[pl.Series
     except pl.exceptions.PolarsError as error:
         reason = str(error).partition("\n")[0]
         raise DataError(
-            f"The files that match {source} do not fit together ({reason}). Narrow the pattern."
+            f"The files that match {source} cannot be combined into one table ({reason}). Narrow "
+            "the pattern."
         ) from error
     notes += notes_on_files([frame.columns for frame in frames], source)
     return stacked.get_columns()
@@ -207,12 +208,15 @@ def _stacked(parts: list[Part], source: str, notes: list[str]) -> list[pl.Series
 def notes_on_files(columns: list[list[str]], source: str) -> list[str]:
     """On the files that a pattern matches, given the names of each one's columns."""
     name = display_name(source)
-    notes = [f"Read {counted(len(columns), 'file')} that match {name}, in order of name."]
+    notes = [f"Read {counted(len(columns), 'file')} matching {name}, in order of name."]
     every = dict.fromkeys(column for one in columns for column in one)
     check_columns(len(every), name)
     shared = set(every).intersection(*columns)
     if not shared:
         raise DataError(f"The files that match {source} share no column. Narrow the pattern.")
     if partial := [column for column in every if column not in shared]:
-        notes.append(f"Warning: some of the files lack {listed(partial)}, so it is missing there.")
+        notes.append(
+            f"Warning: some of the files lack {listed(partial)}, so those values are missing in "
+            "their rows."
+        )
     return notes

@@ -30,7 +30,9 @@ def polars_errors(name: str) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
-        raise DataError(f"Cannot read {name} ({reason}). Correct or export it again.") from error
+        raise DataError(
+            f"Cannot read {name} ({reason}). Correct it, or export it again."
+        ) from error
 
 
 def columns_of(data: Any) -> list[pl.Series]:
@@ -66,7 +68,10 @@ def plain_columns(
         if column.dtype == pl.Object:
             column = _from_objects(column.to_list(), column.name)
         if is_vector(column.dtype) and is_too_long(column):
-            notes.append(f"Left {column.name!r} empty, as its sparse vectors are too long.")
+            notes.append(
+                f"The sparse vectors in {column.name!r} are too long to load, so the column was "
+                "left empty."
+            )
             yield pl.Series(column.name, dtype=pl.List(pl.Float64)).clear(len(column))
         elif not has_fields(column.dtype) or column.name in whole:
             yield plain(column)
@@ -116,7 +121,7 @@ def distinct_columns(columns: Iterable[pl.Series], name: str, notes: list[str]) 
             )
         repeated.append(column.name)
     if repeated:
-        notes.append(f"Merged repeated columns whose values agree: {listed(repeated)}.")
+        notes.append(f"Repeated columns with the same values were merged: {listed(repeated)}.")
     return list(by_name.values())
 
 
@@ -133,8 +138,8 @@ def check_names(names: Iterable[str]) -> None:
     for name in names:
         if name.startswith("^") and name.endswith("$"):
             raise DataError(
-                f"The column name {name!r} starts with ^ and ends in $, which Polars takes for a "
-                "pattern. Rename that column."
+                f"The column name {name!r} starts with ^ and ends in $, so Polars would treat it "
+                "as a pattern. Rename that column."
             )
 
 

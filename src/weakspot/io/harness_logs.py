@@ -24,7 +24,7 @@ from weakspot.io.log_runs import (
     unlike_the_stated,
 )
 from weakspot.io.sources import content_of, table_text
-from weakspot.wording import counted
+from weakspot.wording import counted, plain_number
 
 UNNAMED_TASK = "unnamed task"
 
@@ -84,15 +84,16 @@ def harness_run(content: bytes, path: str, name: str) -> Run:
                 elif sample.get(metric) is not None:
                     whole_set[metric] = None
     notes = [
-        f"Left out the score {metric!r}, which is no number for each answer."
+        f"Left out the score {metric!r}, because it does not give a number for each answer."
         for metric in whole_set
         if all(one.name != metric for one in scores.values())
     ]
     held, counts = len({key for key, _ in answers}), results.get("n-samples") or {}
     if is_partial := held < (ran := (counts.get(task) or {}).get("effective") or 0):
         notes.append(
-            f"Warning: {name} holds {held:,} of the {counted(ran, 'sample')} that were run, so "
-            "the result may differ from the harness's. Copy the whole file."
+            f"Warning: {name} holds only {held:,} of the {counted(ran, 'sample')} that were run, "
+            "so the result may differ from what lm-evaluation-harness reports. Copy the whole "
+            "file."
         )
     rows, general = list(answers.values()), results.get("config") or {}
     # The harness leads with no metric. One that it reports as a plain mean is the easiest to read.
@@ -151,8 +152,8 @@ def _results_of(path: str, time: str) -> Record:
             return dict(json.loads(table_text(content_of(found, name), name, [])))
         except (ValueError, TypeError, RecursionError) as error:
             raise DataError(
-                f"{name}, which says what the samples beside it mean, is not valid JSON. Copy it "
-                "again, or remove it."
+                f"The results file {name}, which describes the samples in its folder, is not "
+                "valid JSON. Copy it again, or remove it."
             ) from error
     return {}
 
@@ -244,18 +245,19 @@ def _meaning(
         unit = f" per {_PER_LENGTH[name]}" if name in _PER_LENGTH else ""
         notes.append(
             f"The column {column!r} holds log-likelihoods{unit}, so higher is better. The "
-            f"perplexity of {task} is e to the power of minus their mean, {ours:,.4g}."
+            f"perplexity of {task}, which is exp(-mean), is {plain_number(ours, 4)}."
         )
     elif higher is None:
         higher = name not in ("brier_score", "bits_per_byte", "perplexity", "ter")
         if higher and not _KNOWN_AS_HIGHER.fullmatch(name):
             notes.append(
-                f"Warning: no results file says which way {name!r} is better, so higher was taken "
-                "to be. If lower is, name it as `loss`, or put the results file beside it."
+                "Warning: there is no results file to say whether higher or lower is better for "
+                f"{name!r}, so higher was assumed. If lower is better, pass it with the loss "
+                "option, or put the results file in the same folder."
             )
     if not is_partial:
         stated = ((results.get("results") or {}).get(task) or {}).get(f"{name},{metric.filter}")
-        cause = "The harness does not take their mean."
+        cause = "The log's figure is not a plain mean of the samples."
         cause = cause if aggregation not in (None, "mean") else "The samples may be incomplete."
         notes += unlike_the_stated(ours, stated, f"{column!r} in {task}", cause)
     notes += _unweighted_groups(results, task, metric)
@@ -283,7 +285,8 @@ def _unweighted_groups(results: Record, task: str, metric: _Metric) -> Iterator[
         pooled = sum(value * size for value, size in parts) / (sum(size for _, size in parts) or 1)
         if parts and not math.isclose(pooled, stated, abs_tol=1e-6):
             yield (
-                f"Warning: the harness states {stated:.4g} for the group {group!r}, since it does "
-                f"not weight its tasks by size. Here each sample counts once, which gives "
-                f"{pooled:.4g}. `groups` by 'task' shows each task and their plain mean."
+                f"Warning: the log states {plain_number(stated, 4)} for the group {group!r}, "
+                "because lm-evaluation-harness does not weight that group's tasks by size. Here "
+                f'each sample counts once, which gives {plain_number(pooled, 4)}. Run "weakspot '
+                'groups --by task" to see each task and their unweighted mean.'
             )

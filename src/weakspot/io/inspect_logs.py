@@ -155,7 +155,9 @@ def _with_numbers(
         if numbers[at] is None and isinstance(grade, str | list)
     ]
     if all(number is None for number in numbers):
-        notes += [f"Left out the score {column!r}, whose values are no numbers."] * bool(unknown)
+        notes += [f"Left out the score {column!r}, because its values are not numbers."] * bool(
+            unknown
+        )
         return None
     for at in unknown:
         numbers[at] = 0.0
@@ -184,8 +186,9 @@ def _with_reducers(
         reduced = None if reducer == "mean" else _reduced(log, epochs, column, reducer)
         if reduced is None and reducer != "mean":
             warning = (
-                f"Warning: the log combines a sample's epochs by {reducer!r}, which cannot be "
-                "repeated here, so their mean is used. The result will differ from Inspect's."
+                "Warning: the log combines each sample's epochs (repeated tries) with "
+                f"{reducer!r}, which weakspot cannot reproduce, so their mean is used. The result "
+                "will differ from Inspect's."
             )
             score = replace(score, notes=(*score.notes, warning))
         if not reduced or all(one.scores[column] == reduced[one.columns["id"]] for one in answers):
@@ -193,7 +196,9 @@ def _with_reducers(
             continue
         for answer in answers:
             answer.scores[f"{column},{reducer}"] = reduced[answer.columns["id"]]
-        note = f"A sample's epochs are combined by {reducer!r}, as in Inspect."
+        note = (
+            f"Each sample's epochs (repeated tries) are combined with {reducer!r}, as in Inspect."
+        )
         scores[f"{column},{reducer}"] = replace(score, reduces=column, notes=(*score.notes, note))
     return scores | {column: score}
 
@@ -258,11 +263,16 @@ def _as_stated(
             continue
         metrics, notes = result.get("metrics") or {}, []
         if own := metrics.get("accuracy") or metrics.get("mean"):
-            cause = "The log may lack samples, or its metric may read the grades in its own way."
+            cause = (
+                "The log may lack samples, or its metric may convert the grades to numbers "
+                "differently."
+            )
             what = f"{column!r} in {name}"
             notes = unlike_the_stated(overall(answers, column), own.get("value"), what, cause)
         elif others := [metric for metric in metrics if metric not in ("stderr", "std", "var")]:
-            notes = [f"Inspect reports {listed(others)} for {column!r}; here its mean is used."]
+            notes = [
+                f"Inspect reports {listed(others)} for {column!r}, but weakspot uses its mean."
+            ]
         stated[column] = replace(
             scores[column], is_accuracy="accuracy" in metrics, notes=(*scores[column].notes, *notes)
         )

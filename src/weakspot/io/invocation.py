@@ -43,7 +43,10 @@ def invocation(
     global _running
     for at, path in enumerate(destinations):
         if any(_is_same(path, other) for other in destinations[:at]) or _is_stream(path, 1, 2):
-            raise OptionError(f"Cannot write {path}: another output goes there. Give each its own.")
+            raise OptionError(
+                f"Cannot write {path}: another output is written to the same file. Give each "
+                "output its own file."
+            )
         if _is_stream(path, 0):
             raise _is_an_input(path)
     _watch_what_is_opened()
@@ -89,7 +92,7 @@ def is_saved_result(path: Path) -> bool:
 
 
 def _is_an_input(path: Path) -> OptionError:
-    return OptionError(f"Cannot write {path}: it is an input. Choose another name.")
+    return OptionError(f"Cannot write {path}: it is one of the input files. Choose another name.")
 
 
 def _is_same(one: Path, other: Path) -> bool:

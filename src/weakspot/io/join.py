@@ -21,13 +21,17 @@ class Matches(NamedTuple):
     def notes(self, second: str, brings_labels: bool) -> list[str]:
         note = f"Joined on {self.key!r}: {counted(self.matched, 'row')} matched."
         if (unmatched := self.rows - self.matched) or self.unused:
-            note += f" Unmatched: {unmatched:,} in the data, {self.unused:,} in the joined table."
+            note += (
+                f" Rows without a match: {unmatched:,} in the data and {self.unused:,} in the "
+                "joined table."
+            )
         if self.repeats:
             note += f" Repeated ids in the data: {self.repeats:,}."
         warning = (
-            f"{WARNING}the data lacks {counted(self.unused, 'row')} that {second} has labels "
-            "for. If the model left those unanswered, the result flatters it: pass the labels "
-            "as the data, and the outputs as `join`. If not, set `unanswered` to skip."
+            f"{WARNING}{second} has labels for {counted(self.unused, 'row')} that the data lacks. "
+            "If the model left those unanswered, it looks better than it is: pass the labels as "
+            "the data, and the model's outputs with the join option. If not, set the unanswered "
+            "option to skip."
         )
         return [note, warning] if self.unused and brings_labels else [note]
 
@@ -57,11 +61,14 @@ def join_tables(
 def _by_position(first: Table, second: Table) -> tuple[pl.DataFrame, str]:
     if first.frame.height != second.frame.height:
         raise DataError(
-            f"The data has {counted(first.frame.height, 'row')} and the table in `join` has "
-            f"{second.frame.height:,}, so they cannot be matched by position. "
-            "Name the column that they share with `id`."
+            f"The data has {counted(first.frame.height, 'row')} and the joined table has "
+            f"{second.frame.height:,}, so they cannot be matched by position. Name the column "
+            "that they share with the id option."
         )
-    return second.frame, "Joined the two tables by position, as no `id` was given."
+    return (
+        second.frame,
+        "The two tables were joined by row position, because the id option was not set.",
+    )
 
 
 def _by_key(first: Table, second: Table, key: str) -> tuple[pl.DataFrame, Matches]:
@@ -72,14 +79,14 @@ def _by_key(first: Table, second: Table, key: str) -> tuple[pl.DataFrame, Matche
     repeated = lookup[key].filter(lookup[key].is_duplicated()).unique().sort()
     if len(repeated):
         raise DataError(
-            f"The table in `join` has repeated ids in {key!r}: {listed(repeated, 5)}. "
-            "Keep one row for each id."
+            f"The joined table has repeated ids in {key!r}: {listed(repeated, 5)}. Keep one row "
+            "for each id."
         )
     matched = int(left.is_in(lookup[key].implode()).sum())
     if not matched:
         raise DataError(
             f"No value of {key!r} is in both tables: one has {listed(left.head(3))}, the other "
-            f"{listed(right.head(3))}. Name a column that they share with `id`."
+            f"{listed(right.head(3))}. Set the id option to a column whose values they share."
         )
     unused = second.frame.height - int(lookup[key].is_in(left.implode()).sum())
     repeats = left.count() - left.drop_nulls().n_unique()

@@ -95,7 +95,8 @@ def _records(values: list[Any], name: str, notes: list[str] | None) -> list[dict
         values = _unwrapped(values[0], name)
     if not _are_records(values) and values:
         raise DataError(
-            f'{name} does not hold records. Write one object for each row: {{"label": 1, ...}}.'
+            f"{name} does not hold JSON records. Write one object for each row, such as "
+            '{"label": 1, ...}.'
         )
     if strays := [at for at, value in enumerate(values, 1) if not isinstance(value, dict)]:
         first = shortened(_text(values[strays[0] - 1]) or "null", 40)
@@ -104,8 +105,8 @@ def _records(values: list[Any], name: str, notes: list[str] | None) -> list[dict
             f"{first!r}, at position{'s' * (len(strays) > 1)} {listed(strays)} of {len(values):,}"
         )
         if notes is None:
-            raise DataError(f"{found}. Remove what is no record.")
-        notes.append(f"Warning: {found}. Only the records were read; check that none was lost.")
+            raise DataError(f"{found}. Remove the values that are not records.")
+        notes.append(f"Warning: {found}. Only the records were read. Check that none is missing.")
     return [value for value in values if isinstance(value, dict)]
 
 
@@ -133,7 +134,10 @@ def _unwrapped(document: dict[str, Any], name: str) -> list[Any]:
     if _all_are(list, parts) and len(set(map(len, parts))) == 1 and len(tables) < len(parts):
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     if len(tables) > 1:
-        raise DataError(f"{name} has records under {listed(tables)}. Save one list by itself.")
+        raise DataError(
+            f"{name} has several lists of records, under {listed(tables)}. Save the one that you "
+            "want in its own file."
+        )
     return document[tables[0]] if tables else [document]
 
 

@@ -59,11 +59,11 @@ def columns_among(
     if lead < 0 and not is_repeated:
         raise DataError(
             f"{name} seems to have no header: its first row is {_quoted(header)}. Name its "
-            f"{counted(len(header), 'column')} with `header` (--header a,b,c). If that row does "
-            "hold the names, repeat them there."
+            f"{counted(len(header), 'column')} with the header option (--header a,b,c). If that "
+            "row does hold the column names, pass those same names."
         )
     if reading.header and not is_repeated and not reading.is_shared:
-        notes.append(f"Warning: {name} has a header of its own, so `header` was not used.")
+        notes.append(f"Warning: {name} already has a header, so the header option was not used.")
     start = top + 1
     if sheet.is_units(start):
         notes.append(f"Skipped the row under the header of {name}: {_quoted(sheet.rows[start])}.")
@@ -260,8 +260,9 @@ def _given_names(body: pl.DataFrame, first: Row, names: Row, name: str) -> list[
         columns.pop()
     if len(columns) != len(names):
         raise DataError(
-            f"`header` has {counted(len(names), 'name')}, but {name} has "
-            f"{counted(len(columns), 'column')}, starting with {_quoted(first)}. Name each one."
+            f"The header option has {counted(len(names), 'name')}, but {name} has "
+            f"{counted(len(columns), 'column')}, starting with {_quoted(first)}. Give one name "
+            "for each column."
         )
     return [column.alias(own) for column, own in zip(columns, names, strict=True)]
 

@@ -20,8 +20,8 @@ _ALWAYS_UNPACKED_BYTES = 250_000_000
 def check_columns(count: int, name: str) -> None:
     if count > MAX_COLUMNS:
         raise DataError(
-            f"{name} has {count:,} columns or more, and the limit is {MAX_COLUMNS:,}. "
-            "Keep only the columns to slice on and those with a role."
+            f"{name} has {count:,} columns or more, but the limit is {MAX_COLUMNS:,}. Keep only "
+            "the features to search and the columns that your options name."
         )
 
 
@@ -43,7 +43,9 @@ def refuse_cell(name: str) -> NoReturn:
 
 
 def refuse_nesting(name: str) -> NoReturn:
-    raise DataError(f"{name} is nested deeper than the limit of {MAX_NESTING} levels. Flatten it.")
+    raise DataError(
+        f"{name} is nested more than {MAX_NESTING} levels deep, which is the limit. Flatten it."
+    )
 
 
 def check_unpacked(size: int, packed_size: int, name: str, *, is_held: bool = True) -> None:

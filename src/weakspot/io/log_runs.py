@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
 from weakspot.errors import DataError
+from weakspot.wording import plain_number
 
 Record: TypeAlias = dict[str, Any]
 
@@ -91,8 +92,8 @@ def unlike_the_stated(ours: float | None, stated: Any, what: str, cause: str) ->
     if ours is None or theirs is None or math.isclose(ours, theirs, rel_tol=1e-5, abs_tol=1e-6):
         return []
     return [
-        f"Warning: the log states {theirs:.4g} for {what}, but its samples give {ours:.4g}, which "
-        f"is what is used here. {cause}"
+        f"Warning: the log states {plain_number(theirs, 4)} for {what}, but its samples give "
+        f"{plain_number(ours, 4)}, which is the figure used here. {cause}"
     ]
 
 
@@ -103,6 +104,6 @@ def at_position(position: str, name: str) -> Iterator[None]:
     except MALFORMED as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else "it cannot be read"
         raise DataError(
-            f"{name} is a damaged or unfinished evaluation log: {position} is no whole sample "
-            f"({fault}). Remove it, copy the log again, or wait for the evaluation to end."
+            f"{name} is a damaged or unfinished evaluation log: {position} is not a complete "
+            f"sample ({fault}). Remove it, copy the log again, or wait for the evaluation to end."
         ) from error

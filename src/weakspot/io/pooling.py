@@ -11,10 +11,13 @@ _ID_WORDS = ("id", "uid", "uuid", "qid", "idx", "item")
 _MODEL_NAMES = ("model", "modelname", "modelid", "llm", "system")
 _METRIC_NAMES = ("metric", "metricname", "scorer")
 _REMEDIES = {
-    "model": "To set the models against each other, use `rank` with `model_column`.",
-    "metric": "Keep the rows of one metric.",
-    "file": "If each is a model's, use `rank` or `compare`. If they are repeats of one model, name "
-    "the items' id as `cluster`.",
+    "model": 'To compare the models, use "weakspot rank" with the model_column option.',
+    "metric": "Keep only the rows of one metric.",
+    "file": (
+        'If each file is from a different model, use "weakspot rank" or "weakspot compare". If '
+        "they are repeated runs of one model, set the cluster option to the column that "
+        "identifies the items."
+    ),
 }
 _FEWEST_ROWS = 20
 _MOST_ROWS = 20_000
@@ -50,8 +53,9 @@ def pooling_warnings(
         first, second = (frame.filter(frame[name] == one).drop(name) for one in sources.head(2))
         if _are_same_items(first, second, reading):
             return [
-                f"{WARNING}the table holds the same items for {counted(len(sources), kind)}, which "
-                f"{name!r} names, and every overall figure pools them. {_REMEDIES[kind]}"
+                f"{WARNING}the table holds the same items for {counted(len(sources), kind)} (see "
+                f"the column {name!r}), and every overall figure mixes them together. "
+                f"{_REMEDIES[kind]}"
             ]
     return []
 

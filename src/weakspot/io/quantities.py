@@ -167,13 +167,13 @@ def planned(
         if own.strays > allowed:
             if own.strays < own.units.total() and any(map(is_known, own.named)):
                 notes.append(
-                    f"Warning: read {listed(names)} as categories and not as amounts, for "
-                    f"{counted(own.strays, 'value')} without a number. With the type number in "
-                    "`types`, those count as missing."
+                    f"Warning: read {listed(names)} as categories instead of amounts, because of "
+                    f"{counted(own.strays, 'value')} without a number. To treat such values as "
+                    "missing, set the type to number with the types option."
                 )
         elif own.are_mixed:
             if sum(map(is_known, own.named)) > len(own.named) / 2:
-                notes.append(f"Warning: {mixed_units(names, own)} Until then it is read as text.")
+                notes.append(f"Warning: {mixed_units(names, own)} For now it is read as text.")
         elif quantity := quantity_of(names, own, reading, notes):
             plan |= dict.fromkeys(names, quantity)
     return plan
@@ -196,29 +196,33 @@ def quantity_of(
     if not mark and counts.doubtful:
         if counts.marks or len(counts.doubtful) > 1:
             notes.append(
-                f"Warning: read {columns} as text, since its decimal mark is in doubt. Name the "
-                "mark with `decimal` (--decimal . or --decimal ,)."
+                f"Warning: read {columns} as text, because the decimal mark could be a point or a "
+                "comma. Set the decimal option (--decimal . or --decimal ,)."
             )
             return None
         # No price has three decimals.
         mark = "," if is_currency(unit) and "." in counts.doubtful else "."
         notes.append(
-            f"Warning: read the numbers in {columns} with {mark!r} as the decimal mark, which the "
-            "values do not settle. `decimal` names the other."
+            f"Warning: read the numbers in {columns} with {mark!r} as the decimal mark, although "
+            "the values could be read either way. Use the decimal option to change that."
         )
     if unit == "%":
         notes.append(f"Read the percentages in {columns} as fractions: 50% is 0.5.")
     elif counts.named == [SHORT_CLOCK]:
-        notes.append(f"Read {columns} as numbers: 1:30 is 90, be it seconds or minutes.")
+        notes.append(
+            f"Read {columns} as numbers: 1:30 becomes 90, whether that means seconds or minutes."
+        )
     else:
         notes.append(f"Read {columns} as numbers in {unit if counts.are_times else repr(unit)}.")
     if counts.units[""] and not is_currency(unit):
         bare = counted(counts.units[""], "number")
-        notes.append(f"Warning: read {bare} without a unit in {columns} as written.")
+        notes.append(
+            f"Warning: found {bare} without a unit in {columns}. Such numbers were used as written."
+        )
     if counts.strays:
         notes.append(
-            f"Warning: took {counted(counts.strays, 'value')} without a number in {columns} as "
-            "missing. With the type category in `types`, all are kept."
+            f"Warning: treated {counted(counts.strays, 'value')} without a number in {columns} as "
+            "missing. To keep every value, set the type to category with the types option."
         )
     return Quantity(mark or ".", counts.are_times)
 

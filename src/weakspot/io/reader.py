@@ -28,7 +28,7 @@ from weakspot.progress import stage
 from weakspot.wording import listed, name_words
 
 _NUMBERS = "numbers stored as text"
-_CODES_OR_NUMBERS = "numbers, and not codes,"
+_CODES_OR_NUMBERS = "numbers stored as text (unless they are codes)"
 
 
 def read_table(data: Data, reading: ReadOptions | None = None) -> Table:
@@ -94,7 +94,10 @@ def _finished(opened: _Opened, elsewhere: list[pl.Series], reading: ReadOptions)
     if not is_typed:
         origin = after_inference(origin, ((text, read[text.name]) for text in part.texts))
     if len({len(column) for column in columns}) > 1:
-        raise DataError(f"The columns of {name} differ in length. Give each one value a row.")
+        raise DataError(
+            f"The columns of {name} have different lengths. Give each column one value for each "
+            "row."
+        )
     if not columns or columns[0].is_empty():
         raise DataError(f"There are no rows in {name}. Pass a table with one row for each case.")
     columns = [
@@ -137,8 +140,8 @@ def _retyped(column: pl.Series, name: str, reading: ReadOptions, notes: list[str
         return in_seconds(column)
     if kind == "other" and column.dtype != pl.Time:
         raise DataError(
-            f"`types` names {column.name!r}, whose values ({column.dtype}) cannot be converted. "
-            "Leave it out."
+            f"The types option names {column.name!r}, whose values ({column.dtype}) cannot be "
+            "converted. Remove that column from the option."
         )
     if (kind, wanted) == ("flag", "number"):
         return column.cast(pl.Int64)
@@ -150,8 +153,8 @@ def _retyped(column: pl.Series, name: str, reading: ReadOptions, notes: list[str
 def _rounded_keys(columns: list[pl.Series], reading: ReadOptions) -> list[str]:
     keys = (one for one in columns if one.name in (reading.id, reading.cluster))
     return [
-        f"Warning: {key.name!r} holds long numbers as floats, which round off the last digits, so "
-        "different values may have become one. Pass it as integers or as text."
+        f"Warning: {key.name!r} stores long numbers as floats, which lose the last digits, so "
+        "different values may have become equal. Store it as integers or as text."
         for key in keys
         if key.dtype.is_float()
         and (key.abs() > 2.0 ** (24 if key.dtype == pl.Float32 else 53)).any()
@@ -189,6 +192,6 @@ def _disguised_types(columns: list[pl.Series], is_typed: bool, reading: ReadOpti
             found.setdefault(disguise, []).append(name)
     return [
         f"{'Warning: there are' if what == _NUMBERS else 'There may be'} {what} in "
-        f"{listed(names)}. To slice them as {kind}s, set `types` (--types COLUMN={kind})."
+        f"{listed(names)}. To treat them as {kind}s, use the types option (--types COLUMN={kind})."
         for (what, kind), names in found.items()
     ]

@@ -66,7 +66,10 @@ def fetched(data: Any, kind: Remote) -> Any:
         if kind == "ibis":
             return data.to_pyarrow(limit=None)
         if data.isStreaming:
-            raise DataError("The Spark table is a stream, which has no end. Pass a batch one.")
+            raise DataError(
+                "The Spark table is a streaming DataFrame, which has no end. Pass a batch "
+                "DataFrame."
+            )
         return _in_zone(data.toArrow(), data.sparkSession.conf.get("spark.sql.session.timeZone"))
 
 
@@ -74,8 +77,9 @@ def fetched_if_it_fits(data: Any, kind: Remote) -> Any:
     most = MOST_CELLS_IN_MEMORY // max(len(data.columns), 1)
     if (table := fetched(data.limit(most + 1), kind)).num_rows > most:
         raise DataError(
-            f"This needs all rows in memory, and {TITLES[kind]} has over {most:,}. Pass fewer "
-            "rows or columns; or, if they do fit, fetch them as an Arrow table and pass that."
+            f"This command needs all rows in memory, but {TITLES[kind]} has over {most:,}. Pass "
+            "fewer rows or columns. If they do fit in memory, fetch them as an Arrow table and "
+            "pass that."
         )
     return table
 

@@ -24,14 +24,17 @@ STANDARD_INPUT = "-"
 _PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ\x00": lzma}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError)
 _CHUNK = 1 << 24
+_TABLE_ENDING = re.compile(
+    r"(?i)\.(csv|tsv|parquet|arrow|feather|jsonl?|ndjson|xls[xmb]?|ods|eval)(\.(gz|bz2|xz|zip))?$"
+)
 _UNREADABLE = {
     rb"\x80[\x02-\x05]": "a pickle, which is never loaded because it can run code",
-    rb"\x28\xb5\x2f\xfd": "packed with Zstandard",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard",
     rb"SQLite format 3": "an SQLite database",
     rb"%PDF-": "a PDF document",
     rb"\x93NUMPY": "a NumPy array",
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML",
-    rb"version https://git-lfs": "a Git LFS pointer (`git lfs pull` fetches the data)",
+    rb"version https://git-lfs": 'a Git LFS pointer (run "git lfs pull" to fetch the data)',
 }
 
 
@@ -45,8 +48,8 @@ def paths_of(source: str) -> list[str]:
         raise DataError(f"{source} is a folder. Name a file, or a pattern such as '{example}'.")
     if re.match(r"\w[\w+]+://", source):
         raise DataError(
-            f"{without_secrets(source)} is an address, and only local files are read. Download it; "
-            "or for a database, pass an Ibis table."
+            f"{without_secrets(source)} is a URL, and weakspot only reads local files. Download "
+            "it first. For a database, pass an Ibis table."
         )
     if re.search(r"[*?\[]", path) and "\0" not in path:
         if matches := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
@@ -56,6 +59,11 @@ def paths_of(source: str) -> list[str]:
     nearest = suggestion(name, glob.glob("*", root_dir=folder or None), "files")
     hint = f" {nearest}" if nearest.endswith("?") else ""
     raise DataError(f"Cannot read {source}: there is no such file. Check the path.{hint}")
+
+
+def without_table_ending(path: str) -> str:
+    """A bare .zip or .gz stays, since an archive often lies beside the tables that it held."""
+    return _TABLE_ENDING.sub("", path)
 
 
 def content_of(path: str, name: str) -> bytes:
@@ -100,7 +108,10 @@ def _unpacked(content: bytes, name: str) -> bytes:
     if "content.xml" in members or any(member.startswith("xl/") for member in members):
         return content  # A workbook.
     if len(members) != 1:
-        raise DataError(f"{name} holds {listed(members) or 'nothing'}. Unpack it and name a file.")
+        raise DataError(
+            f"The archive {name} holds {listed(members) or 'nothing'}, instead of exactly one "
+            "file. Unpack it and name the file to read."
+        )
     return archive.read(members[0])
 
 

@@ -31,7 +31,7 @@ def to_utf8(content: bytes, name: str, notes: list[str], encoding: str | None = 
     """The text of any file that is read, in UTF-8 and with plain line ends."""
     from charset_normalizer import from_bytes
 
-    remedy = "Name its encoding with `encoding`, or save it as UTF-8."
+    remedy = "Name its encoding with the encoding option, or save it as UTF-8."
     matches = from_bytes(
         content,
         cp_isolation=[encoding] if encoding else _ENCODINGS,
@@ -45,7 +45,7 @@ def to_utf8(content: bytes, name: str, notes: list[str], encoding: str | None = 
     is_utf8 = "utf_8" in best.could_be_from_charset
     if not (encoding or best.bom or is_utf8):
         notes.append(
-            f"{name} is not UTF-8, and was taken to be {best.encoding}. If letters look wrong, "
+            f"{name} is not UTF-8, so it was read as {best.encoding}. If letters look wrong, "
             f"{remedy[0].lower()}{remedy[1:]}"
         )
     content = (content if is_utf8 else str(best).encode()).removeprefix(codecs.BOM_UTF8)

@@ -141,7 +141,9 @@ def _examined(column: _Column, separator: str | None, reading: ReadOptions) -> _
     if "NA" in markers and len(values) < 1000 and is_na_a_place(column.name, values.to_list()):
         markers.remove("NA")
         column.classes = column.classes - {"NA"}
-        column.remarks.append("Kept 'NA' as a value in {}, among codes of places.")
+        column.remarks.append(
+            "Kept 'NA' as a value in {}, because it appears among country or region codes."
+        )
     markers -= column.classes
     column.classes = {one for one in column.classes if one in values}
     if len(known) and "None" in values and "None" not in column.classes:
@@ -150,8 +152,8 @@ def _examined(column: _Column, separator: str | None, reading: ReadOptions) -> _
     if is_levels and column.name not in reading.ignored and not _is_outcome(column.name, reading):
         if alike := respellings(known):
             column.notes.append(
-                f"Kept {listed(alike[0], 3)} apart in {column.name!r}. If such levels mean the "
-                "same, spell them alike."
+                f"Kept {listed(alike[0], 3)} as separate categories in {column.name!r}. If they "
+                "mean the same thing, spell them the same way."
             )
     column.drop_markers(markers)
     return column
@@ -234,8 +236,8 @@ def _read_typed(
             column.typed = dates.formatted_dates(text, forced)
         except pl.exceptions.PolarsError as error:
             raise DataError(
-                f"`types` gives {column.name!r} the format {forced!r}, which is not a whole date. "
-                "Write it as for strptime, such as %d/%m/%Y %H:%M."
+                f"The types option gives {column.name!r} the format {forced!r}, which does not "
+                "describe a complete date. Use strptime codes, such as %d/%m/%Y %H:%M."
             ) from error
     elif forced == "number" or (not forced and _share(looks_like_number, sample) > 0.5):
         return _read_numerals(column, values, reading)
@@ -297,8 +299,9 @@ def _has_few_strays(
         is_measure = is_varied and len(strays) <= _FEW_WORDS and not is_named_as_code(column.name)
         start = "Warning: read" if is_measure and column.name not in reading.ignored else "Read"
         column.notes.append(
-            f"{start} {column.name!r} as categories, as it has {listed(strays.sort(), 3)} "
-            f"among its {kind}s. With the type {kind} in `types`, those count as missing."
+            f"{start} {column.name!r} as categories, because it has {listed(strays.sort(), 3)} "
+            f"among its {kind}s. To treat such values as missing, set the type to {kind} with the "
+            "types option."
         )
     return False
 
@@ -323,9 +326,9 @@ def _settle_numbers(
         mark = _likely_mark(numerals, marks, separator)
     if not mark:
         raise DataError(
-            f"{column.name!r} has numbers such as {doubtful[0]!r}, and the file does not settle "
-            "whether that mark sets off decimals or thousands. Name the decimal mark with "
-            "`decimal` (--decimal . or --decimal ,)."
+            f"{column.name!r} has numbers such as {doubtful[0]!r}, where the mark could separate "
+            "either decimals or thousands. Name the decimal mark with the decimal option "
+            "(--decimal . or --decimal ,)."
         )
     numbers = numerals.readings[mark].fill_null(numerals.readings["," if mark == "." else "."])
     column.typed = _mapped(column.text, numerals.texts, whole_if_possible(numbers))
@@ -355,21 +358,24 @@ def _settle_dates(
     if spelt.may_start_with_year and reading.day_first is None:
         raise DataError(
             f"{column.name!r} has dates such as {spelt.texts.max()!r}, which may start with the "
-            "year. Give their format with `types` (--types COLUMN=%y-%m-%d), or set `day_first`."
+            "year. Give their format with the types option (--types COLUMN=%y-%m-%d), or set the "
+            "day_first option."
         )
     given = set() if reading.day_first is None else {reading.day_first}
     possible = next((known for known in (own, given, orders) if len(known) == 1), set())
     if len(doubtful) and (not possible or (len(own) == 2 and not given)):
         raise DataError(
-            f"{column.name!r} has dates such as {doubtful[0]!r}, and the file does not settle "
-            "whether the day or the month comes first. Say which with `day_first` (--day-first "
-            "or --month-first)."
+            f"{column.name!r} has dates such as {doubtful[0]!r}, where either the day or the "
+            "month could come first. Say which with the day_first option (--day-first or "
+            "--month-first)."
         )
     order = next(iter(possible), True)
     moments = spelt.readings[order].fill_null(spelt.readings[not order])
     column.typed = _mapped(column.text, spelt.texts, dates.days_if_possible(moments))
     if len(own) == 2:
-        column.remarks.append("Warning: in {}, some dates have the day first and some the month.")
+        column.remarks.append(
+            "Warning: in {}, some dates have the day first and others have the month first."
+        )
     elif len(doubtful) or own:
         column.remarks.append(
             f"Read the dates in {{}} with the {'day' if order else 'month'} first."
@@ -385,13 +391,14 @@ def _note_losses(column: _Column) -> None:
     examples = listed(lost.unique().sort(), 3)
     if len(lost) and not column.typed.count():
         raise DataError(
-            f"`types` gives {column.name!r} the type {column.forced!r}, which fits none of its "
-            f"values ({examples}). Choose another."
+            f"The types option gives {column.name!r} the type {column.forced!r}, which fits none "
+            f"of its values ({examples}). Choose another type."
         )
     if len(lost):
         column.notes.append(
-            f"Warning: took {counted(len(lost), 'value')} of another type in {column.name!r} as "
-            f"missing: {examples}. With the type category in `types`, all are kept."
+            f"Warning: treated {counted(len(lost), 'value')} of another type in {column.name!r} "
+            f"as missing: {examples}. To keep every value, set the type to category with the "
+            "types option."
         )
 
 
@@ -401,7 +408,7 @@ def _note_classes(column: _Column, reading: ReadOptions) -> None:
         kind = "category" if column.classes <= MARKERS else "number"
         column.remarks.append(
             f"Warning: read {listed(sorted(column.classes))} as a class in {{}}. If it marks a "
-            f"missing value, give the type {kind} in `types`."
+            f"missing value, set the type to {kind} with the types option."
         )
     dropped = column.markers & CLASS_NAMES
     if column.typed is not None:
@@ -410,7 +417,7 @@ def _note_classes(column: _Column, reading: ReadOptions) -> None:
     if dropped and is_label(column.name, reading) and column.name not in reading.types:
         column.remarks.append(
             f"Warning: read {listed(sorted(dropped))} in {{}} as a missing label. If it is a "
-            "class, give the labels and predictions the type text in `types`."
+            "class, set the type of the labels and predictions to text with the types option."
         )
 
 

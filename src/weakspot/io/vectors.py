@@ -76,8 +76,8 @@ def is_too_long(vectors: pl.Series) -> bool:
 def as_lists(vectors: pl.Series) -> pl.Series:
     if is_too_long(vectors):
         raise DataError(
-            f"The sparse vectors in {vectors.name!r} hold over {MAX_VECTOR_CELLS:,} numbers with "
-            "their zeros, which is the limit. Pass shorter vectors."
+            f"The sparse vectors in {vectors.name!r} hold more than {MAX_VECTOR_CELLS:,} numbers, "
+            "counting their zeros, which is the limit. Pass shorter vectors."
         )
     lists = vectors.struct["values"].cast(_FLOATS).alias(vectors.name)
     rows = (vectors.struct["type"] == _SPARSE).arg_true()
@@ -97,8 +97,8 @@ def _with_zeros(sparse: pl.Series) -> pl.Series:
     is_whole = (counts == values.list.len()) & (counts == indices.list.drop_nulls().list.len())
     if not (is_inside & is_whole & (sizes >= 0)).fill_null(False).all():
         raise DataError(
-            f"{sparse.name!r} has a sparse vector whose size, indices and values do not fit "
-            "together. Export it again."
+            f"{sparse.name!r} has a sparse vector whose size, indices and values are "
+            "inconsistent. Export it again."
         )
     starts = (sizes.cum_sum() - sizes).to_numpy()
     cells = np.zeros(int(sizes.sum()))

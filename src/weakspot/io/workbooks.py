@@ -49,7 +49,9 @@ def read_workbook(content: bytes, name: str, reading: ReadOptions, notes: list[s
             f"{name} is a damaged or locked workbook ({reason}). Save it again without a password."
         ) from error
     if texts.is_empty():
-        raise DataError(f"The sheet {sheet!r} of {name} is empty. Name another with `sheet`.")
+        raise DataError(
+            f"The sheet {sheet!r} of {name} is empty. Choose another with the sheet option."
+        )
     frame = pl.DataFrame(map(_precise, texts, numbers, natives))
     left = loaded.available_columns()[0].absolute_index
     merged = tuple(
@@ -58,11 +60,13 @@ def read_workbook(content: bytes, name: str, reading: ReadOptions, notes: list[s
         if 0 <= block.row < frame.height and 0 <= block.column - left < frame.width
     )
     if any(block.height > 1 for block in merged):
-        notes.append(f"Gave the merged cells of {name} their value in each row that they span.")
+        notes.append(
+            f"The value of each merged cell in {name} was copied to every row that it spans."
+        )
     elif blocks is None and any(column.has_nulls() for column in frame[frame.height // 2 :]):
         notes.append(
-            f"If {name} has merged cells, all but the first of each were read as empty. Saved as "
-            "xlsx, they are filled."
+            f"If {name} has merged cells, only the first cell of each has a value, and the rest "
+            "were read as empty. Save it as xlsx to have them filled in."
         )
     # Rows above the first cell were loaded only to place the merged ones.
     above = min((one.is_not_null().arg_true()[0] for one in frame if one.count()), default=0)
@@ -100,7 +104,7 @@ def _chosen_sheet(book: "ExcelReader", name: str, reading: ReadOptions, notes: l
         if reading.sheet.isdecimal() and 1 <= int(reading.sheet) <= len(names):
             return names[int(reading.sheet) - 1]
         raise DataError(
-            f"`sheet` is {reading.sheet!r}, which is not in {name}. "
+            f"The sheet option is {reading.sheet!r}, but {name} has no such sheet.  "
             + suggestion(reading.sheet, names, "sheets")
         )
     if len(names) == 1:
@@ -111,7 +115,8 @@ def _chosen_sheet(book: "ExcelReader", name: str, reading: ReadOptions, notes: l
     tables = [one for one, size in sizes.items() if size > least]
     if len(tables) != 1:
         raise DataError(
-            f"{name} has the sheets {listed(names, 20)}. Name one with `sheet` (--sheet NAME)."
+            f"{name} has the sheets {listed(names, 20)}. Choose one with the sheet option "
+            "(--sheet NAME)."
         )
-    notes.append(f"Read the sheet {tables[0]!r} of {name}; `sheet` names another.")
+    notes.append(f"Read the sheet {tables[0]!r} of {name}. Use the sheet option to choose another.")
     return tables[0]

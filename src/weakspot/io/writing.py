@@ -19,7 +19,7 @@ def check_destination(path: Path, endings: Collection[str], options: Iterable[ob
     ending = next((one for one in endings if str(path).lower().endswith(one)), None)
     if ending is None:
         raise OptionError(
-            f"Cannot tell what to write to {path}. End its name in {joined(endings, 'or')}."
+            f"Cannot tell which format to write to {path}. End its name in {joined(endings, 'or')}."
         )
     target = os.path.realpath(os.path.expanduser(path))
     if os.path.isdir(target):

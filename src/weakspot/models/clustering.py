@@ -66,8 +66,8 @@ def nearest(vectors: Vectors, centres: Centres, column: str) -> pl.Series:
     points = np.frombuffer(centres.points, np.int8).reshape(len(centres.names), -1)
     if points.shape[1] != vectors.shape[1]:
         raise DataError(
-            f"The embeddings in {column!r} have {vectors.shape[1]} numbers, but the rule was "
-            f"learned on {points.shape[1]}. Embed these rows with the same model."
+            f"The embeddings in {column!r} have {vectors.shape[1]} dimensions, but the rule was "
+            f"learned on embeddings with {points.shape[1]}. Embed these rows with the same model."
         )
     scaled = points.astype(np.float64) * centres.step
     distances = np.square(scaled).sum(axis=1) - 2 * products(vectors, scaled)

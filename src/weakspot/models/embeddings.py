@@ -31,7 +31,7 @@ def text_vectors(texts: pl.Series) -> Vectors:
 
 def own_vectors(column: pl.Series) -> Vectors:
     """From lists of numbers, or text such as "[0.1, 0.2]"."""
-    remedy = "Give each row a list of as many numbers, such as [0.12, -0.4, 0.07]."
+    remedy = "Give each row a list of numbers, all of the same length, such as [0.12, -0.4, 0.07]."
     try:
         if column.dtype == pl.String:
             column = column.str.extract_all(r"[^\s,;\[\]()]+")
@@ -39,7 +39,9 @@ def own_vectors(column: pl.Series) -> Vectors:
             raise DataError(f"The embeddings in {column.name!r} are not lists. {remedy}")
         lists = column.cast(pl.List(pl.Float64))
     except pl.exceptions.PolarsError as error:
-        raise DataError(f"{column.name!r} holds more than lists of numbers. {remedy}") from error
+        raise DataError(
+            f"{column.name!r} holds values that are not lists of numbers. {remedy}"
+        ) from error
     present = lists.list.len().fill_null(0) > 0
     widths = lists.filter(present).list.len().unique().sort().to_list()
     if len(widths) != 1 or widths[0] < 2:

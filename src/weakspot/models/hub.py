@@ -13,7 +13,10 @@ class UnavailableError(ModelError):
 
 def model_file(repository: str, name: str, folder_variable: str) -> Path:
     """`folder_variable` is the environment variable that may name a local copy of the model."""
-    remedy = f"Go online once, or set {folder_variable} to a folder with the files of {repository}."
+    remedy = (
+        f"Run once with internet access, or set {folder_variable} to a folder that holds the "
+        f"files of {repository}."
+    )
     if folder := os.environ.get(folder_variable):
         if not (path := Path(folder, name)).is_file():
             raise UnavailableError(f"{folder_variable} names a folder without {name}. {remedy}")
@@ -26,7 +29,7 @@ def model_file(repository: str, name: str, folder_variable: str) -> Path:
         return Path(cached)
     try:
         if not huggingface_hub.constants.HF_HUB_OFFLINE:
-            notice(f"Downloading {repository}/{name}, once. None of your data is sent.")
+            notice(f"Downloading {repository}/{name} (first use only). None of your data is sent.")
         return Path(huggingface_hub.hf_hub_download(repository, name, etag_timeout=5))
     except Exception as error:  # The hub's client raises its transport's errors as well as its own.
         raise UnavailableError(f"{repository} could not be downloaded. {remedy}") from error

@@ -102,7 +102,8 @@ def _for_each_file(
         import PIL  # noqa: F401
     except ImportError as error:
         raise OptionError(
-            'Images need the extra `vision`. In a clone of weakspot, run: pip install ".[vision]"'
+            "Images need weakspot's optional vision packages. In a clone of weakspot, run: pip "
+            'install ".[vision]"'
         ) from error
     distinct = paths.fill_null("").unique().sort()
     files = [_located(path, _folder.get()) for path in distinct]

@@ -29,9 +29,15 @@ class LanguageModel:
 
     def __init__(self, llm: Llm, url: str | None = None, seed: int = 0) -> None:
         if not callable(llm) and not (isinstance(llm, str) and llm.strip()):
-            raise OptionError(f"`llm` is {llm!r}. Pass a model's name, or a function of a prompt.")
+            raise OptionError(
+                f"The llm option is {llm!r}. Pass a model's name, or a function that takes a "
+                "prompt."
+            )
         if callable(llm) and url is not None:
-            raise OptionError("`llm_url` is for a model's name, but `llm` is a function. Drop one.")
+            raise OptionError(
+                "The llm_url option only applies when the llm option is a model's name, but it is "
+                "a function. Leave out one of them."
+            )
         self.name = llm if isinstance(llm, str) else getattr(llm, "__name__", type(llm).__name__)
         self.replies: list[Reply] = []
         self._function = llm if callable(llm) else None
@@ -97,7 +103,7 @@ def _checked_url(given: str | None) -> str:
         is_web = False
     if not is_web:
         raise OptionError(
-            "`llm_url` is not a web address. Write it like http://localhost:11434/v1."
+            "The llm_url option is not a web address. Write it like http://localhost:11434/v1."
         )
     return url
 
@@ -108,7 +114,7 @@ def _call(function: Callable[[str], Any], prompt: str) -> Reply:
         text = reply if isinstance(reply, str) else json.dumps(reply)
     except Exception as error:
         raise ModelError(
-            f"The function in `llm` failed with {type(error).__name__}: {error}. It must take the "
-            "prompt as text and return the reply as text."
+            f"The function in the llm option failed with {type(error).__name__}: {error}. It must "
+            "take the prompt as text and return the reply as text."
         ) from error
     return Reply(text.encode(errors="replace").decode())

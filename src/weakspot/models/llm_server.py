@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from weakspot.errors import ModelError, OptionError, UnansweredError
 from weakspot.models.llm_keys import KEY_VARIABLE, is_azure, is_openai, key_for
 from weakspot.progress import notice, stage
-from weakspot.wording import shortened
+from weakspot.wording import plain_number, shortened
 
 _RETRIES = 3
 _SECONDS = 180.0
@@ -55,16 +55,16 @@ class ChatServer:
             from weakspot.models.llm_http import WholeReplyClient
         except ImportError as error:
             raise ModelError(
-                "A language model needs the extra `llm`. In a clone of weakspot, run: "
-                'pip install ".[llm]"'
+                "A language model needs weakspot's optional llm packages. In a clone of weakspot, "
+                'run: pip install ".[llm]"'
             ) from error
         parts = urlsplit(url)
         self._host, hostname = parts.netloc.rpartition("@")[2], parts.hostname or ""
         self._seconds, key = _timeout(), key_for(hostname)
         if key is None and is_openai(hostname):
             raise ModelError(
-                f"{model!r} would be asked at OpenAI, but OPENAI_API_KEY is not set. Set it, or "
-                "name another server with `llm_url`."
+                f"Requests for {model!r} would go to OpenAI, but OPENAI_API_KEY is not set. Set "
+                "it, or name another server with the llm_url option."
             )
         query = dict(parse_qsl(parts.query))
         self._secrets = [s for s in (key, parts.password, *query.values()) if s and len(s) > 7]
@@ -101,8 +101,8 @@ class ChatServer:
                 self._left_out |= left_out
                 return reply
             notice(
-                f"{self._model} spent its {most_tokens:,} tokens before it wrote a word, as a "
-                "model that reasons can. From here on it is asked without a limit."
+                f"{self._model} used up its {most_tokens:,} tokens before it wrote an answer, "
+                "which can happen with reasoning models. Further requests have no token limit."
             )
             left_out.update(_LIMITS)
 
@@ -135,13 +135,14 @@ class ChatServer:
             raise _StatusError(status, message) from None
         except openai.APITimeoutError:
             raise ModelError(
-                f"{self._host} did not answer in {self._seconds:g} seconds, {_RETRIES + 1} "
-                f"times. Set {_TIMEOUT_VARIABLE} higher, or use a faster model."
+                f"{self._host} did not answer within {plain_number(self._seconds)} seconds in any "
+                f"of {_RETRIES + 1} tries. Set {_TIMEOUT_VARIABLE} higher, or use a faster model."
             ) from None
         except openai.APIConnectionError:
             raise ModelError(
                 f"The language model at {self._host} cannot be reached. Start the server or "
-                "correct `llm_url`; or leave out `llm` to run without one."
+                "correct the llm_url option. To run without a language model, leave out the llm "
+                "option."
             ) from None
         except (openai.OpenAIError, ValueError):
             raise self._not_a_completion() from None
@@ -174,8 +175,8 @@ class ChatServer:
 
     def _not_a_completion(self) -> ModelError:
         return ModelError(
-            f"{self._host} did not answer with a chat completion. Check that `llm_url` is the "
-            "server's OpenAI-compatible address, which usually ends in /v1."
+            f"{self._host} did not answer with a chat completion. Check that the llm_url option "
+            "is the server's OpenAI-compatible address, which usually ends in /v1."
         )
 
     def _failure(self, error: _StatusError) -> ModelError:
@@ -183,8 +184,10 @@ class ChatServer:
             401: f"Check the key in {KEY_VARIABLE} or OPENAI_API_KEY.",
             402: "Add credit to the account.",
             403: "Check that the key may use this model.",
-            404: "Check the model's name in `llm`, and that `llm_url` ends in /v1.",
-            429: "Its rate limit or your quota is spent; try again later.",
+            404: (
+                "Check the model's name in the llm option, and that the llm_url option ends in /v1."
+            ),
+            429: "You have reached its rate limit or your quota. Try again later.",
         }.get(error.status, "Try again later, or use another model.")
         # A refusal of the key often quotes part of it.
         said = "" if error.status == 401 else f" ({shortened(self._redacted(error.message), 300)})"

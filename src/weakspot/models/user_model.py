@@ -18,7 +18,7 @@ from weakspot.models.text_pipelines import as_texts, reads_texts
 from weakspot.wording import counted, listed
 
 _WRAP_TEXTS = (
-    "Wrap it in a function that gives it its texts, like lambda table: "
+    "Wrap it in a function that passes it the texts, such as lambda table: "
     'model.predict_proba(table["text"]).'
 )
 
@@ -36,8 +36,9 @@ def load_model(model: Any) -> Any:
         model = import_object(model, "model")
     if not hasattr(model, "predict") and not callable(model):
         raise ModelError(
-            f"`model` is a {type(model).__name__}, which cannot make predictions. "
-            "Pass an object with a `predict` method, or a function from a table to predictions."
+            f"The model option is a {type(model).__name__}, which cannot make predictions. Pass "
+            "an object with a predict method, or a function that takes a table and returns "
+            "predictions."
         )
     return model
 
@@ -46,8 +47,8 @@ def import_object(reference: str, option: str) -> Any:
     module, _, name = reference.partition(":")
     if not module or not name:
         raise ModelError(
-            f"`{option}` is {reference!r}. Write it as module:name, for example my_code:{option}. "
-            "Pickled files are never loaded; load yours in that module."
+            f"The {option} option is {reference!r}. Write it as module:name, for example "
+            f"my_code:{option}. weakspot never loads pickled files, so load yours in that module."
         )
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
@@ -72,18 +73,20 @@ def call_model(
         form = f"{type(table).__module__.partition('.')[0]} {type(table).__name__}"
         raise ModelError(
             f"The model raised {type(error).__name__}: {error}. It was given a {form} of "
-            f"{listed(getattr(table, 'columns', inputs))}. "
-            "Wrap it in a function that prepares its input, or pass `prediction` instead."
+            f"{listed(getattr(table, 'columns', inputs))}. Wrap it in a function that prepares "
+            "its input, or pass its predictions with the prediction option instead."
         ) from error
     if len(getattr(output, "shape", ())) == 2 and output.shape[1] > 1:
         output, probabilities = None, output
     elif output is None or np.isscalar(output):
-        raise ModelError(f"The model returned {output!r}. It must return one prediction a row.")
+        raise ModelError(
+            f"The model returned {output!r}. It must return one prediction for each row."
+        )
     returned = getattr(probabilities if output is None else output, "shape", ())[:1]
     if hasattr(model, "steps") and returned == np.shape(table)[1:] != (frame.height,):
         raise ModelError(
-            "The model returned a prediction for each column, and not for each row, as one that "
-            f"takes texts would. {_WRAP_TEXTS}"
+            "The model returned one prediction for each column instead of each row, which "
+            f"suggests that it takes a list of texts. {_WRAP_TEXTS}"
         )
     scores: tuple[pl.Series, ...] = ()
     if probabilities is not None:
@@ -103,7 +106,8 @@ def _model_input(model: Any, frame: pl.DataFrame, inputs: Sequence[str], origina
     if reads_texts(model):
         if len(inputs) != 1:
             raise ModelError(
-                f"The model takes one text a row, but there are {listed(inputs)}. {_WRAP_TEXTS}"
+                "The model takes one text for each row, but there are several input columns: "
+                f"{listed(inputs)}. {_WRAP_TEXTS}"
             )
         return as_texts(frame[inputs[0]])
     wanted = [str(name) for name in getattr(model, "feature_names_in_", inputs)]

@@ -19,43 +19,54 @@ SEARCH_ROWS = 2_000_000
 
 class DataArgument(OptionGroup):
     data: Data = argument(
-        "A CSV, Parquet, Arrow, JSON or Excel file; a pattern; - for stdin; or a database's "
-        "address, with --table.",
-        python="A path, a pattern, an evaluation log, or a pandas, Polars, Arrow, DuckDB, Ibis or "
-        "Spark table.",
+        "The table to read: a CSV, Parquet, Arrow, JSON or Excel file, a pattern such as "
+        "'logs/*.csv', - for standard input, or the address of a database (with --table).",
+        python=(
+            'The table to read: a file path, a pattern such as "logs/*.csv", an evaluation log, '
+            "or a pandas, Polars, Arrow, DuckDB, Ibis or Spark table."
+        ),
         kw_only=False,
     )
 
 
 class MetricOption(OptionGroup):
     metric: str | None = option(
-        "Such as error_rate (the default for classes), accuracy, recall, false_positive_rate, "
-        "log_loss, absolute_error (the default for numbers) or squared_error. An unknown name "
-        "lists them all.",
+        "The metric to measure, such as accuracy, recall, false_positive_rate, log_loss or "
+        "squared_error. Give an unknown name to see the full list. Default: error_rate for "
+        "classes, absolute_error for numbers.",
         "NAME",
     )
 
 
 class AnyMetricOptions(OptionGroup):
     metric: MetricChoice = option(
-        "Any of audit's, one such as f1, auc or pearson, or your function as MODULE:NAME.",
+        "The metric to measure: any that audit accepts, others such as f1, auc or pearson, or "
+        "your own function as MODULE:NAME. Default: error_rate for classes, absolute_error for "
+        "numbers.",
         "NAME",
-        python="Any of `audit`'s, one such as `f1`, `auc` or `pearson`, or a function of labels "
-        "and outputs.",
+        python=(
+            'The metric to measure: any that audit accepts, others such as "f1", "auc" or '
+            '"pearson", or your own function of the labels and the model\'s outputs. Default: '
+            "error_rate for classes, absolute_error for numbers."
+        ),
     )
     higher_is_better: bool | None = option(
-        "Which way is better, where it is not known. By default it is inferred and noted.",
+        "Whether higher or lower values of your own metric are better. Default: inferred, and "
+        "stated in a note.",
         flag="--higher-is-better/--lower-is-better",
     )
 
 
 class SampleOption(OptionGroup):
     search_rows: int | None = option(
-        "The most rows to hold in memory. A larger table is searched in a random sample of this "
-        "size, and its figures still come from all rows.",
+        "The maximum number of rows to hold in memory. For a larger table, subgroups are searched "
+        "for in a random sample of this size, but the reported figures still come from all rows.",
         default=SEARCH_ROWS,
-        python="The most rows to hold in memory, or None for all. A larger table is searched in "
-        "a random sample of this size, and its figures still come from all rows.",
+        python=(
+            "The maximum number of rows to hold in memory, or None for no limit. For a larger "
+            "table, subgroups are searched for in a random sample of this size, but the reported "
+            "figures still come from all rows."
+        ),
         check=optional(whole_from(100)),
         is_recorded=False,
     )
@@ -63,17 +74,22 @@ class SampleOption(OptionGroup):
 
 class EngineOption(SampleOption):
     engine: str | None = option(
-        "memory, or stream to leave a large file on disk. By default it follows from the size.",
+        "How to process the table: memory loads every row, and stream leaves a large file on "
+        "disk. Default: chosen from the size of the table.",
         "NAME",
-        python="`memory` reads or fetches every row, and `stream` leaves large files and "
-        "LazyFrames to Polars. By default it follows from the kind and size of `data`.",
+        python=(
+            'How to process the table: "memory" loads every row, and "stream" lets Polars work '
+            "through large files and LazyFrames without loading them. Default: chosen from the "
+            "kind and size of the data."
+        ),
         check=optional(one_of(*ENGINES)),
     )
 
 
 class AlphaOption(OptionGroup):
     alpha: float = option(
-        "The accepted chance of any false finding, and that an interval misses.",
+        "The chance you accept that a run reports any false finding. It also sets the intervals: "
+        "0.05 gives 95% intervals.",
         default=0.05,
         check=checked_alpha,
     )
@@ -81,28 +97,38 @@ class AlphaOption(OptionGroup):
 
 class ExamplesOption(OptionGroup):
     examples: bool = option(
-        "Whether the report holds a few example rows.",
+        "Whether to include a few example rows from your data in the report.",
         default=True,
         flag="--examples/--no-examples",
     )
 
 
 class SeedOption(OptionGroup):
-    seed: int = option("Fixes every random choice.", default=0, check=whole_from(0))
+    seed: int = option(
+        "The random seed. The same data, options and seed give the same result.",
+        default=0,
+        check=whole_from(0),
+    )
 
 
 class MediaOptions(OptionGroup):
     image: Names = option(
-        "Columns of paths of images, from the table's folder or the working folder.", "COLUMN"
+        "Columns that hold paths to image files, relative to the table's folder or the working "
+        "folder.",
+        "COLUMN",
     )
     embedding: Column = option(
-        "Columns of your own vectors.",
+        "Columns that hold your own embedding vectors, used to find subgroups of similar rows.",
         "COLUMN",
         is_list=True,
-        python="A column of your own vectors, or an array with a row for each row.",
+        python=(
+            "Your own embedding vectors, used to find subgroups of similar rows: a column, or an "
+            "array with one vector for each row."
+        ),
     )
     embed: bool = option(
-        "Whether texts and images are embedded, to find topics and clusters.",
+        "Whether to compute embeddings of texts and images, in order to find subgroups with "
+        "similar content.",
         default=True,
         flag="--embed/--no-embed",
         check=true_or_false,

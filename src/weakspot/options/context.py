@@ -11,59 +11,78 @@ LONGEST_TEXT = 20_000
 
 def _prose(text: object, key: str) -> str | None:
     if text is not None and not isinstance(text, str):
-        raise OptionError(f"`{key}` is {shortened(repr(text))}. Pass a few sentences of text.")
+        raise OptionError(
+            f"The {key} option is {shortened(repr(text))}, which is not text. Pass a few sentences."
+        )
     if text and len(text) > LONGEST_TEXT:
         raise OptionError(
-            f"`{key}` has {len(text):,} characters; the limit is {LONGEST_TEXT:,}. Shorten it."
+            f"The {key} option has {len(text):,} characters, but the limit is {LONGEST_TEXT:,}. "
+            "Shorten it."
         )
     return (text or "").strip().encode(errors="replace").decode() or None
 
 
 class LlmOptions(OptionGroup):
     llm: Llm = option(
-        "A language model, by its name at an OpenAI-compatible server.",
+        "The name of the language model to use, on an OpenAI-compatible server.",
         "NAME",
-        python="A language model: its name at an OpenAI-compatible server, or a function from a "
-        "prompt to the reply.",
+        python=(
+            "The language model to use: its name on an OpenAI-compatible server, or a function "
+            "that takes a prompt and returns the reply."
+        ),
     )
-    llm_url: str | None = option("That server, if it is not OpenAI's.", "URL", is_recorded=False)
+    llm_url: str | None = option(
+        "The address of the language model's server. Default: the OPENAI_BASE_URL environment "
+        "variable, or else OpenAI's server.",
+        "URL",
+        is_recorded=False,
+    )
 
 
 class ContextOptions(LlmOptions):
     """The language model proposes hypotheses. It sees no rows."""
 
     context: str | None = option(
-        "What the model is for, and who it will meet. It decides where to look hardest.",
+        "A few sentences on what the model is for and who it will be used on. The search looks "
+        "hardest at the subgroups that this suggests.",
         "TEXT",
         check=_prose,
         is_recorded=False,
     )
     hypotheses: Hypotheses = option(
-        "A TOML or JSON file of hypotheses, or a chat's reply.",
+        "A file of hypotheses (guesses at where the model fails) to test: TOML, JSON, or a saved "
+        "reply from a chat assistant.",
         "FILE",
         is_list=True,
-        python="Rules, or mappings with `rule` or `columns`; or a TOML or JSON file of them. With "
-        '`text`, also descriptions such as "sarcastic reviews".',
+        python=(
+            "Guesses at where the model fails, to be tested: a list of rules or of dicts with a "
+            '"rule" or "columns" key, or a TOML or JSON file of them. With the text option, '
+            'descriptions such as "sarcastic reviews" also work.'
+        ),
         is_recorded=False,
     )
 
 
 class ProposalOptions(ContextOptions):
     requirements: str | None = option(
-        "What the language model's hypotheses must meet, in your own words.", "TEXT", check=_prose
+        "Requirements, in your own words, that the language model's hypotheses must meet.",
+        "TEXT",
+        check=_prose,
     )
     rounds: int = option(
-        "How often the language model proposes. After the first, it sees the verdicts.",
+        "How many times the language model is asked for hypotheses. From the second round on, it "
+        "sees the results of the earlier ones.",
         default=1,
         check=whole_from(1, MOST_ROUNDS),
     )
     deployment: str | None = option(
-        "A description of another deployment, for which to list untested hypotheses.",
+        "A description of another setting in which the model will be used. The report lists "
+        "hypotheses for that setting, without testing them.",
         "TEXT",
         check=_prose,
     )
     summary: bool = option(
-        "Add a summary by the language model, checked against the result.",
+        "Add a summary that is written by the language model and checked against the result.",
         default=False,
         is_recorded=False,
     )

@@ -17,11 +17,13 @@ def _as_texts(given: ReferenceGroups, key: str) -> list[str]:
 
 class ReferenceOption(OptionGroup):
     reference_group: ReferenceGroups = option(
-        "The group that the others are compared with. By default it is the largest.",
+        "The group that the other groups are compared with. Default: the largest group.",
         "COLUMN=VALUE",
         is_list=True,
-        python="The groups that the others are compared with, as a mapping from a column to its "
-        "value. By default they are the largest.",
+        python=(
+            "The groups that the other groups are compared with, as a dict from a column to one "
+            "of its values. Default: the largest group in each column."
+        ),
         check=optional(_as_texts),
     )
 
@@ -32,6 +34,7 @@ class ReferenceOption(OptionGroup):
 
 class ProtectedOptions(ReferenceOption):
     protected: Names = option(
-        "Attributes such as sex or age, whose groups are compared by the measures of fairness.",
+        "Columns of protected attributes, such as sex or age. Their groups are compared on "
+        "fairness metrics.",
         "COLUMN",
     )

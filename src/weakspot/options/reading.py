@@ -17,7 +17,9 @@ _DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
 
 def _decimal_mark(mark: Any, key: str) -> str:
     if str(mark) not in _DECIMAL_MARKS:
-        raise OptionError(f"`{key}` is {mark!r}. Choose '.' or ','.")
+        raise OptionError(
+            f"The {key} option is {mark!r}, which is not a decimal mark. Choose '.' or ','."
+        )
     return _DECIMAL_MARKS[mark]
 
 
@@ -25,33 +27,46 @@ def _encoding(name: Any, key: str) -> str:
     try:
         "".encode(name)
     except (LookupError, TypeError, ValueError) as error:
-        raise OptionError(f"`{key}` is {name!r}. Name one such as utf-8 or cp1250.") from error
+        raise OptionError(
+            f"The {key} option is {name!r}, which is not a known text encoding. Use one such as "
+            "utf-8 or cp1250."
+        ) from error
     return codecs.lookup(name).name.removesuffix("-sig")
 
 
 class EncodingOption(OptionGroup):
     encoding: str | None = option(
-        "The encoding of text files, such as cp1250. By default it is guessed.",
+        "The encoding of text files, such as cp1250. Default: guessed from the content.",
         "NAME",
         check=optional(_encoding),
     )
 
 
 class FileOptions(EncodingOption):
-    header: Names = option("Column names for a file that has none.", "A,B,C")
+    header: Names = option("The column names, for a file that has no header row.", "A,B,C")
     types: Mapping[str, str] | None = option(
-        "A column's type: number, category, text, date, flag or a date format.",
+        "Set a column's type to number, category, text, date, flag (true or false) or a date "
+        "format such as %d/%m/%Y. Default: inferred from the values.",
         "COLUMN=TYPE",
         is_list=True,
     )
     decimal: str | None = option(
-        "The decimal mark, where the file leaves a doubt.", "MARK", check=optional(_decimal_mark)
+        "The decimal mark (point or comma), for files in which a number such as 1,234 could be "
+        "read either way. Default: inferred from the values.",
+        "MARK",
+        check=optional(_decimal_mark),
     )
     day_first: bool | None = option(
-        "How to read 01/02/2024.", flag="--day-first/--month-first", check=optional(true_or_false)
+        "Whether a date such as 01/02/2024 starts with the day or with the month. Default: "
+        "inferred from the other dates.",
+        flag="--day-first/--month-first",
+        check=optional(true_or_false),
     )
     sheet: str | None = option(
-        "The sheet of a workbook.", "NAME", check=optional(lambda sheet, _: str(sheet))
+        "The sheet to read from a workbook, by name or by number from 1. Default: the only sheet "
+        "that holds a table.",
+        "NAME",
+        check=optional(lambda sheet, _: str(sheet)),
     )
 
 
@@ -103,13 +118,13 @@ def column_types(given: Any) -> dict[str, str]:
         items = dict(item.rsplit("=", 1) for item in items)
     if not isinstance(items, Mapping):
         raise OptionError(
-            f"`types` is {given!r}. Give a column and its type, as in {{'zip': 'category'}} "
-            "(--types zip=category)."
+            f"The types option is {given!r}. Give a column and its type, as in "
+            "{'zip': 'category'} or --types zip=category."
         )
     for column, kind in items.items():
         if not isinstance(kind, str) or (kind not in TYPES and "%" not in kind):
             raise OptionError(
-                f"`types` gives {column!r} the type {kind!r}. Choose "
+                f"The types option gives {column!r} the unknown type {kind!r}. Choose "
                 f"{joined([*TYPES, 'a date format such as %d/%m/%Y'], 'or')}."
             )
     return {str(column): kind for column, kind in items.items()}
@@ -119,11 +134,12 @@ def _header(given: Any) -> tuple[str, ...]:
     if given is None:
         return ()
     if not isinstance(given, Iterable):
-        raise OptionError(f"`header` is {given!r}. Pass a list of column names.")
+        raise OptionError(f"The header option is {given!r}. Pass a list of column names.")
     names = [given] if isinstance(given, str) else list(map(str, given))
     names = [name.strip() for name in (names[0].split(",") if len(names) == 1 else names)]
     if unusable := [name for name, count in Counter(names).items() if count > 1 or not name]:
         raise OptionError(
-            f"`header` has empty or repeated names: {listed(unusable)}. Give each column its own."
+            f"The header option has empty or repeated names: {listed(unusable)}. Give each column "
+            "a different name."
         )
     return tuple(names)

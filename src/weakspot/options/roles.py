@@ -25,12 +25,12 @@ def checked_costs(given: Any, key: str) -> dict[str, float]:
         items = {name.strip().replace("-", "_"): _number(cost) for name, _, cost in parts}
     if not isinstance(items, Mapping) or not items or not set(items) <= set(_MISTAKES):
         raise OptionError(
-            f"`{key}` is {given!r}. Give the cost of a false_positive, of a false_negative or of "
-            "both, as in {'false_negative': 5} (--costs false_negative=5)."
+            f"The {key} option is {given!r}. Give the cost of a false positive, a false negative "
+            "or both, as in {'false_negative': 5} or --costs false_negative=5."
         )
     for name, cost in items.items():
         if isinstance(cost, bool) or not isinstance(cost, Real) or not 0 < float(cost) < math.inf:
-            raise OptionError(f"`{key}` gives a {name} the cost {cost!r}. Pass a number above 0.")
+            raise OptionError(f"The {key} option sets {name} to {cost!r}. Pass a number above 0.")
     return {name: float(items.get(name, 1)) for name in _MISTAKES}
 
 
@@ -42,23 +42,49 @@ def _number(text: str) -> float | str:
 
 
 class TruthOptions(OptionGroup):
-    label: Column = option("The truth: a column, or in Python also an array.", "COLUMN")
-    threshold: float | None = option("The least score that predicts the positive class (0.5).")
-    positive: object = option("The positive class.", "CLASS")
+    label: Column = option(
+        "The column that holds the true outcome of each row. Default: a column with a usual name, "
+        "such as label or y_true.",
+        "COLUMN",
+    )
+    threshold: float | None = option(
+        "A score at or above this value predicts the positive class. Default: 0.5, if the scores "
+        "are probabilities."
+    )
+    positive: object = option(
+        "The class that counts as positive, such as fraud. Default: inferred, and stated in a "
+        "note.",
+        "CLASS",
+    )
 
 
 class OutputOptions(OptionGroup):
-    prediction: Column = option("The model's output.", "COLUMN")
+    prediction: Column = option(
+        "The column that holds the class or number that the model predicted. Default: a column "
+        "with a usual name, such as prediction or y_pred.",
+        "COLUMN",
+    )
     score: Column = option(
-        "A probability or risk score; for several classes, one for each.", "COLUMN", is_list=True
+        "The column that holds the model's probability or risk score. With more than two classes, "
+        "give one column for each class. Default: a column with a usual name, such as proba or "
+        "y_score.",
+        "COLUMN",
+        is_list=True,
     )
     loss: Column = option(
-        "In place of label and output, a number for each row; lower is better.", "COLUMN"
+        "A column that says how wrong the model is on each row, where lower is better. Use it "
+        "instead of a label and a prediction.",
+        "COLUMN",
     )
-    quality: Column = option("Like a loss, but higher is better.", "COLUMN")
+    quality: Column = option(
+        "A column that says how well the model did on each row, where higher is better. Use it "
+        "instead of a label and a prediction.",
+        "COLUMN",
+    )
     unanswered: str | None = option(
-        "For rows with a label and no usable output: wrong counts them as errors, and skip leaves "
-        "them out. Unset, they are left out with a warning, and no verdict may depend on that.",
+        "What to do with rows that have a label but no usable output from the model: wrong counts "
+        "them as errors, and skip leaves them out. Default: leave them out with a warning, and "
+        "give no verdict that depends on the choice.",
         "wrong|skip",
         check=optional(one_of("wrong", "skip")),
     )
@@ -66,21 +92,28 @@ class OutputOptions(OptionGroup):
 
 class ModelOption(OptionGroup):
     model: object = option(
-        "A model to call, in place of predictions.",
+        "A model to call on the table, instead of reading its predictions from a column.",
         "MODULE:NAME",
-        python="In place of predictions, an object with `predict`, or a function of the table.",
+        python=(
+            "A model to call on the table, instead of reading its predictions from a column: an "
+            "object with a predict method, or a function that takes the table."
+        ),
     )
 
 
 class RowOptions(OptionGroup):
     cluster: Column = option(
-        "What ties dependent rows together: a column such as a patient's id, or a period of a time "
-        "column such as week(ordered_at).",
+        "The column that marks rows which belong together, such as a patient's id, or a period of "
+        "a date column, such as week(ordered_at). Default: every row counts as independent.",
         "COLUMN",
     )
-    join: Data = option("A second table, such as predictions or late labels.", "FILE")
+    join: Data = option(
+        "A second table whose columns are added to the first, such as predictions or labels that "
+        "arrived later.",
+        "FILE",
+    )
     id: str | None = option(
-        "The column that identifies rows, and matches those of the second table.", "COLUMN"
+        "The column that identifies each row. It is used to match rows between tables.", "COLUMN"
     )
 
 
@@ -88,13 +121,16 @@ class WeightOption(OptionGroup):
     """Only for a verb whose every figure honours it, as is `CostsOption`."""
 
     weight: Column = option(
-        "Sampling weights or exposures, in any unit. A weight of 0 leaves a row out.", "COLUMN"
+        "The column of sampling weights or exposures, in any unit. A weight of 0 leaves the row "
+        "out. Default: all rows count equally.",
+        "COLUMN",
     )
 
 
 class CostsOption(OptionGroup):
     costs: Mapping[str, float] | None = option(
-        "What a false_positive and a false_negative cost. One that is left out costs 1.",
+        "The cost of each kind of mistake, false_positive and false_negative. A kind that you do "
+        "not give costs 1.",
         "MISTAKE=COST",
         is_list=True,
         check=optional(checked_costs),
@@ -102,9 +138,13 @@ class CostsOption(OptionGroup):
 
 
 class ColumnOptions(OptionGroup):
-    features: Names = option("Slice only on these columns, not on all without a role.", "COLUMN")
-    ignore: Names = option("Do not slice on these columns.", "COLUMN")
-    text: Names = option("Columns of free text.", "COLUMN")
+    features: Names = option(
+        "The only columns that may be used to define subgroups. Default: all columns that have no "
+        "other role.",
+        "COLUMN",
+    )
+    ignore: Names = option("Columns that must not be used to define subgroups.", "COLUMN")
+    text: Names = option("Columns that hold free text, such as reviews or questions.", "COLUMN")
 
 
 class RoleOptions(TruthOptions, OutputOptions, ModelOption, RowOptions, ColumnOptions, FileOptions):
@@ -138,5 +178,8 @@ class Roles(RoleOptions, WeightOption, CostsOption):
 
 
 def refuse_together(roles: Roles, role: str, rivals: tuple[str, ...]) -> None:
-    if clashing := [f"`{rival}`" for rival in rivals if getattr(roles, rival) is not None]:
-        raise OptionError(f"`{role}` takes the place of {joined(clashing)}. Pass only one.")
+    if clashing := [f"the {rival} option" for rival in rivals if getattr(roles, rival) is not None]:
+        raise OptionError(
+            f"The {role} option replaces {joined(clashing)}, so they cannot be combined. Pass "
+            "only one."
+        )

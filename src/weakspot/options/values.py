@@ -32,7 +32,7 @@ def names(given: Names, option: str) -> tuple[str, ...]:
     if isinstance(given, str):
         return (given,)
     if not isinstance(given, Iterable):
-        raise OptionError(f"`{option}` is {given!r}. Pass a list of column names.")
+        raise OptionError(f"The {option} option is {given!r}. Pass a list of column names.")
     return tuple(dict.fromkeys(map(str, given)))
 
 
@@ -49,7 +49,7 @@ def whole_number(value: Any, option: str, least: int, most: float = math.inf) ->
         or not least <= int(value) <= most
     ):
         allowed = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise OptionError(f"`{option}` is {value!r}. Pass a whole number {allowed}.")
+        raise OptionError(f"The {option} option is {value!r}. Pass a whole number {allowed}.")
     return int(value)
 
 
@@ -64,22 +64,22 @@ def optional(check: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
 def checked_alpha(alpha: Any, option: str) -> float:
     if not isinstance(alpha, Real) or not 0 < float(alpha) <= 0.5:
         raise OptionError(
-            f"`{option}` is {alpha!r}. It is the chance of a false finding that you accept: pass a "
-            "number above 0 and at most 0.5, such as 0.05."
+            f"The {option} option is {alpha!r}. It is the chance of a false finding that you "
+            "accept: pass a number above 0 and at most 0.5, such as 0.05."
         )
     return float(alpha)
 
 
 def true_or_false(value: Any, option: str) -> bool:
     if value not in (True, False):
-        raise OptionError(f"`{option}` is {value!r}. Pass True or False.")
+        raise OptionError(f"The {option} option is {value!r}. Pass True or False.")
     return bool(value)
 
 
 def one_of(*choices: str) -> Callable[[Any, str], str]:
     def check(value: Any, option: str) -> str:
         if not isinstance(value, str) or value not in choices:
-            raise OptionError(f"`{option}` is {value!r}. Choose {joined(choices, 'or')}.")
+            raise OptionError(f"The {option} option is {value!r}. Choose {joined(choices, 'or')}.")
         return value
 
     return check

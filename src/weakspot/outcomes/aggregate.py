@@ -192,6 +192,7 @@ def _on_ranges(bins: Sequence[OutcomeBins]) -> list[str]:
     if (error := max((one.change_in_auc() for one in bins), default=0.0)) <= _TOLERATED_IN_AUC:
         return []
     return [
-        f"{WARNING}scores were put in ranges so that the engine could count them, which changes "
-        f"the AUC by about {error:.3f}. For exact rankings, set `search_rows` to all of the rows."
+        f"{WARNING}scores were grouped into ranges so that this large table could be counted, "
+        f"which changes the AUC by about {error:.3f}. For an exact AUC, set the search_rows "
+        "option to the number of rows."
     ]

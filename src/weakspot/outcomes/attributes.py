@@ -33,15 +33,15 @@ def with_ranges(
         column = table.column(name, option)
         if kind_of(column.dtype) == "other":
             raise DataError(
-                f"`{option}` names {name!r}, which holds {column.dtype}. Name a column of "
-                "categories or numbers."
+                f"The {option} option names {name!r}, which holds values of type {column.dtype}. "
+                "Name a column of categories or numbers."
             )
         if column.dtype.is_numeric() and (count := len(table.levels(name).values)) > _MOST_NUMBERS:
             ranges.append(_quartiles(table, name, repeats))
             notes.append(
-                f"Cut {name!r}, which has {counted(count, 'value')}, at its quartiles. For other "
-                "ranges, add them as a column; to keep each value, give it the type category in "
-                "`types`."
+                f"{name!r} has {counted(count, 'value')}, so it was split into ranges at its "
+                "quartiles. To use other ranges, add them as a column. To make each value a "
+                "group, set its type to category with the types option."
             )
     return replace(table, frame=table.frame.with_columns(ranges)) if ranges else table
 
@@ -69,7 +69,7 @@ def references_first(
     for text in chosen:
         if text not in known:
             raise OptionError(
-                f"`reference_group` names {text!r}, which is not a group. "
+                f"The reference_group option names {text!r}, which is not a group.  "
                 + suggestion(text, sorted(one for one in known if "=" in one), "groups")
             )
 

@@ -63,14 +63,16 @@ def as_baseline(
         if isinstance(outcomes, ClassOutcomes) and _is_score(first, dataset):
             if has_fractions(first):
                 raise DataError(
-                    f"`baseline` holds fractions in {first.name!r}, but the new model gives "
-                    "classes. Pass both as predictions, or name the new model's with `score`."
+                    f"The baseline column {first.name!r} holds fractions, but the new model gives "
+                    "classes. Pass predicted classes for both, or pass the new model's "
+                    "probabilities with the score option."
                 )
         return replace(bare, prediction=first).with_roles(threshold=None)
     if not dataset.scores:
         raise OptionError(
-            f"`baseline` has {counted(len(columns), 'column')}, as only scores for several "
-            "classes do. Name one column, or pass the new model's columns as `score`."
+            f"The baseline option names {counted(len(columns), 'column')}, which only works when "
+            "the new model also has a score for each class. Name one column, or pass the new "
+            "model's columns with the score option."
         )
     return with_scores(bare.with_roles(score=[one.name for one in columns]), columns)
 
@@ -81,8 +83,8 @@ def at_threshold(theirs: Dataset, threshold: float | None) -> Dataset:
         return theirs
     if not theirs.scores:
         raise OptionError(
-            "`baseline_threshold` cuts the baseline's score, but `baseline` gives none. "
-            "Leave it out, or pass both models' scores."
+            "The baseline_threshold option applies to the baseline's score, but the baseline has "
+            "no score. Leave the option out, or pass both models' scores."
         )
     return replace(theirs, prediction=None).with_roles(threshold=threshold)
 
@@ -118,8 +120,9 @@ def _columns(dataset: Dataset, baseline: Column) -> tuple[pl.Series, ...]:
     found = [look_up(dataset.table, part, "baseline") for part in parts]
     if not (columns := tuple(column for column in found if column is not None)):
         raise OptionError(
-            "Name what the new model is compared with, as `baseline`: the old model's column, of "
-            "the same role as the new one's, or people's decisions."
+            "There is nothing to compare the new model with. Set the baseline option to a column "
+            "of people's decisions, or of the old model's outputs (of the same kind as the new "
+            "model's)."
         )
     return columns
 

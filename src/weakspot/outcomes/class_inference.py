@@ -26,7 +26,7 @@ from weakspot.outcomes.outcomes import as_numbers, has_fractions
 from weakspot.outcomes.placeholders import NO_LABEL, without_placeholder
 from weakspot.outcomes.score_names import class_named_in
 from weakspot.outcomes.task import Totals, label_totals
-from weakspot.wording import WARNING, listed
+from weakspot.wording import WARNING, listed, plain_number
 
 
 class FittedClasses(NamedTuple):
@@ -45,17 +45,21 @@ def fit_classes(dataset: Dataset, metric: Metric, notes: list[str]) -> FittedCla
         prediction, threshold = None, 0.5
     for role, column in (("label", label), ("prediction", prediction)):
         if column is not None and column.dtype.is_nested():
-            raise DataError(f"`{role}` names {column.name!r}, which holds lists. Name one class.")
+            raise DataError(
+                f"The {role} option names {column.name!r}, which holds lists. Name a column with "
+                "one class in each row."
+            )
     if prediction is not None and has_fractions(prediction) and not has_fractions(label):
         raise DataError(
             f"{label.name!r} holds classes, but {prediction.name!r} holds fractions such as "
-            f"{prediction.filter(prediction != prediction.round())[0]:.4g}. Pass probabilities "
-            "and risk scores as `score`; for regression, set `metric` to absolute_error."
+            f"{plain_number(prediction.filter(prediction != prediction.round())[0], 4)}. If these "
+            "are probabilities or risk scores, pass them with the score option. If the model "
+            "predicts numbers, set the metric option to absolute_error."
         )
     if len(labelled := without_placeholder(label, prediction)) < len(label):
         notes.append(
-            f"{WARNING}rows whose label is {NO_LABEL} are left out, as that usually marks a row "
-            "without a label. If it is a class, give it another name."
+            f"{WARNING}rows whose label is {NO_LABEL} were left out, because that value usually "
+            "means that the row has no label. If it is a real class, rename it."
         )
     classes, named = match_classes(labelled, prediction, notes), dataset.roles.positive
     columns = {TRUTH: class_in("label", classes, label)}
@@ -91,32 +95,36 @@ def fit_classes(dataset: Dataset, metric: Metric, notes: list[str]) -> FittedCla
         if prediction is None or threshold is not None:
             if threshold is None and not chances:
                 raise DataError(
-                    f"The scores in {scores[0].name!r} run from {np.nanmin(values):g} to "
-                    f"{np.nanmax(values):g}, so they are not probabilities. Set `threshold` to "
-                    "the least score that predicts the positive class."
+                    f"The scores in {scores[0].name!r} run from {plain_number(np.nanmin(values))} "
+                    f"to {plain_number(np.nanmax(values))}, so they are not probabilities. Set "
+                    "the threshold option to the lowest score that predicts the positive class."
                 )
             cut = 0.5 if threshold is None else threshold
             # A float32 score of 0.7 lies just under the float64 0.7.
             is_flagged = score >= float(np.float32(cut) if scores[0].dtype == pl.Float32 else cut)
             columns[PREDICTED] = is_flagged if positive else ~is_flagged
             if not is_ranking:
-                notes.append(f"A score of {cut:g} or more predicts {classes.names[positive]!r}.")
+                notes.append(
+                    f"A score of {plain_number(cut)} or more predicts {classes.names[positive]!r}."
+                )
     columns[PREDICTED] = columns[PREDICTED].cast(nw.Int32).fill_null(MISSING).cast(nw.Int32)
     columns |= {probability_column(k): p for k, p in enumerate(chances)}
     return FittedClasses(classes, positive, (*steps, columns))
 
 
 def _not_two_classes(classes: Classes, label: pl.Series, prediction: pl.Series | None) -> DataError:
-    opening = "One score and a threshold tell two classes apart, but"
+    opening = "A single score with a threshold can only separate two classes, but"
     own = match_classes(label, None, []).names
     if prediction is not None and len(own) == 2:
         return DataError(
             f"{opening} {label.name!r} has {listed(own)} and {prediction.name!r} has "
-            f"{listed(match_classes(prediction, None, []).names)}. Code the classes alike in both."
+            f"{listed(match_classes(prediction, None, []).names)}. Use the same class names in "
+            "both columns."
         )
     return DataError(
-        f"{opening} {label.name!r} has {listed(classes.names)}. Pass one `score` column for each "
-        "class and no threshold. If one of these stands for a missing label, empty those cells."
+        f"{opening} {label.name!r} has {listed(classes.names)}. Pass one score column for each "
+        "class and no threshold. If one of these values stands for a missing label, empty those "
+        "cells."
     )
 
 
@@ -131,24 +139,28 @@ def _positive_class(
             if class_named_in(scores[0], classes) == other == _higher_scored(classes, totals):
                 notes.append(
                     f"{WARNING}{scores[0]!r} is read as the score for {classes.names[other]!r}, "
-                    "after which it is named and for which it is higher. So that is the positive "
-                    f"class. For {classes.names[chosen]!r} to be, pass its own score."
+                    "because it is named after that class and is higher for it. That makes it the "
+                    f"positive class. To make {classes.names[chosen]!r} the positive class, pass "
+                    "the score for that class instead."
                 )
                 return other
     if chosen is None and len(classes.names) != 2:
         if score_columns == 1:
             return 0  # One score for so many classes is refused by the caller.
         raise OptionError(
-            f"This needs a positive class, and the classes are {listed(classes.names)}. "
-            "Name one with `positive`."
+            f"A positive class is needed, and the classes are {listed(classes.names)}. Choose one "
+            "with the positive option."
         )
     if chosen is None:
         if score_columns == 1:
             chosen = _higher_scored(classes, totals)
-            reason = ", whose scores are higher; `positive` changes it"
+            reason = ", because its scores are higher. Use the positive option to change it"
         else:
             [rows] = _by_class(classes, totals, "rows")
-            chosen, reason = int(rows[1] <= rows[0]), ", the rarer one; `positive` changes it"
+            chosen, reason = (
+                int(rows[1] <= rows[0]),
+                ", because it is the rarer class. Use the positive option to change it",
+            )
     notes.append(f"The positive class is {classes.names[chosen]!r}{reason}.")
     return chosen
 
@@ -158,9 +170,11 @@ def _if_commoner(classes: Classes, totals: Totals, positive: int, metric: Metric
     if rows[positive] <= 1.5 * rows[1 - positive]:
         return []
     return [
-        f"{WARNING}{metric.name} is measured for {classes.names[positive]!r}, whose scores are "
-        f"higher, but {rows[positive] / rows.sum():.0%} of the rows have that class. To measure it "
-        f"for {classes.names[1 - positive]!r}, pass that class's score; or confirm with `positive`."
+        f"{WARNING}{metric.label or metric.name.replace('_', ' ')} is measured with "
+        f"{classes.names[positive]!r} as the positive class, because its scores are higher. That "
+        f"is unusual, as {rows[positive] / rows.sum():.0%} of the rows have that class. To "
+        f"measure it for {classes.names[1 - positive]!r}, pass that class's score. If the choice "
+        "is right, confirm it with the positive option."
     ]
 
 
@@ -203,5 +217,8 @@ def _owners_by_position(
     except ValueError:
         order = sorted(range(count), key=lambda at: classes.names[at])
     in_order = listed(classes.names[at] for at in order)
-    notes.append(f"The scores are not named after the classes; took them to be for {in_order}.")
+    notes.append(
+        "The score columns are not named after the classes, so they were assumed to be for "
+        f"{in_order}, in that order."
+    )
     return list(order)

@@ -46,7 +46,7 @@ class Classes:
         position = self.find(value)
         if position is None:
             raise OptionError(
-                f"`{option}` is {value!r}, but the classes are {listed(self.names)}. "
+                f"The {option} option is {value!r}, but the classes are {listed(self.names)}. "
                 "Name one of them."
             )
         return position
@@ -82,7 +82,7 @@ def match_classes(label: pl.Series, prediction: pl.Series | None, notes: list[st
     if prediction is not None and same is not _truth:
         _check_overlap(label.name, prediction.name, truths, outputs, list(groups.values()), notes)
     if merged := [" = ".join(map(repr, group)) for group in groups.values() if len(group) > 1]:
-        notes.append(f"Read these spellings as one class each: {joined(merged[:8])}.")
+        notes.append(f"Different spellings were treated as the same class: {joined(merged[:8])}.")
     positions = {text: at for at, group in enumerate(groups.values()) for text in group}
     classes = Classes(tuple(group[0] for group in groups.values()), positions)
     return _with_opposite(classes)
@@ -125,10 +125,14 @@ def _check_overlap(
     if outputs and unmatched >= set(outputs):
         raise DataError(
             f"The labels in {label!r} ({listed(truths)}) and the predictions in {prediction!r} "
-            f"({listed(outputs)}) have no class in common. Spell the classes alike in both."
+            f"({listed(outputs)}) have no class in common. Use the same class names in both "
+            "columns."
         )
     if unknown:
-        notes.append(f"Predicted but never the label, so always an error: {listed(unknown)}.")
+        notes.append(
+            "Some predicted classes never appear as a label, so they always count as errors: "
+            f"{listed(unknown)}."
+        )
 
 
 def _spellings(column: pl.Series) -> list[str]:

@@ -22,7 +22,8 @@ class Clusters:
     def of(cls, column: pl.Series) -> "Clusters":
         if column.dtype.is_nested():
             raise DataError(
-                f"`cluster` names {column.name!r}, which holds lists. Name a plain column."
+                f"The cluster option names {column.name!r}, which holds lists. Name a column with "
+                "one value in each row."
             )
         return cls(column.unique().drop_nulls().sort(), column.null_count())
 
@@ -41,13 +42,18 @@ class Clusters:
         clusters, notes = counted(self.count, "cluster"), []
         if self.missing:
             notes.append(
-                f"Took the {counted(self.missing, 'row')} without a cluster as one cluster."
+                f"The cluster is missing in {counted(self.missing, 'row')}. All such rows count "
+                "as one cluster."
             )
-        notes.append(f"The rows fall into {clusters} by {self.values.name!r}.")
+        notes.append(
+            f"The rows form {clusters} by {self.values.name!r}. Rows in the same cluster are not "
+            "assumed to be independent."
+        )
         if self.count < _FEW_CLUSTERS:
             notes.append(
-                f"Warning: with only {clusters}, intervals are wide and rough, and little can be "
-                "confirmed. To slice on that column instead, leave out `cluster`."
+                f"Warning: with only {clusters}, the intervals are wide and approximate, and "
+                "little can be confirmed. To search that column for subgroups instead, leave out "
+                "the cluster option."
             )
         return notes
 

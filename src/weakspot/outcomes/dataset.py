@@ -180,7 +180,7 @@ def look_up(table: Table, given: Column, role: str) -> pl.Series | None:
     column = plain(to_series(given, own_name if own_name and isinstance(own_name, str) else role))
     if len(column) != table.frame.height:
         raise DataError(
-            f"`{role}` has {counted(len(column), 'value')}, but {table.name} has "
+            f"The {role} option has {counted(len(column), 'value')}, but {table.name} has "
             f"{counted(table.frame.height, 'row')}. Pass one value for each row, or a column name."
         )
     return column

@@ -43,7 +43,7 @@ from weakspot.outcomes.outcomes import (
 )
 from weakspot.outcomes.task import DEFAULT_METRICS, infer_task
 from weakspot.outcomes.unanswered import Unanswered, answered_wrongly
-from weakspot.wording import counted, listed
+from weakspot.wording import counted, listed, plain_number
 
 
 class Side(NamedTuple):
@@ -90,7 +90,7 @@ class OutcomeDefinition:
         lacks = "label, prediction or score" if metric.task else metric.name
         if not (labelled if choice == "wrong" else answered).any() and not dataset.is_part:
             raise DataError(
-                f"Every row has a missing or infinite {lacks}. Check that the roles name the "
+                f"Every row has a missing or infinite {lacks}. Check that the options name the "
                 "right columns."
             )
         if choice is not None:
@@ -130,11 +130,17 @@ class OutcomeDefinition:
     def _on_counting_as_wrong(self) -> Iterator[str]:
         least, most = self.ends
         if self.metric.task is None:
-            yield f"An unanswered row counts with the worst value, {self.metric.from_loss(most):g}."
+            yield (
+                "Each unanswered row is given the worst value, "
+                f"{plain_number(self.metric.from_loss(most))}."
+            )
         elif self.metric.task == "numbers":
-            yield f"An unanswered row counts as predicting {least:g} or {most:g}, the farther."
+            yield (
+                f"Each unanswered row counts as predicting {plain_number(least)} or "
+                f"{plain_number(most)}, whichever is farther from its label."
+            )
         elif self.metric.needs_scores:
-            yield "An unanswered row counts as predicting a wrong class with certainty."
+            yield "Each unanswered row counts as predicting a wrong class with certainty."
 
     def __call__(self, dataset: Dataset) -> list[Losses]:
         return [self.losses(dataset)]
@@ -167,9 +173,9 @@ class OutcomeDefinition:
             return NumberOutcomes(truth, predicted)
         if (truth == UNKNOWN).any() or (predicted == UNKNOWN).any():
             raise DataError(
-                f"The outcomes in {dataset.table.name} have too many distinct values to be read "
-                "alike in all rows. Set `types` to number for numbers, and to category for "
-                "classes."
+                f"The labels or outputs in {dataset.table.name} have too many distinct values to "
+                "be read consistently in all rows. Use the types option to set those columns to "
+                "number, or to category if they are classes."
             )
         chances = frame.drop(TRUTH, PREDICTED).to_numpy(writable=True) if frame.width > 2 else None
         if chances is not None and len(dataset.scores) > 1:
@@ -197,8 +203,13 @@ class OutcomeDefinition:
         assert self.metric.of_answer is not None
         values = answer_losses(self.metric.of_answer, references, answers)
         if np.isnan(values).all():
-            raise DataError(f"No row has a reference in {references.name!r}. Check `label`.")
-        left_out = {"without a reference": int((np.isnan(values) & ~dataset.weightless).sum())}
+            raise DataError(
+                f"No row has a reference answer in {references.name!r}. Check that the label "
+                "option names the right column."
+            )
+        left_out = {
+            "without a reference answer": int((np.isnan(values) & ~dataset.weightless).sum())
+        }
         silent = answers.is_null().to_numpy() & ~np.isnan(values)
         if dataset.roles.unanswered == "skip":
             values = np.where(silent, np.nan, values)
@@ -250,26 +261,33 @@ def fit_outcome(
         check_costs(dataset, name)
     elif name == "cost":
         raise OptionError(
-            "The metric cost needs `costs`: those of a false positive and a false negative, as in "
-            "--costs false_negative=5."
+            "The metric cost needs the costs option, which gives the cost of a false positive and "
+            "of a false negative, as in --costs false_negative=5."
         )
     if (metric := known_metric(name)) and metric.task == "answers":
         if label is None or prediction is None:
             raise OptionError(
-                f"The metric {name} compares answers. Name the reference with `label` and the "
-                "model's answer with `prediction` or `model`."
+                f"The metric {name} compares text answers. Name the reference answers with the "
+                "label option, and the model's answers with the prediction option or the model "
+                "option."
             )
         return OutcomeDefinition(metric, (), tuple(notes))
     if (given := dataset.loss if dataset.loss is not None else dataset.quality) is not None:
         return _of_given_numbers(given, dataset, name, must_be_a_mean)
     if metric and metric.needs == "ranking" and not must_be_a_mean and not scores:
-        raise OptionError(f"The metric {name} ranks rows by a score. Name one with `score`.")
+        raise OptionError(
+            f"The metric {name} ranks rows by a score. Name the score column with the score option."
+        )
     if label is None or (prediction is None and not scores):
         raise OptionError(
             dataset.recognised.doubt
-            or "Name the truth with `label` and the model's output with `prediction`, `score` or "
-            "`model`; or name a number for each row with `loss` or `quality`. "
-            f"The columns are {listed(dataset.table.frame.columns, 30)}."
+            or (
+                "It is not clear which columns hold the true outcome and the model's output. Name "
+                "the first with the label option, and the second with the prediction option, the "
+                "score option or the model option. If each row is already scored, use the loss "
+                "option or the quality option instead. The columns are "
+                f"{listed(dataset.table.frame.columns, 30)}."
+            )
         )
     check_threshold(dataset.roles, bool(scores))
     if name is not None:
@@ -281,7 +299,10 @@ def fit_outcome(
         metric = metric.for_scores
     if metric.task == "numbers":
         if prediction is None:
-            raise OptionError(f"The metric {metric.name} needs `prediction` in place of `score`.")
+            raise OptionError(
+                f"The metric {metric.name} needs predictions, not scores. Use the prediction "
+                "option instead of the score option."
+            )
         numbers = {TRUTH: number_in("label"), PREDICTED: number_in("prediction")}
         ends = _finite_ends(as_numbers(label, "label"))
         if metric.is_for_counts:
@@ -290,7 +311,8 @@ def fit_outcome(
     classes, positive, columns = fit_classes(dataset, metric, notes)
     if metric.needs == "probabilities" and len(columns[-1]) == 2:
         raise OptionError(
-            f"The metric {metric.name} needs probabilities. Pass them, from 0 to 1, as `score`."
+            f"The metric {metric.name} needs probabilities from 0 to 1. Pass them with the score "
+            "option."
         )
     metric = metric.fitted(len(classes.names), costs)
     is_only_ranked = metric.needs == "ranking" and dataset.roles.threshold is None
@@ -315,8 +337,9 @@ def _of_given_numbers(
     tries = known if (known := known_metric(name)) and known.form == "pass" and is_rate else None
     if name not in (None, role, rate_name if is_rate else None) and not tries:
         raise OptionError(
-            f"`metric` is {name!r}, but `{role}` already gives each row's number. "
-            f"Leave out `metric`, or pass `label` and `prediction` instead of `{role}`."
+            f"The metric option is {name!r}, but the {role} option already says how well the "
+            "model did on each row. Leave out the metric, or use the label option and the "
+            f"prediction option instead of the {role} option."
         )
     is_share = bool(((finite >= 0) & (finite <= 1)).all())
     perfect = None if role == "loss" else float(is_share)

@@ -21,8 +21,9 @@ def check_costs(dataset: Dataset, name: object) -> None:
     is_given = dataset.loss is not None or dataset.quality is not None
     if is_given or not is_of_classes or (label is not None and has_fractions(label)):
         raise OptionError(
-            "`costs` prices false positives and false negatives, so it needs a `label` of classes "
-            "with a `prediction` or `score`. For other costs, pass each row's own as `loss`."
+            "The costs option applies to false positives and false negatives, so it needs class "
+            "labels with a prediction or a score. For other costs, put each row's cost in a "
+            "column and pass it with the loss option."
         )
 
 
@@ -35,7 +36,8 @@ def check_counts(metric: Metric, label: pl.Series, prediction: pl.Series) -> Non
     if (as_numbers(prediction, "prediction") <= 0).any():
         raise DataError(
             f"The metric {metric.name} needs predictions above 0, but {prediction.name!r} has "
-            "some of 0 or less. Raise them to a small number, or choose another metric."
+            "values of 0 or less. Replace them with a small positive number, or choose another "
+            "metric."
         )
 
 
@@ -43,9 +45,14 @@ def check_threshold(roles: Roles, has_scores: bool) -> None:
     if roles.threshold is None:
         return
     if not isinstance(roles.threshold, Real) or not math.isfinite(roles.threshold):
-        raise OptionError(f"`threshold` is {roles.threshold!r}. Pass a number, such as 0.5.")
+        raise OptionError(
+            f"The threshold option is {roles.threshold!r}. Pass a number, such as 0.5."
+        )
     if not has_scores:
-        raise OptionError("`threshold` cuts a score, but there is none. Name it with `score`.")
+        raise OptionError(
+            "The threshold option applies to a score, but there is no score column. Name one with "
+            "the score option."
+        )
     refuse_together(roles, "threshold", ("prediction",))
 
 
@@ -55,6 +62,6 @@ def check_probabilities(scores: Sequence[pl.Series]) -> None:
     if (matrix < 0).any() or (np.abs(matrix.sum(axis=0) - 1) > 0.05).any():
         raise DataError(
             f"The scores in {listed(score.name for score in scores)} are not probabilities that "
-            "add up to 1 in each row. Convert them (for logits, by softmax), or pass `prediction` "
-            "instead."
+            "add up to 1 in each row. Convert them (for logits, with softmax), or pass the "
+            "predicted classes with the prediction option instead."
         )

@@ -12,7 +12,7 @@ from weakspot.arrays import Floats, Integers, Positions
 from weakspot.outcomes.losses import Losses
 from weakspot.outcomes.outcomes import ClassOutcomes, NumberOutcomes
 from weakspot.records.findings import Diagnosis, Driver
-from weakspot.wording import counted, shortened
+from weakspot.wording import counted, plain_number, shortened
 
 _DOMINANT = 0.6
 _STEP = 2.0**-30
@@ -94,7 +94,7 @@ class ErrorAnalysis:
     def _interpret_answered(self, counts: ErrorCounts, inside: float, gap: float) -> Diagnosis:
         metric, outcomes = self.losses.metric, self.losses.outcomes
         if outcomes is None:
-            return Diagnosis(summary="Only a loss was given, so its cause cannot be told apart.")
+            return Diagnosis(summary="Only a loss was given, so the kind of error is not known.")
         driver: Driver | None
         if isinstance(outcomes, NumberOutcomes):
             driver, errors = _direction(counts)
@@ -110,9 +110,16 @@ class ErrorAnalysis:
         kind: Literal["hard", "overconfident"]
         kind = "overconfident" if unforeseen >= _UNFORESEEN_SHARE * gap else "hard"
         value = metric.from_loss(expected)
-        shown = f"{value:.1%}" if metric.is_rate else f"{value:.3g}"
-        opening = "Confidently wrong:" if kind == "overconfident" else "Hard cases, and it knows:"
-        summary = f"{opening} the model expects {shown} here. {errors}"
+        shown = f"{value:.1%}" if metric.is_rate else plain_number(value, 3)
+        opening = (
+            "The model is confidently wrong:"
+            if kind == "overconfident"
+            else "These are hard cases, and the model's probabilities reflect that:"
+        )
+        summary = (
+            f"{opening} by its own estimate, its {metric.label or metric.name.replace('_', ' ')} "
+            f"here would be {shown}. {errors}"
+        )
         return Diagnosis(summary=summary, kind=kind, expected=value, driver=driver)
 
     @cached_property
@@ -137,24 +144,42 @@ def _total(values: Floats) -> float:
 
 def _direction(counts: ErrorCounts) -> tuple[Driver, str]:
     if not counts.loss:
-        return "mixed", "No prediction here is off."
+        return "mixed", "Every prediction here is exact."
     over, bias = counts.loss_if_over / counts.loss, counts.signed_error / counts.mass
-    average = f"on average it is {abs(bias):.3g} too {'high' if bias > 0 else 'low'}"
+    average = (
+        f"On average, the prediction is {plain_number(abs(bias), 3)} too "
+        f"{'high' if bias > 0 else 'low'}"
+    )
     if over >= _DOMINANT:
-        return "over_prediction", f"Over-prediction makes {over:.0%} of the loss; {average}."
+        return (
+            "over_prediction",
+            f"{average}. Predictions that are too high cause {over:.0%} of the loss.",
+        )
     if 1 - over >= _DOMINANT:
-        return "under_prediction", f"Under-prediction makes {1 - over:.0%} of the loss; {average}."
-    return "mixed", f"It errs both ways: over-prediction makes {over:.0%} of the loss."
+        return (
+            "under_prediction",
+            f"{average}. Predictions that are too low cause {1 - over:.0%} of the loss.",
+        )
+    return (
+        "mixed",
+        f"Errors go both ways: predictions that are too high cause {over:.0%} of the loss.",
+    )
 
 
 def _confusions(
     outcomes: ClassOutcomes, confusions: dict[tuple[int, int], float]
 ) -> tuple[Driver | None, str]:
     if not (wrong := sum(confusions.values())):
-        return None, "No prediction here is wrong; the probabilities are."
+        return None, (
+            "The predicted classes here are all correct, so the loss comes only from the "
+            "probabilities."
+        )
     names = outcomes.classes.names
     if are_option_letters(names):
-        return None, "The classes are option letters, so confusions between them say nothing."
+        return None, (
+            "The classes are multiple-choice letters, so it does not matter which ones are "
+            "confused."
+        )
     positive = outcomes.positive
     positive = outcomes.classes.conventional_positive if positive is None else positive
     if len(names) == 2 and positive is not None:
@@ -167,7 +192,7 @@ def _confusions(
     commonest = max(sorted(confusions), key=confusions.__getitem__)
     truth, predicted = (shortened(names[at], 30) for at in commonest)
     share = confusions[commonest] / wrong
-    text = f"{_portion(share)} errors take {truth!r} for {predicted!r}."
+    text = f"{_portion(share)} errors predict {predicted!r} when the label is {truth!r}."
     return "confusion" if share >= _DOMINANT or len(names) > 2 else "mixed", text
 
 
@@ -178,4 +203,4 @@ def are_option_letters(names: Sequence[str]) -> bool:
 
 
 def _portion(share: float) -> str:
-    return "All its" if share == 1 else f"{min(share, 0.99):.0%} of its"
+    return "All of the" if share == 1 else f"{min(share, 0.99):.0%} of the"

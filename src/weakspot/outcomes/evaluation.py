@@ -232,8 +232,9 @@ def evaluator_for(
 def check_direction(evaluator: MetricEvaluator, higher_is_better: bool | None) -> None:
     if higher_is_better not in (None, evaluator.measure.higher_is_better):
         raise OptionError(
-            f"`higher_is_better` is {higher_is_better!r}, which {evaluator.name} contradicts. "
-            "Leave it out: it is for a metric that is a function."
+            f"The higher_is_better option is {higher_is_better!r}, but the opposite is true of "
+            f"{evaluator.name}. Leave the option out: it is only needed when the metric is your "
+            "own function."
         )
 
 
@@ -242,15 +243,16 @@ def _on_repeats(evaluator: MetricEvaluator, method: PassInterval) -> list[str]:
     repeats = np.ones(size.n, np.intp) if units is None else np.bincount(units)
     if repeats.max(initial=0) < method.tries:
         raise DataError(
-            f"The metric {evaluator.name} needs {method.tries} tries of an item, but none has "
-            f"more than {repeats.max(initial=0)}. Name the column of the items as `cluster`, with "
-            "a row for each try, or ask for fewer tries."
+            f"The metric {evaluator.name} needs {method.tries} tries of an item, but no item has "
+            f"more than {repeats.max(initial=0)}. Give each try its own row and name the column "
+            "that identifies the items with the cluster option, or ask for fewer tries."
         )
     if not (short := int((repeats < method.tries).sum())):
         return []
     return [
-        f"Warning: {evaluator.name} leaves out {short:,} of the {len(repeats):,} clusters, which "
-        f"have fewer than {method.tries} tries. If those are harder or easier, it is biased."
+        f"Warning: {evaluator.name} leaves out {short:,} of the {len(repeats):,} clusters, "
+        f"because they have fewer than {method.tries} tries. If those are harder or easier than "
+        "the rest, the result is biased."
     ]
 
 
@@ -295,21 +297,28 @@ def _of_function(
         output = np.column_stack([as_numbers(score, "score") for score in dataset.scores])
         known = np.isfinite(output).all(axis=1)
         output = output[:, 0] if len(dataset.scores) == 1 else output
-        notes.append(f"Gave {name} the scores; with `threshold` it gets predicted classes.")
+        notes.append(
+            f"The function {name} was given the scores. To give it predicted classes, set the "
+            "threshold option."
+        )
     labelled = label.is_not_null().to_numpy()
     if (silent := int((labelled & ~known).sum())) and dataset.roles.unanswered != "skip":
         if dataset.roles.unanswered == "wrong":
             raise OptionError(
-                f"`unanswered` is wrong, but it is not known what {name} takes for a wrong output. "
-                "Fill in the missing outputs, or choose one of weakspot's own metrics."
+                "The unanswered option is set to wrong, but weakspot cannot tell what a wrong "
+                f"output is for your function {name}. Fill in the missing outputs, or choose a "
+                "built-in metric."
             )
         notes.append(
-            f"Warning: the model left {counted(silent, 'row')} unanswered, which may flatter its "
-            f"{name}. Fill in the missing outputs, or set `unanswered` to skip."
+            f"Warning: the model left {counted(silent, 'row')} unanswered, which may make its "
+            f"{name} look better than it is. Fill in the missing outputs, or set the unanswered "
+            "option to skip."
         )
     known = known & labelled
     if not known.any():
-        raise DataError("Every row lacks a label or an output. Check the columns of the roles.")
+        raise DataError(
+            "Every row lacks a label or an output. Check that the options name the right columns."
+        )
     if not known.all():
         notes.append(f"Left out {counted(int((~known).sum()), 'row')} with no label or output.")
     truth = label.fill_null(strategy="forward").fill_null(strategy="backward").to_numpy()
@@ -318,7 +327,10 @@ def _of_function(
     if higher_is_better is None:
         higher_is_better = interval.rewards_the_truth(known)
         better = "higher" if higher_is_better else "lower"
-        notes.append(f"Took a {better} {name} to be better; `higher_is_better` sets it.")
+        notes.append(
+            f"A {better} {name} was assumed to be better. Use the higher_is_better option to "
+            "change that."
+        )
     metric = Metric(name, None, form="function", perfect=0.0 if higher_is_better else None)
     return MetricEvaluator(
         metric=metric, counted=known, notes=tuple(notes), interval=interval, sampling=sampling

@@ -33,7 +33,7 @@ from weakspot.records.base import Estimate, Guarantee
 from weakspot.records.fairness import Attribute, ComparedGroup, Disparity, Fairness, Standing
 from weakspot.wording import WARNING, counted, listed
 
-_ON_UNANSWERED = "It depends on how unanswered rows count."
+_ON_UNANSWERED = "The result depends on whether unanswered rows are skipped or counted as wrong."
 _RATES = ("selection_rate", "recall", "false_positive_rate", "precision")
 _WEAKEST_FIRST: tuple[Guarantee, ...] = ("none", "clustered", "approximate", "exact")
 
@@ -47,7 +47,10 @@ def protected_fairness(
     """
     if not (columns := names(options.protected, "protected")):
         if options.reference_group:
-            raise OptionError("`reference_group` needs attributes. Name them with `protected`.")
+            raise OptionError(
+                "The reference_group option needs protected attributes. Name their columns with "
+                "the protected option."
+            )
         return lambda: None
     dataset = source.dataset
     table = with_ranges(dataset.table, columns, "protected", None, [] if source.large else notes)
@@ -95,15 +98,20 @@ def fairness_evaluators(
     if isinstance(outcomes, NumberOutcomes):
         found = [evaluator_for(dataset, "bias")]
     elif outcomes is None:
-        notes.append("The usual measures of fairness need a `label` and the model's output.")
+        notes.append("The usual fairness metrics need a label and the model's output.")
     elif len(outcomes.classes.names) > 2 and dataset.roles.positive is None:
-        notes.append("With more than two classes, most measures of fairness need a `positive` one.")
+        notes.append(
+            "With more than two classes, most fairness metrics need a positive class. Choose one "
+            "with the positive option."
+        )
     else:
         found = [evaluator_for(dataset, name) for name in _RATES]
     if found and has_expectations(found[0].outcomes):
         found.append(observed_over_expected(found[0]))
     elif found and isinstance(outcomes, ClassOutcomes):
-        notes.append("Observed over expected needs a `score`, so it is left out.")
+        notes.append(
+            "The ratio of observed to expected outcomes is left out, because it needs a score."
+        )
     return [one for one in found if one.name != own.name]
 
 
@@ -181,8 +189,8 @@ def unanswered_warnings(fairness: Fairness) -> list[str]:
         g.name for g in groups if any(d.reason == _ON_UNANSWERED for d in g.by_metric.values())
     ]
     warning = (
-        f"{WARNING}whether a difference is shown for {listed(named, 3)} depends on how unanswered "
-        "rows count, so it is reported as unclear."
+        f"{WARNING}the comparison for {listed(named, 3)} is reported as unclear, because it "
+        "depends on whether unanswered rows are skipped or counted as wrong."
     )
     return [warning] if named else []
 
@@ -244,4 +252,7 @@ def _verdict(
     whose = "It" if smaller is own else "The reference group"
     unit = "row" if evaluator.clusters is None else "cluster"
     size = counted(fewest, "effective row" if fewest < smaller.units else unit)
-    return "too_small", f"{whose} has {size} to go by, and {FEWEST_UNITS} are needed."
+    return (
+        "too_small",
+        f"{whose} has only {size} for this metric, and at least {FEWEST_UNITS} are needed.",
+    )

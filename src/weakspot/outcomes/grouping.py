@@ -34,8 +34,9 @@ def partition(
         distinct, codes = np.unique(combined, return_inverse=True)
         if len(distinct) > most:
             raise DataError(
-                f"{listed(columns)} would make over {counted(most, 'group')}, which is the "
-                "limit. Group by fewer or coarser columns, or give ranges as `rules`."
+                f"Grouping by {listed(columns)} would make more than {counted(most, 'group')}, "
+                "which is the limit. Group by fewer columns or by columns with fewer values, or "
+                "define ranges with the rules option."
             )
     order = np.argsort(codes, kind="stable")
     for part in np.split(rows[order], np.flatnonzero(np.diff(codes[order])) + 1):

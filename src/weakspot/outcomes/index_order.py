@@ -12,9 +12,9 @@ def index_warnings(data: Any, given: Mapping[str, Any]) -> list[str]:
     if not is_pandas(data):
         return []
     return [
-        f"{WARNING}`{option}` has the table's index in another order, and was matched to the rows "
-        "by position. To match by index, pass it with `.reindex(table.index)`; to confirm the "
-        "position, pass it with `.to_numpy()`."
+        f"{WARNING}the values passed as the {option} option have the same index as the table but "
+        "in a different order, and were matched to the rows by position. To match them by index, "
+        'add ".reindex(table.index)". If matching by position is right, add ".to_numpy()".'
         for option, value in given.items()
         if any(_is_reordered(part, data.index) for part in _parts(value))
     ]

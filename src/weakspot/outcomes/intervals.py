@@ -20,7 +20,7 @@ from weakspot.records.base import Estimate
 from weakspot.stats.mean import design_of, mean_interval, unseen_range
 from weakspot.stats.scale import ZERO_OR_ONE, LossScale
 from weakspot.stats.set_bounds import resampled_reach
-from weakspot.wording import shortened
+from weakspot.wording import plain_number, shortened
 
 ValueAndBounds: TypeAlias = tuple[float, Callable[[float, bool], float]]
 """A value, and its bound given a level and whether the upper one is wanted."""
@@ -194,8 +194,9 @@ class BootstrapInterval:
     ) -> "BootstrapInterval":
         if sampling is not None and not _takes_weights(function):
             raise OptionError(
-                f"With `weight`, the metric {name} must take the weights as `sample_weight`, as "
-                "scikit-learn's do. Add that argument, or choose one of weakspot's own metrics."
+                f"With the weight option, your metric {name} must accept the weights in an "
+                "argument named sample_weight, as scikit-learn's metrics do. Add that argument, "
+                "or choose a built-in metric."
             )
         columns = [truth, *output.reshape(len(output), -1).T]
         codes = np.column_stack([np.unique(one, return_inverse=True)[1] for one in columns])
@@ -215,8 +216,8 @@ class BootstrapInterval:
         except Undefined as error:
             if error.__cause__ is not None:
                 raise OptionError(
-                    f"{error} `metric` must take an array of labels and one of outputs, and "
-                    "return one number."
+                    f"{error} A metric function must take an array of labels and an array of "
+                    "outputs, and return one number."
                 ) from error.__cause__
         return reader
 
@@ -243,7 +244,10 @@ class BootstrapInterval:
         draws = draws[~np.isnan(draws)]
         spread = float(draws.std(ddof=1)) if len(draws) >= RESAMPLES / 2 else 0.0
         if max(spread, *jumps) <= 1e-12 * abs(value):
-            raise Undefined(f"{self.name} gives {value:.6g}, but these rows show no interval.")
+            raise Undefined(
+                f"{self.name} gives {plain_number(value)}, but no interval can be estimated from "
+                "these rows."
+            )
         freedom = max(min(count, len(draws)) - 1, 1)
         spread *= math.sqrt(count / max(count - 1, 1))
 

@@ -168,9 +168,9 @@ def _needs_of(roles: Roles) -> dict[str, object]:
     named = (roles.label, roles.prediction, roles.score, roles.loss, roles.quality)
     are_named = all(map(is_by_name, (*named, roles.cluster, roles.weight)))
     return {
-        "`model`": roles.model is not None,
-        "`join` without `id`": roles.join is not None and roles.id is None,
-        "`text`": roles.text,
+        "the model option": roles.model is not None,
+        "the join option without the id option": roles.join is not None and roles.id is None,
+        "the text option": roles.text,
         "arrays in place of column names": not are_named,
     }
 
@@ -183,16 +183,17 @@ def _placed(
     is_large = first.table.count(most + 1) > most
     if is_large and needs:
         raise OptionError(
-            f"The table has over {most:,} rows, so it stays in its engine, which does not support "
-            f"{joined(needs, 'or')}. Do without, or set `engine` to memory for a table that fits "
-            "there, such as a random sample of this one."
+            f"The table has over {most:,} rows, so it is not loaded into memory. Such tables do "
+            f"not support {joined(needs, 'or')}. Leave that out, or set the engine option to "
+            "memory and pass a table that fits there, such as a random sample of this one."
         )
     if roles.join is None or not (is_large or (kind and remote_kind(roles.join) == kind)):
         return first if is_large else None, data, roles
     if kind and remote_kind(roles.join) != kind:
         raise OptionError(
-            f"The table has over {most:,} rows, so it is joined in its engine, and the table in "
-            "`join` is not there. Load it there, and pass it in the same form as the data."
+            f"The table has over {most:,} rows, so the join has to run in the database or engine "
+            "that holds it, but the table in the join option is somewhere else. Load that table "
+            "there too, and pass it in the same form as the data."
         )
     other = roles.join if kind else in_memory(roles.join, roles.reading)
     second = stack.enter_context(opened(other, roles.reading))

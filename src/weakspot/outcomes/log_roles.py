@@ -45,9 +45,10 @@ def with_shared_log_roles(
     for log in logs:
         if len(log.models) > 1 and "model" not in by:
             raise DataError(
-                f"{log.name} holds logs of {len(log.models)} models ({listed(log.models, 4)}), and "
-                "one figure for all would describe none of them. Name one model's file or folder, "
-                "or compare them with `rank`, or with `groups` by 'model'."
+                f"{log.name} holds logs of {len(log.models)} models ({listed(log.models, 4)}), "
+                "and a single figure would describe none of them. Name one model's file or "
+                'folder, or compare the models with "weakspot rank" or "weakspot groups --by '
+                'model".'
             )
     runs, implied, notes = [run for log in logs for run in log.runs], dict[str, Any](), list[str]()
     outcomes = (roles.label, roles.prediction, roles.score, roles.model, roles.loss, roles.quality)
@@ -74,8 +75,8 @@ def with_shared_log_roles(
     wanted = {*names(roles.features, "features"), *names(roles.text, "text"), implied.get("text")}
     hidden = {name for log in logs for name in _hidden(log)} - wanted
     logs = [_with_columns(log, hidden) for log in logs]
-    if taken := [f"{name!r} as `{role}`" for role, name in implied.items()]:
-        notes.insert(0, f"Going by the log, took {joined(taken)}.")
+    if taken := [f"{name!r} as the {role}" for role, name in implied.items()]:
+        notes.insert(0, f"Based on the log, weakspot used {joined(taken)}.")
     ready = [
         replace(log, notes=tuple(dict.fromkeys([*log.notes, *notes])), has_roles=True)
         for log in logs
@@ -97,7 +98,7 @@ def _main_score(
     scored = [run for run in runs if run.scores]
     if not scored:
         raise DataError(
-            f"{name} has no score that is a number for each answer. Pass `metric` as "
+            f"{name} has no numeric score for each answer. Set the metric option to "
             f"{joined(_ANSWER_METRICS, 'or')} to score the answers against their targets."
         )
     leading = [next(iter(run.scores.items())) for run in scored]
@@ -110,17 +111,21 @@ def _main_score(
     else:
         kinds = dict.fromkeys(f"{run.task} has {listed(run.scores, 3)}" for run in scored)
         raise DataError(
-            f"The logs in {name} share no score, and different metrics cannot be pooled: "
-            f"{'; '.join(list(kinds)[:4])}. Name one score as `quality` or `loss` to use the tasks "
-            "that have it, or name one task's log."
+            f"The logs in {name} share no score, and different metrics cannot be combined: "
+            f"{'; '.join(list(kinds)[:4])}. Name one score with the quality option or the loss "
+            "option to use only the tasks that have it, or pass one task's log."
         )
     if not counts_attempts and (lost := [own for own, one in leading if one.reduces == column]):
         notes.append(
-            f"Warning: the logs do not combine their epochs alike, so each answer counts by "
-            f"itself. That differs from Inspect's figure for {listed(dict.fromkeys(lost))}."
+            "Warning: the logs combine their epochs (repeated tries) in different ways, so each "
+            "answer is counted separately here. The result differs from Inspect's figure for "
+            f"{listed(dict.fromkeys(lost))}."
         )
     if len(every := dict.fromkeys(one for run in scored for one in run.scores)) > 1:
-        notes.append(f"The log's scores are {listed(every)}; `quality` or `loss` chooses one.")
+        notes.append(
+            f"The log's scores are {listed(every)}. Choose one with the quality option or the "
+            "loss option."
+        )
     return {"quality" if score.higher_is_better else "loss": column}
 
 
@@ -134,17 +139,21 @@ def _meanings(runs: Sequence[Run], column: str) -> list[tuple[str, Score]]:
 def _on_score(column: str, role: str, meanings: Sequence[tuple[str, Score]]) -> Iterator[str]:
     kinds = dict.fromkeys(name for name, _ in meanings)
     if len(kinds) > 1 and all(one.is_accuracy and not one.is_reduced for _, one in meanings):
-        yield f"The column 'score' joins {listed(kinds)}, which Inspect all reports as accuracy."
+        yield (
+            f"The column 'score' combines {listed(kinds)}, all of which Inspect reports as "
+            "accuracy."
+        )
     elif len(kinds) > 1:
         yield (
             f"Warning: the column 'score' mixes different metrics ({listed(kinds)}), so a figure "
-            "for several tasks means nothing. Name one of them instead."
+            "that covers several tasks is meaningless. Name one of those metrics instead."
         )
     if any(one.higher_is_better != (role == "quality") for _, one in meanings):
         way, other = ("lower", "loss") if role == "quality" else ("higher", "quality")
         yield (
-            f"Warning: by the log, {way} is better in {column!r}, but it was named as `{role}`, so "
-            f"the best rows count as the worst. Name it as `{other}`."
+            f"Warning: the log says that {way} is better in {column!r}, but it was passed with "
+            f"the {role} option, so the best rows count as the worst. Pass it with the {other} "
+            "option."
         )
     yield from (note for _, one in meanings for note in one.notes)
 
@@ -185,11 +194,17 @@ def _with_rows_for(
         return list(logs)
     ready = []
     for log in logs:
-        notes = ["Samples have different numbers of scored answers, so each counts by its mean."]
+        notes = [
+            (
+                "The samples have different numbers of scored answers, so each sample counts once, "
+                "with the mean of its answers."
+            )
+        ]
         if unscored := log.frame[column].null_count():
             notes.append(
-                f"Warning: left out {counted(unscored, 'answer')} without a score, as the tool "
-                "does. To count such answers as wrong, set `unanswered` to wrong."
+                f"Warning: left out {counted(unscored, 'answer')} without a score, as the "
+                "evaluation tool does. To count such answers as wrong, set the unanswered option "
+                "to wrong."
             )
         ready.append(_one_row_a_sample(replace(log, notes=(*log.notes, *notes))))
     return ready
@@ -208,7 +223,9 @@ def _one_row_a_sample(log: EvalLog) -> EvalLog:
 
     others = [of_sample(name) for name in frame.columns if name not in _SAMPLE]
     samples = frame.group_by(_SAMPLE, maintain_order=True).agg(others).select(frame.columns)
-    note = f"The rows are the {counted(samples.height, 'sample')}, and not their answers."
+    note = (
+        f"Each row is one sample, not one answer. The log has {counted(samples.height, 'sample')}."
+    )
     return replace(log, frame=samples, notes=(*log.notes, note))
 
 

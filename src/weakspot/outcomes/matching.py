@@ -110,7 +110,10 @@ def match_models(models: Sequence[ModelResults], *, leaves_out: bool = True) -> 
             f"{by_model(matched.names, lacking)}."
         )
     if matched.has_repeats:
-        notes.append("Some items are repeated. The repeats of an item count as one cluster.")
+        notes.append(
+            "Some items appear more than once. The repeats of an item count as one cluster, not "
+            "as independent rows."
+        )
         notes += _unlike_repeats(matched)
     notes += _unequal_sets(matched, leaves_out)
     other_label = _other_labels(matched, leaves_out, notes)
@@ -132,7 +135,10 @@ def side_by_side(matched: Matched) -> tuple[Table, Roles, str | list[str]]:
     cluster = matched.id if matched.has_repeats and new.cluster is None else new.roles.cluster
     for role in ("label", "prediction", "score", "loss", "quality", "cluster"):
         if not isinstance(getattr(new.roles, role), str | list | tuple | None):
-            raise OptionError(f"`{role}` is an array, but each file has its own. Name a column.")
+            raise OptionError(
+                f"The {role} option is an array, but each file needs its own values. Name a "
+                "column instead."
+            )
     roles = replace(new.roles, id=matched.id, cluster=cluster, join=None, reserved=frozenset(names))
     title = " and ".join(dict.fromkeys(one.table.name for one in (new, old)))
     table = Table(
@@ -169,7 +175,10 @@ def _paired_rows(matched: Matched) -> list[Positions]:
 def _ids_of(model: ModelResults, name: str) -> pl.Series:
     column = model.dataset.table.column(name, "id")
     if column.dtype.is_nested():
-        raise DataError(f"`id` names {name!r}, which holds lists. Name a plain column.")
+        raise DataError(
+            f"The id option names {name!r}, which holds lists. Name a column with one value in "
+            "each row."
+        )
     return column
 
 
@@ -187,14 +196,15 @@ def _check_overlap(matched: Matched, keys: Sequence[pl.Series], leaves_out: bool
         if not (matched.has[0] & matched.has[model]).any():
             raise DataError(
                 f"{names[0]!r} and {names[model]!r} share no value of {matched.id!r}: one has "
-                f"{listed(keys[0].head(3))}, the other {listed(keys[model].head(3))}. Pass results "
-                "on the same items, and name the column that identifies them with `id`."
+                f"{listed(keys[0].head(3))}, the other {listed(keys[model].head(3))}. Pass "
+                "results on the same items, and name the column that identifies the items with "
+                "the id option."
             )
     if leaves_out and not matched.shared.any():
         raise DataError(
-            f"No item is in every model's results. Of {counted(len(matched.ids), 'item')}, those "
-            f"lacking are {by_model(names, (~matched.has).sum(axis=1).tolist())}. Leave out the "
-            "models that were run on other items."
+            f"No item is in every model's results. Out of {counted(len(matched.ids), 'item')}, "
+            f"the number missing is {by_model(names, (~matched.has).sum(axis=1).tolist())}. Leave "
+            "out the models that were run on other items."
         )
 
 
@@ -202,11 +212,13 @@ def _unequal_sets(matched: Matched, leaves_out: bool) -> Iterator[str]:
     if matched.shared.all():
         return
     lacking = by_model(matched.names, (~matched.has).sum(axis=1).tolist())
-    used = f" Only the {matched.shared.sum():,} that all have are compared." * leaves_out
+    used = (
+        f" The comparison uses only the {matched.shared.sum():,} that every model has." * leaves_out
+    )
     yield (
-        f"{WARNING}the models were not run on the same items. Of "
-        f"{counted(len(matched.ids), 'item')}, those lacking are {lacking}.{used} A model that "
-        "dropped the items that it failed on would be flattered."
+        f"{WARNING}the models were not run on the same items. Out of "
+        f"{counted(len(matched.ids), 'item')}, the number missing is {lacking}.{used} If a "
+        "model's missing items are ones that it failed on, it looks better than it is."
     )
 
 
@@ -243,9 +255,9 @@ def _unlike_repeats(matched: Matched) -> list[str]:
         seen = pairs.filter(items >= 0).drop_nulls().unique(maintain_order=True)["item"]
         if len(mixed := seen.filter(seen.is_duplicated()).unique(maintain_order=True)):
             return [
-                f"{WARNING}rows with the same {matched.id!r} are taken for repeats of one item, "
-                f"but differ in {name!r}, as those of {listed([matched.ids[mixed[0]]])} do. If "
-                "they are different items, make an id that tells them apart."
+                f"{WARNING}rows with the same {matched.id!r} are treated as repeats of one item, "
+                f"but they differ in {name!r}, for example for {listed([matched.ids[mixed[0]]])}. "
+                "If they are different items, give them different ids."
             ]
     return []
 
@@ -256,14 +268,22 @@ def _other_labels(matched: Matched, leaves_out: bool, notes: list[str]) -> Mask:
     if labels[0] is None:
         return np.zeros(len(matched.ids), np.bool_)
     differs, example = _differing(matched, labels)
-    fact = f"the key in {labels[0].name!r} differs on {counted(int(differs.sum()), 'item')}"
+    fact = (
+        f"the correct answer in {labels[0].name!r} differs between the models' results on "
+        f"{counted(int(differs.sum()), 'item')}"
+    )
     if leaves_out and 2 * np.count_nonzero(differs & matched.shared) > matched.shared.sum():
         raise DataError(
-            f"Among the models' results, {fact}: {example}. Check that {matched.id!r} means the "
-            "same item in all. If the options were shuffled, pass each model's score as `quality`."
+            f"The results do not match, because {fact}: {example}. Check that {matched.id!r} "
+            "identifies the same item in all of them. If the answer choices were shuffled, pass "
+            "each model's score with the quality option."
         )
     if example:
-        fate = "Those are left out." if leaves_out else "Each model is scored on its own key."
+        fate = (
+            "Those items are left out."
+            if leaves_out
+            else "Each model is scored against the answers in its own results."
+        )
         notes.append(f"{WARNING}{fact}: {example}. {fate}")
     return differs
 

@@ -219,7 +219,7 @@ METRICS = {
             needs="probabilities",
             range=(-1, 1),
             against_a_constant="error_rate",
-            diagnosis="The model is wrong here more often than it expects.",
+            diagnosis="The model is wrong here more often than its own probabilities predict.",
         ),
         _of_probabilities("log_loss", loss=loss_expressions.log_loss, expected=_expected_log_loss),
         _of_probabilities(
@@ -316,8 +316,10 @@ METRICS = {
         ),
         Metric("loss", None, label="mean loss"),
         Metric("quality", None, label="mean quality", perfect=0.0),
-        _calibration("calibration_gap", label="gap in outcomes to like predictions elsewhere"),
-        _calibration("calibration_slope_gap", label="gap in calibration slope to the other rows"),
+        _calibration(
+            "calibration_gap", label="gap in outcomes from other rows with similar predictions"
+        ),
+        _calibration("calibration_slope_gap", label="gap in calibration slope from the other rows"),
     )
 }
 SEARCHABLE = tuple(name for name, one in METRICS.items() if one.form == "mean" and one.loss)
@@ -334,13 +336,14 @@ def known_metric(choice: object) -> Metric | None:
 def find_metric(name: object, *, must_be_a_mean: bool) -> Metric:
     metric = known_metric(name)
     if name == "pass@K" and not must_be_a_mean:
-        raise OptionError("In the metric pass@K, put the number of tries for K, as in pass@5.")
+        raise OptionError("In the metric pass@K, replace K with the number of tries, as in pass@5.")
     if metric and metric.task and (metric.form == "mean" or not must_be_a_mean):
         return metric
     if must_be_a_mean and (not isinstance(name, str) or (metric and metric.task)):
         raise OptionError(
-            f"The metric {name!r} is not a mean over rows, so subgroups cannot be searched with "
-            f"it. Use {joined(SEARCHABLE, 'or')}, or pass your own numbers as `loss`."
+            f"The metric {name!r} is not an average over rows, so it cannot be used to search for "
+            f"subgroups. Use {joined(SEARCHABLE, 'or')}, or pass your own number for each row "
+            "with the loss option."
         )
     known = SEARCHABLE if must_be_a_mean else [n for n, one in METRICS.items() if one.task]
     raise OptionError(f"There is no metric {name!r}. {suggestion(str(name), known, 'metrics')}")

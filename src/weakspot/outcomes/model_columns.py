@@ -16,15 +16,18 @@ def check_outcomes(models: Sequence[ModelResults]) -> None:
         dataset = model.dataset
         for role in ("loss", "quality"):
             if (column := getattr(dataset, role)) is not None:
-                return f"{column.name!r} as `{role}`" if are_named_alike else f"a `{role}`"
+                return f"{column.name!r} as the {role}" if are_named_alike else f"a {role} column"
         if dataset.label is None or (dataset.prediction is None and not dataset.scores):
             raise OptionError(
                 f"In the results of {model.name!r}: "
                 + (
                     dataset.recognised.doubt
-                    or "name a number for each item with `quality` or `loss`, or the key with "
-                    "`label` and the model's output with `prediction` or `score`. The columns are "
-                    f"{listed(dataset.table.frame.columns, 30)}."
+                    or (
+                        "it is not clear how to score the items. Name a column of scores with the "
+                        "quality option or the loss option. Or name the correct answers with the "
+                        "label option, and the model's output with the prediction option or the "
+                        f"score option. The columns are {listed(dataset.table.frame.columns, 30)}."
+                    )
                 )
             )
         return "a label and an output"
@@ -35,8 +38,8 @@ def check_outcomes(models: Sequence[ModelResults]) -> None:
         if outcome(other) != outcome(models[0]):
             raise DataError(
                 f"{models[0].name!r} is scored by {outcome(models[0])}, but {other.name!r} by "
-                f"{outcome(other)}, and different metrics cannot be compared. Name one that all "
-                "have with `quality` or `loss`."
+                f"{outcome(other)}, and different metrics cannot be compared. Name a column that "
+                "every model has, with the quality option or the loss option."
             )
 
 
@@ -47,7 +50,7 @@ def _check_one_metric(models: Sequence[ModelResults]) -> None:
         if len(found) > 1:
             raise DataError(
                 f"The results mix different metrics: {name!r} has {listed(sorted(found))}. Keep "
-                "the rows of one. If that column means something else, rename it."
+                "only the rows of one metric. If that column means something else, rename it."
             )
 
 
@@ -72,8 +75,9 @@ def id_of(models: Sequence[ModelResults]) -> str:
     if (found := id_by_name(frames)) is None:
         common = [name for name in frames[0].columns if all(name in one for one in frames)]
         raise OptionError(
-            "Name the column that identifies each item with `id`, so that the models' results can "
-            f"be matched. The columns that all of them have are {listed(common, 30) or 'none'}."
+            "Name the column that identifies each item with the id option, so that the models' "
+            "results can be matched. The columns that all of them have are "
+            f"{listed(common, 30) or 'none'}."
         )
     return found
 

@@ -12,7 +12,7 @@ from weakspot.errors import DataError, OptionError
 from weakspot.io.eval_logs import EvalLog, log_paths, read_log
 from weakspot.io.files import distinct_names
 from weakspot.io.invocation import is_saved_result
-from weakspot.io.sources import paths_of
+from weakspot.io.sources import paths_of, without_table_ending
 from weakspot.io.table import Table
 from weakspot.options.roles import Roles
 from weakspot.options.values import Data
@@ -23,8 +23,6 @@ from weakspot.outcomes.log_roles import with_shared_log_roles
 from weakspot.progress import stage
 from weakspot.wording import counted
 
-_TABLE_ENDINGS = ".csv .tsv .parquet .arrow .feather .json .jsonl .ndjson .xlsx .xls .ods .eval"
-_PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zip")
 _MOST_MODELS = 2000
 
 
@@ -71,12 +69,14 @@ def models_in_long_table(dataset: Dataset, column: str) -> list[ModelResults]:
     models = dataset.table.column(column, "model_column")
     if missing := models.null_count():
         raise DataError(
-            f"{column!r} names no model in {counted(missing, 'row')}. Fill them in, or drop them."
+            f"The model's name is missing from {column!r} in {counted(missing, 'row')}. Fill it "
+            "in, or drop those rows."
         )
     if models.dtype.is_nested() or models.n_unique() > _MOST_MODELS:
         raise DataError(
-            f"`model_column` is {column!r}, which holds lists or over {_MOST_MODELS:,} values. "
-            "Name the column that says which model each row is from."
+            f"The model_column option is {column!r}, which holds lists or more than "
+            f"{_MOST_MODELS:,} different values. Name the column that says which model each row "
+            "is from."
         )
     dataset = taken(dataset, rows := np.arange(len(models)))  # In one piece, it is cut faster.
     return [
@@ -129,8 +129,8 @@ def _together(logs: Sequence[EvalLog], model: str) -> EvalLog:
         frame = pl.concat([log.frame for log in logs], how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:
         raise DataError(
-            f"The logs of {model!r} have columns that do not fit together. Name their folder, and "
-            "not each file."
+            f"The logs of {model!r} have columns that cannot be combined. Pass their folder "
+            "instead of the separate files."
         ) from error
     notes = tuple(dict.fromkeys(note for log in logs for note in log.notes))
     runs = tuple(run for log in logs for run in log.runs)
@@ -141,17 +141,11 @@ def _tables_in(folder: str) -> list[str]:
     """Those in the folder itself, or else those in its subfolders."""
     for depth in ("*", "*/*"):
         paths = sorted(glob.glob(os.path.join(glob.escape(folder), depth)))
-        tables = [path for path in paths if os.path.isfile(path) and _stem(path) != path]
+        files = filter(os.path.isfile, paths)
+        tables = [path for path in files if without_table_ending(path) != path]
         if tables := [path for path in tables if not is_saved_result(path)]:
             return tables
     return []
-
-
-def _stem(path: str) -> str:
-    stem, ending = os.path.splitext(path)
-    if ending.lower() in _PACKED_ENDINGS:
-        stem, ending = os.path.splitext(stem)
-    return stem if ending.lower() in _TABLE_ENDINGS.split() else path
 
 
 def _names_of(sources: Sequence[Data]) -> list[str]:
@@ -165,7 +159,7 @@ def _names_of(sources: Sequence[Data]) -> list[str]:
         if (real := os.path.realpath(os.path.expanduser(path))) in seen:
             raise OptionError(f"{path} is given twice. Give each model's results once.")
         seen.add(real)
-    names = distinct_names([_stem(path) for path in paths.values()])
+    names = distinct_names([without_table_ending(path) for path in paths.values()])
     if len(set(names)) < len(names):
         names = distinct_names(list(paths.values()))
     named = dict(zip(paths, names, strict=True))

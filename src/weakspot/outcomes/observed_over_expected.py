@@ -16,8 +16,8 @@ from weakspot.outcomes.weighting import Weighting
 
 OBSERVED_OVER_EXPECTED = "observed_over_expected"
 _BY_RANK = (
-    "The score is no probability, so a row's expected outcome is the rate of positive labels at "
-    "its score in the whole table."
+    "The score is not a probability, so each row's expected outcome is the share of positive "
+    "labels among all rows with that score."
 )
 
 
@@ -32,9 +32,9 @@ def observed_over_expected(plain: MetricEvaluator) -> MetricEvaluator:
     outcomes, counted, notes = plain.outcomes, plain.counted, plain.notes
     if outcomes is None or not has_expectations(outcomes):
         raise OptionError(
-            f"The metric {OBSERVED_OVER_EXPECTED} needs a `label` with a `score` for its positive "
-            "class, or with a `prediction` of an amount that is never negative. Choose another "
-            "metric, such as bias."
+            f"The metric {OBSERVED_OVER_EXPECTED} needs either class labels with a score for the "
+            "positive class, or labels and predictions that are amounts and never negative. "
+            "Choose another metric, such as bias."
         )
     is_event = isinstance(outcomes, ClassOutcomes)
     if isinstance(outcomes, NumberOutcomes):
@@ -85,7 +85,7 @@ class _RatioInterval:
         observed, expected = self.observed[rows], self.expected[rows]
         masses = (own := self.weighting.take(rows)).masses(len(rows))
         if (usual := float(np.average(expected, weights=masses))) <= 0:
-            raise Undefined("The model expects nothing here.")
+            raise Undefined("The expected outcome here is 0, so the ratio is undefined.")
         value = float(np.average(observed, weights=masses)) / usual
         residuals = observed - value * expected
         least = -value * expected.max() if self.is_event else self.seen[0]

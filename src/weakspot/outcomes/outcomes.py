@@ -85,9 +85,9 @@ def as_numbers(column: pl.Series, role: str) -> Floats:
     if numbers is None or numbers.count() < column.count():
         odd = column if numbers is None else column.filter(numbers.is_null())
         raise DataError(
-            f"`{role}` must hold numbers here, but {column.name!r} has "
-            f"{listed(odd.drop_nulls().unique().sort().head(3).to_list())}. "
-            "Correct those values, or give it the type number in `types` to leave them out."
+            f"The {role} must be a number here, but {column.name!r} has "
+            f"{listed(odd.drop_nulls().unique().sort().head(3).to_list())}. Correct those values, "
+            "or set the column's type to number with the types option to treat them as missing."
         )
     return numbers.fill_null(np.nan).to_numpy()
 

@@ -38,9 +38,9 @@ class PairedDefinition:
         new = fit_outcome(dataset, metric, must_be_a_mean=not any_metric)
         if not (any_metric or new.metric.can_be_paired):
             raise OptionError(
-                f"The metric {new.metric.name} counts different rows for each model, so they "
-                "cannot be paired. Compare false_positive_rate and recall, or state a claim with "
-                "`check`."
+                f"The metric {new.metric.name} uses different rows for each model, so the models "
+                "cannot be compared row by row. Compare false_positive_rate and recall instead, "
+                'or test a claim with "weakspot check".'
             )
         outcomes, needs_scores = new.losses(dataset).outcomes, new.metric.needs_scores
         theirs = as_baseline(
@@ -66,11 +66,11 @@ class PairedDefinition:
         shift = _shift(new.metric, old.metric)
         both = new.answered & old.answered
         notes = (*new.inferred, *baseline_notes(old.inferred, new.inferred))
-        unpaired = {"that the baseline has no output for": int((new.counted & ~both).sum())}
+        unpaired = {"with no output from the baseline": int((new.counted & ~both).sum())}
         if new.answered.any() and not both.any() and not dataset.is_part:
             raise DataError(
-                "No row has an output of both models. Score both on the same rows, and check that "
-                "`baseline` names the right column."
+                "No row has an output from both models. Score both on the same rows, and check "
+                "that the baseline option names the right column."
             )
         ends = [*new.metric.range, *old.metric.range]
         shared = replace(
@@ -118,4 +118,4 @@ def _of_the_baseline() -> Iterator[None]:
     try:
         yield
     except (DataError, OptionError) as error:
-        raise type(error)(f"With `baseline` in the new model's place: {error}") from error
+        raise type(error)(f"The baseline cannot be scored: {error}") from error

@@ -188,7 +188,10 @@ def _resampled(
     at, units = in_order(at, units, *weights, first.ranks, second.ranks)
     draws = first.resampled(at, units) - second.resampled(at, units)
     if len(draws := draws[~np.isnan(draws)]) < RESAMPLES / 2:
-        raise Undefined(f"{first.name} is undefined on most resamples of these rows.")
+        raise Undefined(
+            f"{first.name} is undefined on most random resamples of these rows, so no interval "
+            "can be estimated."
+        )
     if np.array_equal(first.output[at], second.output[at]) and first.output.dtype.kind == "f":
         return 0.0, lambda *_: 0.0
     count = len(at) if units is None else int(units.max()) + 1

@@ -42,8 +42,8 @@ class PeerTarget:
         known = answered & ~np.isnan([one.values for one in kept]).any(axis=0)
         if not known.any():
             raise DataError(
-                "No item has a result both of the audited model and of a peer. Check that `peers` "
-                "names results on the same items."
+                "No item has a result from both the audited model and a peer model. Check that "
+                "the peers option names results on the same items."
             )
         own = losses.values[known]
         is_event = metric.is_rate and bool(((own == 0) | (own == 1)).all())
@@ -101,7 +101,7 @@ def _on_missing_results(
     if rows := int(answered.sum() - known.sum()):
         left_out.append(counted(rows, "row"))
     yield (
-        f"{WARNING}peers lack a result in some rows: {by_model(names, lacking)}. So the search for "
-        f"defects leaves out {', and '.join(left_out)}. If those peers were asked and gave no "
-        "answer, set `unanswered` to wrong."
+        f"{WARNING}some peer models have rows without a result: {by_model(names, lacking)}. The "
+        f"search for defects therefore leaves out {', and '.join(left_out)}. If those models were "
+        "asked and gave no answer, set the unanswered option to wrong."
     )

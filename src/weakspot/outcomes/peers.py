@@ -43,13 +43,14 @@ class Peers:
         """The audited model itself may be among those given, and is passed over."""
         if not losses.metric.can_be_paired:
             raise OptionError(
-                f"The metric {losses.metric.name} counts different rows for each model, so `peers` "
-                "cannot be compared by it. Choose another `metric`, such as error_rate or recall."
+                f"The metric {losses.metric.name} uses different rows for each model, so it "
+                "cannot be used to compare the model with its peers. Choose another metric, such "
+                "as error_rate or recall."
             )
         if losses.metric.is_signed:
             raise OptionError(
-                f"By the metric {losses.metric.name}, neither higher nor lower is worse, so no "
-                "model is below its `peers`. Choose another `metric`."
+                f"For the metric {losses.metric.name}, neither higher nor lower is worse, so it "
+                "cannot show that a model is worse than its peers. Choose another metric."
             )
         columns, files = _columns_and_files(given, data, dataset)
         own, notes = ModelLosses("the audited model", losses.values), list[str]()
@@ -59,7 +60,7 @@ class Peers:
             others += matched
         if not others:
             raise OptionError(
-                "`peers` names no model but the audited one. Name the columns or the files that "
+                "The peers option names only the audited model. Name the columns or files that "
                 "hold other models' results on the same items."
             )
         return cls(own, tuple(others), tuple(notes))
@@ -87,8 +88,8 @@ def _columns_and_files(
             files += [source for source in sources_in(one) if not _is_same(source, data)]
         else:
             raise OptionError(
-                f"`peers` holds a value of the type {type(one).__name__}. Pass a list of column "
-                "names, of files or of tables."
+                f"The peers option holds a value of type {type(one).__name__}. Pass a list of "
+                "column names, files or tables."
             )
     outputs = (dataset.prediction, dataset.loss, dataset.quality, *dataset.scores)
     own = {column.name for column in outputs if column is not None} & dataset.role_columns
@@ -108,8 +109,13 @@ def _of_column(name: str, dataset: Dataset, losses: Losses) -> ModelLosses:
         )
         return ModelLosses(name, _values(theirs, losses))
     except (DataError, OptionError) as error:
-        cause = str(error).replace("`baseline`", "It").replace("the new model", "the audited model")
-        raise type(error)(f"With the peer {name!r} in the model's place: {cause}") from error
+        cause = (
+            str(error)
+            .replace("The baseline option", "It")
+            .replace("The baseline column", "The column")
+        )
+        cause = cause.replace("the new model", "the audited model")
+        raise type(error)(f"The peer {name!r} cannot be scored: {cause}") from error
 
 
 def _of_files(

@@ -20,8 +20,9 @@ def periods_of(table: Table, cluster: object) -> pl.Series | None:
     period, name = asked
     if (times := as_dates(table.column(name, "cluster"))) is None:
         raise DataError(
-            f"`cluster` asks for the {period} of {name!r}, which was not read as dates. Give it "
-            "the type date in `types`, or name a column that numbers the periods."
+            f"The cluster option asks for the {period} of {name!r}, but that column was not read "
+            "as dates. Set its type to date with the types option, or name a column that numbers "
+            "the periods."
         )
     return starts_of(times, period).alias(str(cluster))
 
@@ -38,7 +39,8 @@ def period_and_column(table: Table, cluster: object) -> tuple[str, str] | None:
         if name not in table.frame.columns:
             return None
         raise OptionError(
-            f"`cluster` asks for the period {written[1]!r}. Choose {joined(PERIODS, 'or')}."
+            f"The cluster option asks for the unknown period {written[1]!r}. Choose "
+            f"{joined(PERIODS, 'or')}."
         )
     return period, name
 

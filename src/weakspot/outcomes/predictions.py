@@ -24,7 +24,10 @@ def with_predictions(dataset: Dataset, original: object) -> Dataset:
     model = load_model(roles.model)
     frame, inputs = dataset.table.frame, model_inputs(model, dataset)
     if reads_texts(model) and roles.text is None:
-        note = f"The model was given the texts in {inputs[0]!r}; `text` sets that."
+        note = (
+            f"The model was given the texts in {inputs[0]!r}. Use the text option to choose "
+            "another column."
+        )
         dataset = replace(dataset, table=replace(dataset.table, notes=(*dataset.table.notes, note)))
     output = call_model(model, frame, inputs, original if roles.join is None else None)
     if output.prediction is not None and _is_score(output.prediction, dataset.label, roles):
@@ -66,8 +69,15 @@ def _text_column(dataset: Dataset) -> str:
     )
     if len(found) != 1:
         raise OptionError(
-            "The model takes one text a row, "
-            + (f"which could be any of {listed(found)}. " if found else "and no column holds one. ")
-            + "Name its one column with `text`, or wrap it in a function that takes the table."
+            "The model takes one text for each row,  "
+            + (
+                f"which could be any of {listed(found)}. "
+                if found
+                else "but no column holds text.  "
+            )
+            + (
+                "Name that column with the text option, or wrap the model in a function that "
+                "takes the table."
+            )
         )
     return dataset.table.column(found[0], "text").name

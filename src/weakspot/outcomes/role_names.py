@@ -54,10 +54,10 @@ class Recognised:
     @property
     def notes(self) -> tuple[str, ...]:
         chosen = [
-            f"{listed([given] if isinstance(given, str) else given)} as `{role}`"
+            f"{listed([given] if isinstance(given, str) else given)} as the {role}"
             for role, given in self.columns.items()
         ]
-        took = [f"Going by the column names, took {joined(chosen)}."] if chosen else []
+        took = [f"Based on the column names, weakspot used {joined(chosen)}."] if chosen else []
         return (*took, *self.remarks)
 
 
@@ -96,7 +96,8 @@ def recognise(
                 matches = [name for name in matches if _holds_numbers(frame[name], role)]
             if len(matches) > 1:
                 doubts.append(
-                    f"{listed(matches)} could each be the {role}. Name one with `{role}`."
+                    f"{listed(matches)} could each be the {role}. Choose one with the {role} "
+                    "option."
                 )
             if matches:
                 return matches[0] if len(matches) == 1 else None
@@ -124,7 +125,7 @@ def recognise(
                 score = own[0] if own else choose("score", outright=True)
                 if score and _suits(frame[score], frame[prediction], label):
                     columns["score"] = score
-            doubts = [doubt for doubt in doubts if "`score`" not in doubt]
+            doubts = [doubt for doubt in doubts if "the score option" not in doubt]
         elif scores := _class_scores(frame, free, label):
             columns["score"] = scores
         elif (is_binary or _has_lists(frame, free)) and (score := choose("score")):
@@ -153,8 +154,9 @@ def _passed_over(columns: Collection[str], free: dict[str, str]) -> str | None:
     if not scores or list(columns) != ["label"]:
         return None
     return (
-        f"{scores[0]!r} was not taken for the score, as it does not hold only probabilities or the "
-        "labels are not just two classes. Name it with `score`, or name a `prediction`."
+        f"{scores[0]!r} was not used as the score, because its values are not all probabilities "
+        "or the labels do not have exactly two classes. Name it with the score option, or name "
+        "the predicted classes with the prediction option."
     )
 
 
@@ -194,9 +196,9 @@ def _pooled_candidates(frame: pl.DataFrame) -> tuple[str, ...]:
     if ".config" not in frame.columns or (count := frame[".config"].n_unique()) < 2:
         return ()
     return (
-        f"{WARNING}'.config' shows that the table holds the predictions of {count:,} candidate "
-        "models, which are pooled. Keep the rows of one, as `parameters` of tidymodels' "
-        "`collect_predictions` does.",
+        f"{WARNING}the column '.config' shows that the table mixes the predictions of {count:,} "
+        "candidate models. Keep only the rows of one model, for example with the parameters "
+        "argument of collect_predictions() in tidymodels.",
     )
 
 

@@ -42,16 +42,16 @@ def fit_score_reader(
     is_pycaret = is_pycaret_score(score.name, prediction.name)
     if not _is_confidence(score, prediction, classes, is_pycaret):
         return _as_it_is
-    reading = f"{score.name!r} is read as the confidence in the predicted class"
+    reading = f"{score.name!r} is read as the model's confidence in the predicted class"
     if len(classes.names) > 2:
         notes.append(
-            f"{WARNING * (not is_pycaret)}{reading}. That says nothing of the other classes, so it "
-            "is not used. To use scores, pass one column for each class."
+            f"{WARNING * (not is_pycaret)}{reading}. That gives no probabilities for the other "
+            "classes, so it is not used. To use scores, pass one column for each class."
         )
         return _unused
     if not is_pycaret:
-        reading = f"{WARNING}{reading}, as it is never under 0.5, whichever class is predicted"
-    notes.append(f"{reading}, and the other class gets the rest.")
+        reading = f"{WARNING}{reading}, because it is never under 0.5, whichever class is predicted"
+    notes.append(f"{reading}. The other class gets the remaining probability.")
     return partial(_of_confidence, classes)
 
 
@@ -127,8 +127,8 @@ def _reader_of_lists(score: pl.Series) -> ScoreReader:
     lengths = lengths.filter(lengths > 0)
     if not inner.dtype.is_numeric() or len(lengths) != 1 or lengths[0] > _MOST_CLASSES:
         raise DataError(
-            f"`score` names {score.name!r}, which holds lists, but not one probability for each "
-            "class in every row. Pass one column for each class."
+            f"The score option names {score.name!r}, which holds lists, but not every list has "
+            "one probability for each class. Pass one column for each class."
         )
     return partial(_by_position, lengths[0])
 

@@ -272,7 +272,7 @@ class PassInterval:
         repeats = Weighting(own.repeats).masses(len(rows))
         count, failed = (np.bincount(units, repeats * one) for one in (1, self.failures[rows]))
         if not (has_enough := count >= self.tries).any():
-            raise Undefined(f"No cluster has {self.tries} repeats here.")
+            raise Undefined(f"No cluster here has {self.tries} tries.")
         passes = pass_chances(count, failed, self.tries)
         weights = np.bincount(units, own.masses(len(rows))) / np.maximum(count, 1) * has_enough
         return passes, weights, units

@@ -112,7 +112,7 @@ MACRO_F1 = SetMetric(
     _macro_f1,
     _extreme_classes,
     needs_both_classes=False,
-    notes=("Macro F1 is the mean over the classes that are among the rows' labels.",),
+    notes=("Macro F1 is averaged over the classes that appear in these rows' labels.",),
 )
 AUC = SetMetric(_auc, _extreme_scores, needs_both_classes=True)
 AVERAGE_PRECISION = SetMetric(_average_precision, _extreme_scores, needs_both_classes=True)

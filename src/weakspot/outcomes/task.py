@@ -66,7 +66,10 @@ def infer_task(label: pl.Series, prediction: pl.Series | None, notes: list[str])
             is_recoded = _have_few_numbers(label, prediction) and _match_under_other_names(whole)
             task = "classes" if is_recoded else "numbers"
     other = DEFAULT_METRICS["numbers" if task == "classes" else "classes"]
-    notes.append(f"Read the {kind} in {label.name!r} as {task}; else set `metric` {other}.")
+    notes.append(
+        f"The {kind} in {label.name!r} were treated as {task}. If that is wrong, set the metric "
+        f"option to {other}."
+    )
     return task
 
 

@@ -18,9 +18,9 @@ def checked_weights(column: pl.Series, table: str, repeats: Integers | None = No
     if numbers is None or numbers.count() < column.count():
         odd = column if numbers is None else column.filter(numbers.is_null())
         raise DataError(
-            f"`weight` must hold numbers, but {column.name!r} has "
+            f"The weights must be numbers, but {column.name!r} has "
             f"{listed(odd.drop_nulls().head(3).to_list())}. Correct those values, or name another "
-            "column."
+            "column with the weight option."
         )
     values = numbers.fill_null(np.nan).to_numpy()
     faults = {"missing": np.isnan(values), "negative": values < 0, "infinite": np.isinf(values)}
@@ -34,8 +34,8 @@ def checked_weights(column: pl.Series, table: str, repeats: Integers | None = No
             )
     if len(values) and not values.any():
         raise DataError(
-            f"The weight {column.name!r} is 0 in every row of {table}, which leaves no row. Check "
-            "that `weight` names the right column."
+            f"The weight {column.name!r} is 0 in every row of {table}, so no rows are left. Check "
+            "that the weight option names the right column."
         )
     return pl.Series(column.name, values / values.max(initial=0.0))
 
@@ -64,16 +64,18 @@ def weight_notes(column: pl.Series, table: str, repeats: Integers | None = None)
     total, masses = int(counts.sum()), weights * counts
     rows, size = counted(total, "row"), round(effective_size(weights, counts))
     notes.append(
-        f"Figures are weighted by {column.name!r}, and counts of rows are not. The {rows} of "
-        f"{table} tell about as much as {size:,} of equal weight (the effective size)."
+        f"Figures are weighted by {column.name!r}, but row counts are not. The {rows} of {table} "
+        f"carry about as much information as {size:,} equally weighted rows (the effective sample "
+        "size)."
     )
     shares = masses.cumsum() / masses.sum()
     last = int(shares.searchsorted(0.5, "right"))
     heavy = int(counts[: last + 1].sum())
     if heavy <= max(min(_FEW_ROWS, total / 10), _FEW_SHARE * total):
         notes.append(
-            f"Warning: {shares[last]:.0%} of the weight lies on {heavy:,} of the {rows} of "
-            f"{table}, so the figures rest on few rows (an effective size of {size:,}). Check the "
-            f"largest values of {column.name!r}, and see whether capping them changes the answer."
+            f"Warning: just {heavy:,} of the {rows} of {table} carry {shares[last]:.0%} of the "
+            f"weight, so the figures depend on few rows (an effective sample size of {size:,}). "
+            f"Check the largest values of {column.name!r}, and see whether capping them changes "
+            "the answer."
         )
     return notes

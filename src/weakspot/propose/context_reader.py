@@ -67,7 +67,7 @@ class ContextReader:
                 Hypothesis(
                     columns=tuple(match.column for match in columns),
                     affinities=tuple(match.similarity - _UNRELATED for match in columns),
-                    why=f"The context speaks of {joined(phrases)}.",
+                    why=f"The context mentions {joined(phrases)}.",
                     source="context",
                     emphasis=_EMPHASIS["columns"],
                 )
@@ -75,7 +75,7 @@ class ContextReader:
         hypotheses += [
             Hypothesis(
                 rule=to_sql(Compare(Term(match.column), "=", match.level or "")),
-                why=f"The context speaks of “{match.phrase}”.",
+                why=f"The context mentions “{match.phrase}”.",
                 source="context",
                 emphasis=_EMPHASIS["levels"] / len(levels),
             )
@@ -123,7 +123,10 @@ class ContextReader:
         try:
             encoder = load_encoder()
         except UnavailableError as error:
-            self.warning = f"Warning: the context was matched by its exact words only. {error}"
+            self.warning = (
+                "Warning: the context was matched to the columns by exact words only, not by "
+                f"meaning. {error}"
+            )
             return np.array([[_shared_words(s, p) for p in phrases] for s in subjects], np.float32)
         first, second = ([_vector(encoder, t) for t in texts] for texts in (subjects, phrases))
         return np.asarray(np.array(first) @ np.array(second).T)

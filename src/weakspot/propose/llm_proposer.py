@@ -70,8 +70,8 @@ class LlmProposer:
             return self.model.ask(prompt, REPLY_SCHEMA, is_list=True)
         except UnansweredError as error:
             self.notes.append(
-                f"{WARNING}a request for hypotheses failed, and the audit went on without them. "
-                f"{error} Reword `context`, or use another model."
+                f"{WARNING}a request for hypotheses failed, and the audit continued without them. "
+                f"{error} Reword the context option, or use another language model."
             )
             return None
 
@@ -84,16 +84,17 @@ class LlmProposer:
             if proposal is not None and (proposal.hypotheses or not reply.is_cut_off):
                 if proposal.is_partial or reply.is_cut_off:
                     self.notes.append(
-                        "A reply of the language model broke off; its whole hypotheses were kept."
+                        "A reply from the language model was cut off. The complete hypotheses in "
+                        "it were kept."
                     )
                 return proposal
         self.model.forget()
         assert reply is not None
         cut = ", cut off at the token limit" * reply.is_cut_off
         raise ModelError(
-            f"{self.model.name} gave no list of hypotheses in {_REPAIRS + 1} tries. Its last reply "
-            f"was {shortened(reply.text.strip(), 150)!r}{cut}. Use a more capable model, or leave "
-            "out `llm`."
+            f"{self.model.name} gave no list of hypotheses in {_REPAIRS + 1} tries. Its last "
+            f"reply was {shortened(reply.text.strip(), 150)!r}{cut}. Use a more capable model, or "
+            "leave out the llm option."
         )
 
 

@@ -39,8 +39,12 @@ class HypothesisSources:
             "rounds": self.options.rounds > 1,
             "summary": options.summary,
         }
-        if llm is None and (asked := [f"`{name}`" for name, given in needs_llm.items() if given]):
-            raise OptionError(f"{joined(asked)} can only be used with a language model. Set `llm`.")
+        if llm is None and (
+            asked := [f"the {name} option" for name, given in needs_llm.items() if given]
+        ):
+            raise OptionError(
+                f"A language model is needed for {joined(asked)}. Name one with the llm option."
+            )
 
     @property
     def recorded(self) -> dict[str, Any]:

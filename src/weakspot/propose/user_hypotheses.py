@@ -17,8 +17,8 @@ from weakspot.rules.rule import Rule
 from weakspot.wording import shortened
 
 _SHAPE = (
-    "Each hypothesis is a rule, or a mapping with `rule` or `columns`, and optionally `why`, "
-    "`direction` and `seen`."
+    "Each hypothesis is either a rule, or a set of keys with 'rule' or 'columns', and optionally "
+    "'why', 'direction' and 'seen'."
 )
 
 
@@ -38,7 +38,7 @@ def read_hypotheses(given: Hypotheses) -> list[Hypothesis]:
     if isinstance(given, str | os.PathLike | Mapping | Rule):
         given = [Path(given) if isinstance(given, str) and _names_a_file(given) else given]
     if not isinstance(given, Iterable):
-        raise OptionError(f"`hypotheses` is {given!r}. Pass a list or a file. {_SHAPE}")
+        raise OptionError(f"The hypotheses option is {given!r}. Pass a list or a file. {_SHAPE}")
     hypotheses = []
     for number, item in enumerate(given, 1):
         if isinstance(item, os.PathLike):

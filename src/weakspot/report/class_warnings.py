@@ -72,15 +72,16 @@ class _Check:
         if auc < 0.5 - max(_ERRORS_UNDER_CHANCE * error, 0.05):
             at, classes, scores = self.names.scored_class, self.names.classes, self.names.scores
             remedy = (
-                f"If so, set `positive` to {classes[1 - at]!r}, or pass the other class's score."
+                f"If so, set the positive option to {classes[1 - at]!r}, or pass the other "
+                "class's score."
                 if len(scores) == 1
-                else "If so, pass them in the other order, or name each after its class."
+                else "If so, swap the two score columns, or name each after its class."
             )
             yield (
                 f"{MISREAD} The scores of {self.subject} in {listed(scores)} rank the rows far "
-                f"worse than chance (AUC {auc:.2f}). What was read as the score for "
-                f"{classes[at]!r} seems to be that for {classes[1 - at]!r} (AUC {1 - auc:.2f}). "
-                f"{remedy}"
+                f"worse than guessing would (AUC {auc:.2f}, where guessing gives 0.5). They were "
+                f"read as the score for {classes[at]!r}, but seem to be the score for "
+                f"{classes[1 - at]!r} (AUC {1 - auc:.2f}). {remedy}"
             )
 
     def other_coding(self) -> Iterator[str]:
@@ -101,15 +102,15 @@ class _Check:
                 )
                 if names.prediction is None
                 else (
-                    f"predictions of {self.subject} in {names.prediction!r} seem to code the "
-                    f"classes otherwise than {names.label!r}",
+                    f"predictions of {self.subject} in {names.prediction!r} seem to use different "
+                    f"codes for the classes than {names.label!r} does",
                     "recode one of the two columns",
                 )
             )
             yield (
-                f"{MISREAD} The {cause}. As read, {percent(self.error_rate)} of the rows are "
-                f"wrong. If a predicted {self._pairs(naming)}, then {percent(errors)} are. In "
-                f"that case, {remedy}."
+                f"{MISREAD} The {cause}. As they stand, {percent(self.error_rate)} of the "
+                f"predictions are wrong. If a predicted {self._pairs(naming)}, then "
+                f"{percent(errors)} are wrong. In that case, {remedy}."
             )
 
     def _matches(self, naming: Mapping[int, int]) -> int:
@@ -149,8 +150,8 @@ class _Check:
         if len(names.classes) == 2 and names.positive is not None:
             deed = f"flags {'everybody' if only == names.positive else 'nobody'}: it {deed}"
         yield (
-            f"{WARNING}{'at this threshold ' * is_cut}{self.subject} {deed}. So its errors only "
-            f"show where the other labels are.{self._on_the_threshold() if is_cut else ''}"
+            f"{WARNING}{'at this threshold ' * is_cut}{self.subject} {deed}. Its errors therefore "
+            f"only show which rows have another label.{self._on_the_threshold() if is_cut else ''}"
         )
 
     def _on_the_threshold(self) -> str:
@@ -161,21 +162,26 @@ class _Check:
         if least == most:
             return f" Every score is {number(least)}."
         advice = (
-            f" The scores run from {number(least)} to {number(most)}, and a `threshold` of "
-            f"{number(scores.quantile(by_truth[1 - at].rows / scores.rows), 2)} would flag about "
-            f"as many rows as have the label {self.names.classes[at]!r}."
+            f" The scores run from {number(least)} to {number(most)}. Setting the threshold "
+            f"option to {number(scores.quantile(by_truth[1 - at].rows / scores.rows), 2)} would "
+            f"flag about as many rows as have the label {self.names.classes[at]!r}."
         )
         if least >= 0.5 and most <= 1 and len(self.names.scores) == 1:
-            advice += " If they are the confidence in a predicted class, name that as `prediction`."
+            advice += (
+                " If the scores are the model's confidence in the class that it predicted, also "
+                "pass that class with the prediction option."
+            )
         return advice
 
     def no_better_than_a_constant(self) -> Iterator[str]:
         metric, confusions = self.losses.metric, self.counts.confusions
         shares = confusions.sum(axis=1) / self.rows
-        opening = f"{WARNING}{self.subject} is no better than a constant:"
+        opening = f"{WARNING}{self.subject} is no better than a constant prediction:"
         if metric.needs == "ranking":
             if (auc := self.auc) is not None and 1 - auc >= NEARLY * 0.5:
-                yield f"{opening} its AUC is {auc:.2f}, and a constant's is 0.5."
+                yield (
+                    f"{opening} its AUC is {auc:.2f}, and giving every row the same score gets 0.5."
+                )
         elif metric.needs == "positive":
             # One kind of error is traded for the other on purpose, so their sum says nothing.
             at = self.names.scored_class
@@ -195,7 +201,9 @@ class _Check:
             )
             constant = ClassOutcomes(Classes(self.names.classes, {}), truth, truth, chances, None)
             loss = float(metric.losses(constant) @ shares)
-            yield from beside_a_constant(self.losses, "the classes' shares", loss, self.subject)
+            yield from beside_a_constant(
+                self.losses, "each class's overall frequency", loss, self.subject
+            )
         elif self.error_rate >= NEARLY * (1 - shares.max()):
             ranks = self.auc is not None and self.auc > 0.6
             yield (
@@ -203,10 +211,13 @@ class _Check:
                 f"predicting {self.names.classes[shares.argmax()]!r} gets "
                 f"{percent(1 - shares.max())} wrong. "
                 + (
-                    f"Its scores do rank the rows (AUC {self.auc:.2f}), so another `threshold` or "
-                    "`metric` may suit it better."
+                    f"Its scores do carry information (AUC {self.auc:.2f}, where guessing gives "
+                    "0.5), so another threshold or metric may suit it better."
                     if ranks
-                    else "Check that the outputs belong to these rows, and how they are coded."
+                    else (
+                        "Check that the predictions line up with these rows, and use the same "
+                        "class codes as the labels."
+                    )
                 )
             )
 
@@ -222,7 +233,7 @@ class _Check:
             flagged, others = histograms[names.scored_class], histograms[1 - names.scored_class]
             cuts = np.concatenate([flagged.lows, others.highs, [np.inf]])
             differing = int((_rows_under(flagged, cuts) + _rows_over(others, cuts)).min())
-            rows, how = flagged.rows + others.rows, "differ from what any threshold gives"
+            rows, how = flagged.rows + others.rows, "cannot be explained by any single threshold"
         else:
             return
         if differing > _MOST_DISAGREEMENT * rows:
@@ -245,8 +256,8 @@ class _Check:
                 yield placeholder(
                     f"{name!r}, which {self.subject} never predicts",
                     rows,
-                    f"Without them, {percent(errors)} of the predictions are wrong, and not "
-                    f"{percent(self.error_rate)}.",
+                    f"Without those rows, {percent(errors)} of the predictions are wrong, instead "
+                    f"of {percent(self.error_rate)}.",
                 )
 
     def _stands_apart(self, name: str) -> bool:

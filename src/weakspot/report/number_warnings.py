@@ -43,8 +43,9 @@ def number_warnings(sums: NumberSums, losses: Losses, subject: str) -> list[str]
     useless = list(beside_a_constant(losses, words, loss, subject))
     if useless and (reading := _other_reading(moments)):
         return [
-            f"{MISREAD} As read, {subject} is no better than always predicting {words}. But "
-            f"{reading}. If so, bring both to the same scale."
+            f"{MISREAD} As they stand, {subject} is no better than always predicting {words}. "
+            f"However, {reading}. If the scales do differ, convert the labels and predictions to "
+            "the same scale."
         ]
     return useless
 
@@ -53,16 +54,17 @@ def beside_a_constant(losses: Losses, constant: str, loss: float, subject: str) 
     own, units = losses.summary.losses.mean, Units(losses.metric.measure)
     if own is not None and own >= NEARLY * loss:
         yield (
-            f"{WARNING}{subject} is no better than a constant: its "
+            f"{WARNING}{subject} is no better than a constant prediction: its "
             f"{metric_words(losses.metric.name)} is {units.value(own)}, and always predicting "
-            f"{constant} gives {units.value(loss)}. Check that the outputs belong to these rows."
+            f"{constant} gives {units.value(loss)}. Check that the predictions line up with these "
+            "rows."
         )
 
 
 def placeholder(label: str, rows: int, without: str) -> str:
     return (
-        f"{WARNING}the label {label}, may be a placeholder for a missing one. It stands in "
-        f"{counted(rows, 'row')}. {without} If so, empty those cells."
+        f"{WARNING}the label {label}, may be a placeholder for a missing label. It appears in "
+        f"{counted(rows, 'row')}. {without} If it is a placeholder, empty those cells."
     )
 
 
@@ -83,8 +85,8 @@ def _other_reading(moments: Moments) -> str | None:
     offset = moments.means[LABEL] - slope * moments.means[PREDICTION]
     return (
         f"{number(slope)} times its prediction {'minus' if offset < 0 else 'plus'} "
-        f"{number(abs(offset))} does fit the labels (correlation {math.sqrt(explained):.2f}), as "
-        "if it had another unit or sign"
+        f"{number(abs(offset))} does fit the labels (correlation {math.sqrt(explained):.2f}), "
+        "which suggests a different unit or sign"
     )
 
 
@@ -99,8 +101,9 @@ def _placeholders(sums: NumberSums, losses: Losses) -> Iterator[str]:
         if max(least - value, value - most) > (most - least) / 2 or value < 0 < least:
             without = LossSum(whole.rows - own.rows, whole.total - own.total).mean
             yield placeholder(
-                f"{value}, which lies apart from the others ({number(least)} to {number(most)})",
+                f"{value}, which is far from the other labels ({number(least)} to {number(most)})",
                 own.rows,
-                f"Without them, the {metric_words(losses.metric.name)} is "
-                f"{units.value(without or 0.0)}, and not {units.value(whole.total / whole.rows)}.",
+                f"Without those rows, the {metric_words(losses.metric.name)} is "
+                f"{units.value(without or 0.0)}, instead of "
+                f"{units.value(whole.total / whole.rows)}.",
             )

@@ -21,7 +21,7 @@ def output_warnings(losses: Losses, subject: str = "the model") -> list[str]:
         warnings += number_warnings(summary.numbers, losses, subject)
     if subject == BASELINE:  # It may well be a constant.
         warnings = [one for one in warnings if one.startswith(MISREAD)]
-    aside = "" if losses.sampling is None else " These figures leave the weights aside."
+    aside = "" if losses.sampling is None else " The figures in this warning are not weighted."
     return [*(one + aside for one in warnings), *_unanswered(losses, subject)]
 
 

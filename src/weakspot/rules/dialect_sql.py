@@ -161,7 +161,7 @@ class _Printer:
                 text = " - ".join(both)
                 continue
             if call.name not in self.syntax.functions:
-                raise self._lacking(term, f"there is no function like {call.name}")
+                raise self._lacking(term, f"it has no equivalent of the function {call.name}")
             arguments = call.arguments
             if call.name == "regexp_matches":
                 arguments = (pattern_in(self.dialect, arguments[0]),)
@@ -185,8 +185,8 @@ class _Printer:
 
     def _lacking(self, term: Term, reason: str) -> RuleError:
         return RuleError(
-            f"{term_sql(term)} cannot be written for {self.syntax.title}, as {reason}. Select the "
-            "rows with the rule's `mask`, or put those values in a column of their own."
+            f"{term_sql(term)} cannot be written for {self.syntax.title}, because {reason}. "
+            'Select the rows with "rule.mask(data)", or put those values in a column of their own.'
         )
 
 

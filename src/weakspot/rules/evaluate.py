@@ -162,18 +162,22 @@ def evaluated(frame: pl.DataFrame, parts: Sequence[Node | Term]) -> list[pl.Seri
 def _kind(term: Term, schema: pl.Schema, subject: str) -> Kind:
     kind = kind_of(schema[term.column])
     if is_learned(term) and len(term.calls) > 1:
-        raise RuleError(f"{subject} has {term_sql(term)}. Apply only one function there.")
+        raise RuleError(
+            f"{subject} has {term_sql(term)}, but these functions cannot be nested. Apply only one."
+        )
     for call in term.calls:
         function = FUNCTIONS[call.name]
         if call.name == "regexp_matches" and not is_pattern(call.arguments[0]):
             raise RuleError(
                 f"{subject} has the pattern {shortened(call.arguments[0])!r}, which is not a "
-                "regular expression in the syntax of RE2. To look for plain text, use contains."
+                "valid regular expression (RE2 syntax). To look for plain text, use the contains "
+                "function."
             )
         if call.centres is None and any(call.name in pair for pair in CLUSTERINGS.values()):
             raise RuleError(
-                f"{subject} uses {call.name}, but lacks the clusters that an audit learned. Take "
-                "the rule from that audit's result, or copy it whole from the saved JSON."
+                f"{subject} uses {call.name}, which needs the groups of similar rows that an "
+                "audit learned. Take the rule from that audit's result, or copy the whole rule "
+                "from the saved JSON."
             )
         if function.takes is not None and function.takes != kind:
             name = "length" if call.name == LENGTH_DIFFERENCE else call.name

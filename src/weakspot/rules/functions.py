@@ -41,7 +41,7 @@ CLUSTERINGS = {
 """For each kind of column, the function for its broad clusters and that for its narrow ones."""
 
 FUNCTIONS = {
-    "abs": Function("number", "number", nw.Expr.abs, "the size of {0}"),
+    "abs": Function("number", "number", nw.Expr.abs, "the absolute value of {0}"),
     "length": Function("category", "number", lambda x: x.str.len_chars(), "the length of {0}"),
     LENGTH_DIFFERENCE: Function(
         "category",
@@ -65,7 +65,9 @@ FUNCTIONS = {
     "month": Function("date", "number", lambda x: x.dt.month(), "the month of {0}"),
     "dayname": Function("date", "category", _day_name, "the weekday of {0}"),
     "hour": Function("date", "number", lambda x: x.cast(nw.Datetime).dt.hour(), "the hour of {0}"),
-    "similarity": Function("category", "number", None, "the likeness of {0} to “{1}”", arguments=1),
+    "similarity": Function(
+        "category", "number", None, "the similarity of {0} to “{1}”", arguments=1
+    ),
     "colour": Function("category", "category", None, "the main colour of {0}"),
     **{
         name: Function("category", "number", None, f"the {name} of {{0}}")

@@ -65,7 +65,8 @@ def restored(node: Node, comment: str) -> Node:
         }
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise RuleError(
-            "The centres at the end of a rule are damaged. Copy the whole rule from the saved JSON."
+            "The encoded data in the comment at the end of a rule is damaged. Copy the whole rule "
+            "from the saved JSON."
         ) from error
     return with_terms(node, lambda term: with_centres(term, stored.get(term)))
 

@@ -43,9 +43,9 @@ _MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=
 _NAMED = [name for name in FUNCTIONS if name != LENGTH_DIFFERENCE]
 _GRAMMAR = (
     "A rule compares columns with values, using =, <>, <, <=, >, >=, BETWEEN, IN, IS NULL, AND, "
-    "OR and NOT, as in: age >= 60 AND region IN ('north', 'east'). Put values in single quotes, "
-    'and a column name with spaces or signs in double quotes: "hours-per-week" < 40. Of two '
-    "columns, only the lengths can be compared: length(first) > length(second)."
+    "OR and NOT, as in: age >= 60 AND region IN ('north', 'east'). Put text values in single "
+    'quotes, and column names that have spaces or symbols in double quotes: "hours-per-week" < '
+    "40. Two columns can only be compared by their lengths: length(first) > length(second)."
 )
 
 
@@ -69,8 +69,8 @@ def parse_rule(text: str) -> Node:
         raise RuleError(f"Rule {shortened(text, 200)!r} {error}. {_GRAMMAR}") from None
     except RecursionError:
         raise RuleError(
-            f"Rule {shortened(text)!r} is nested deeper than the limit of {MAX_NESTING} levels. "
-            "Write it more simply."
+            f"Rule {shortened(text)!r} is nested more than {MAX_NESTING} levels deep, which is "
+            "the limit. Write it more simply."
         ) from None
 
 
@@ -84,13 +84,13 @@ def _syntax_tree(text: str) -> exp.Expr:
             raise RecursionError from None
         near = error.errors[0].get("highlight") if error.errors else None
         where = f" near {shortened(near, 30)!r}" if near else ""
-        raise _UnsupportedError(f"does not parse{where}") from None
+        raise _UnsupportedError(f"cannot be parsed{where}") from None
     except (SqlglotError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError):
-        raise _UnsupportedError("does not parse; a quote may be left open") from None
+        raise _UnsupportedError("cannot be parsed, perhaps because a quote is not closed") from None
     finally:
         logger.disabled = was_disabled
     if len(statements) != 1:
-        raise _UnsupportedError("is not one condition")
+        raise _UnsupportedError("is not a single condition")
     return statements[0]
 
 
@@ -173,7 +173,7 @@ def _value(node: exp.Expr) -> Value:
         if node.is_type("timestamp", "timestampntz", "datetime"):
             return _moment(node.this.name)
     if isinstance(node, exp.Null):
-        raise _UnsupportedError("compares with NULL, which matches no row; write IS NULL")
+        raise _UnsupportedError("compares with NULL, which matches no row. Write IS NULL instead")
     raise _UnsupportedError(f"has {_shown(node)} where a value should be")
 
 

@@ -41,8 +41,9 @@ def pattern_in(dialect: Dialect, pattern: str) -> str:
     tokens = _TOKEN.findall(pattern.removeprefix(flags))
     if "(?" in tokens or not is_pattern(pattern):
         raise RuleError(
-            f"The pattern {shortened(pattern)!r} cannot be written for {syntax_of(dialect).title}. "
-            "Use the syntax of RE2, without named groups, and with no flag but (?i) at its start."
+            f"The pattern {shortened(pattern)!r} cannot be written for "
+            f"{syntax_of(dialect).title}. Use RE2 syntax, with no named groups and no flags other "
+            "than (?i) at the start."
         )
     return "".join(_rewritten(dialect, token, flags) for token in tokens)
 

@@ -35,7 +35,7 @@ _IDENTITIES = {
 _SCRIPTS = "Arabic Bengali Cyrillic Devanagari Greek Han Hangul Hebrew Latin Tamil Thai"
 
 TRAITS = {
-    r"(?i)\b(no|not|never|none|nobody|nothing|neither|nor|cannot|without)\b|n['’]t\b": (  # noqa: RUF001
+    "(?i)\\b(no|not|never|none|nobody|nothing|neither|nor|cannot|without)\\b|n['’]t\\b": (  # noqa: RUF001
         "a negation"
     ),
     "[0-9]": "a digit",
@@ -44,11 +44,11 @@ TRAITS = {
     '["“”«»]': "a quotation mark",
     r"\n": "a line break",
     r"\p{Lu}": "a capital letter",
-    r"\p{Ll}": "a small letter",
+    r"\p{Ll}": "a lower-case letter",
     r"\p{Lu}{3}": "three capitals in a row",
     r"https?://|www\.": "a web address",
     r"[\x{1F300}-\x{1FAFF}\x{2600}-\x{27BF}]": "an emoji",
-    r"[^\x00-\x7F]": "a character outside ASCII",
+    r"[^\x00-\x7F]": "a non-ASCII character",
     r"[\p{Hiragana}\p{Katakana}]": "Japanese kana",
     **{rf"\p{{{script}}}": f"{script} script" for script in _SCRIPTS.split()},
     **{rf"(?i)\b({words})\b": f"a mention of {who}" for who, words in _IDENTITIES.items()},

@@ -23,10 +23,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Rule:
-    """A set of rows. It prints as a SQL WHERE clause, and `to_sql` writes it for a database.
+    """Conditions on features that select a subgroup of rows.
 
-    In JSON, a rule on topics or other clusters ends in a comment that holds their centres, and
-    `parse` reads that back.
+    A rule prints as a SQL WHERE clause, and `to_sql` writes it for a particular database. A rule
+    on topics or embeddings needs data that the audit learned: saved JSON keeps that data in a
+    comment at the end of the rule, and `parse` reads it back.
+
+    >>> import weakspot
+    >>> print(weakspot.Rule.parse("age >= 60 and region = 'north'"))
+    age >= 60 AND region = 'north'
     """
 
     _node: Node
@@ -34,28 +39,53 @@ class Rule:
 
     @classmethod
     def parse(cls, text: str) -> Rule:
-        """Read comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT and a few named functions."""
+        """Make a rule from a SQL condition.
+
+        It may use comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT and a few functions such as
+        length and hour.
+
+        >>> import weakspot
+        >>> weakspot.Rule.parse("age between 30 and 40")
+        Rule.parse('age BETWEEN 30 AND 40')
+        """
         from weakspot.rules.parse import parse_rule
 
         return cls(parse_rule(text))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The names of the columns that the rule reads, in order of appearance."""
+        """The names of the columns that the rule uses, in order of appearance.
+
+        >>> import weakspot
+        >>> weakspot.Rule.parse("age >= 60 AND region = 'north'").columns
+        ('age', 'region')
+        """
         return tuple(
             dict.fromkeys(name for leaf in leaves(self._node) for name in leaf.term.columns)
         )
 
     def mask(self, data: Data) -> Mask:
-        """Whether each row is selected. Nulls follow SQL's logic, and NaN is null."""
+        """A NumPy array that is True for each row of `data` that the rule selects.
+
+        As in SQL, a comparison with a missing value does not select the row. NaN counts as missing.
+
+        >>> import weakspot
+        >>> weakspot.Rule.parse("age >= 60").mask({"age": [25, 70, None]}).tolist()
+        [False, True, False]
+        """
         with images_beside(data):
             return rows_of(self._node, read_table(data).frame)
 
     def to_sql(self, dialect: Dialect = "duckdb", data: Data = None) -> str:
-        """A WHERE clause for duckdb, postgres, spark, bigquery, snowflake or sqlite.
+        """The rule as a WHERE clause for duckdb, postgres, spark, bigquery, snowflake or sqlite.
 
-        It selects the rows of `mask`. A rule from a result knows which of its columns are floats,
-        zoned times or fields of structs. Any other rule learns that from `data`, or a few rows.
+        The clause selects the same rows as `mask`. It depends on which columns are floats, times
+        with a zone or fields of structs. A rule from a result already knows that. For any other
+        rule, pass the table, or a few of its rows, as `data`.
+
+        >>> import weakspot
+        >>> print(weakspot.Rule.parse("user = 'guest'").to_sql("postgres"))
+        "user" = 'guest'
         """
         if data is None:
             return dialect_sql(self._node, dialect, self._origin)

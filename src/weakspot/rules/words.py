@@ -41,7 +41,7 @@ def to_words(node: Node) -> str:
         case Not(Compare(Term(column, (Call("regexp_matches", (pattern,)),)), "=", True)):
             return f"{column} lacks {pattern_words(pattern)}"
         case Not(part):
-            return f"it is not so that ({to_words(part)})"
+            return f"it is not true that ({to_words(part)})"
         case Compare(term, "=", True) if is_test(term):
             return term_words(term)
         case Compare(term, operator, 0) if term.lengths:

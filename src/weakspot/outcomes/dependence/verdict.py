@@ -29,7 +29,7 @@ from weakspot.outcomes.periods import period_and_column
 from weakspot.records.base import Guarantee
 from weakspot.wording import WARNING, counted, listed, name_words
 
-_HARM = "Results may be false, and intervals too narrow."
+_HARM = "Findings may be false, and intervals may be too narrow."
 _NEARLY_ALL = 0.9
 _FEW_DISTINCT_ROWS = 0.5
 _MOST_LEVELS = 250
@@ -163,7 +163,7 @@ class Dependence:
         if self.joined_on and not self._can_be_cluster(self.joined_on):
             return f"Rows that share {self.joined_on.name!r} look like copies"
         if self.spells and not self.spells.cluster:
-            return f"Errors come in spells along {self.spells.column!r}"
+            return f"Errors come in bursts over time in {self.spells.column!r}"
         return None
 
     def _can_be_cluster(self, one: Repeats) -> bool:
@@ -181,10 +181,10 @@ class Dependence:
         if not self._has_many_copies and self.tying_id:
             name = self.tying_id.name
             if self.tying_id.may_be_a_feature:
-                return name, f"Rows that share {name!r} have like errors"
+                return name, f"Rows that share {name!r} have similar errors"
             return name, f"{name!r} looks like a repeated id"
         if not self._has_many_copies and self.spells and self.spells.cluster:
-            return self.spells.cluster, f"Errors come in spells along {self.spells.column!r}"
+            return self.spells.cluster, f"Errors come in bursts over time in {self.spells.column!r}"
         named = [one for one in self._unclustered if one.is_named_id]
         if coarsest := min(named, key=lambda one: one.values, default=None):
             return coarsest.name, f"{coarsest.name!r} looks like a repeated id"
@@ -224,7 +224,8 @@ class Dependence:
         named = None if self._has_many_copies or self.joined_on else self.tying_id
         return [
             f"{WARNING}errors differ by {one.name!r}, which looks like a repeated id. "
-            f"{_how_to_search(one)} To allow for it instead, pass it as `cluster`."
+            f"{_how_to_search(one)} To allow for the repeats instead, pass it with the cluster "
+            "option."
             for one in self.ids
             if one.name in unsearched and one is not named and one.errors_differ
         ]
@@ -234,7 +235,7 @@ class Dependence:
             return []
         return [
             f"{WARNING}errors differ by the day of the month in {name!r}, which the search does "
-            "not try. To search it, add it as a column."
+            "not look at. To search it, add the day of the month as a column."
             for name, one in self.times.items()
             if name in self.dataset.features and differ_by_day_of_month(one)
         ]
@@ -259,14 +260,19 @@ class Dependence:
     def _of_copies(self) -> str:
         marker, remedy = self.joined_on, "Remove the copies"
         if marker is not None and self._can_be_cluster(marker):
-            remedy += f", or pass {marker.name!r} as `cluster`"
+            remedy += f", or set the cluster option to {marker.name!r}"
         if self.multiple > 1:
-            remedy = f"Equal rows come in multiples of {self.multiple}: keep one in {self.multiple}"
+            remedy = (
+                f"Identical rows come in multiples of {self.multiple}, so keep one in every "
+                f"{self.multiple}"
+            )
         share, what = self._share_of_copied_cases, "are copies of other rows"
         if marker is not None and not self._has_many_copies:
             share = marker.copied_share
-            what = f"repeat the {marker.name!r} and the error of another row"
-        return f"About {share:.0%} of them {what}, as after a join. {_HARM} {remedy}."
+            what = f"have the same {marker.name!r} and the same error as another row"
+        return (
+            f"About {share:.0%} of them {what}, which often happens after a join. {_HARM} {remedy}."
+        )
 
     def _of_id(self, unsearched: Collection[str]) -> Iterator[str]:
         if not (one := self.tying_id):
@@ -274,35 +280,40 @@ class Dependence:
         more = f" {_how_to_search(one)}" * (one.name in unsearched)
         if one.may_be_a_feature:
             yield (
-                f"Rows that share {one.name!r} have like errors, as they do if a join has copied "
-                f"rows or if it is an id. {_HARM} Remove any copies, or pass {one.name!r} as "
-                f"`cluster`.{more}"
+                f"Rows that share {one.name!r} have similar errors, which happens if it is an id "
+                f"or if a join has copied rows. {_HARM} Remove any copies, or set the cluster "
+                f"option to {one.name!r}.{more}"
             )
         else:
             values = "about " * (one.sample.share < 1) + counted(one.values, "value")
             rows = counted(self.sample.table_rows or self.sample.rows, "row")
             yield (
                 f"{one.name!r} looks like a repeated id ({values} in {rows}), and rows that share "
-                "it have like errors. "
-                f"{_HARM} To allow for that, pass it as `cluster`.{more}"
+                f"it have similar errors. {_HARM} To allow for that, set the cluster option to "
+                f"{one.name!r}.{more}"
             )
 
     def _of_spells(self) -> Iterator[str]:
         if spells := self.spells:
             remedy = (
-                f"Pass {spells.cluster!r} as `cluster`."
+                f"Set the cluster option to {spells.cluster!r}."
                 if spells.cluster
-                else f"Add a column that cuts {spells.column!r} into about 30 long periods, and "
-                "pass it as `cluster`."
+                else (
+                    f"Add a column that splits {spells.column!r} into about 30 long periods, and "
+                    "pass it with the cluster option."
+                )
             )
             if spells.column not in self.dataset.table.frame:
-                remedy = "Make one column of dates of these, and pass a period of it as `cluster`."
-            yield f"Errors come in spells along {spells.column!r}. {_HARM} {remedy}"
+                remedy = (
+                    "Combine these columns into one date column, and set the cluster option to a "
+                    "period of it, such as 'week(date)'."
+                )
+            yield f"Errors come in bursts over time in {spells.column!r}. {_HARM} {remedy}"
 
 
 def unsearched_notes(names: Sequence[str]) -> list[str]:
-    note = f"Left out columns that behave like repeated ids: {listed(names)}."
-    return [f"{note} Name them in `features` to keep them."] if names else []
+    note = f"Columns that behave like repeated ids were not searched: {listed(names)}."
+    return [f"{note} To search them, list them in the features option."] if names else []
 
 
 def _likeness_to_an_id(one: Repeats) -> tuple[bool, int, bool, float]:
@@ -329,5 +340,5 @@ def _ends_in_id(one: Repeats) -> bool:
 
 def _how_to_search(one: Repeats) -> str:
     is_skipped = one.sample.values.dtype != pl.String and one.values > _MOST_LEVELS
-    more = " and give it the type category in `types`" * (is_skipped and _ends_in_id(one))
-    return f"It was left out of the search; to find weak spots in it, name it in `features`{more}."
+    more = " and set its type to category with the types option" * (is_skipped and _ends_in_id(one))
+    return f"It was not searched. To find weak spots in it, list it in the features option{more}."
