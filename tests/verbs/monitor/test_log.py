@@ -117,7 +117,7 @@ def test_late_labels_wait_and_the_newest_periods_get_an_early_sign():
         ({"every": 7}, "does not hold plain numbers"),
         ({"delay": "soon"}, "Pass a number of days"),
         ({"until": "Monday"}, "Pass a date"),
-        ({"loss": np.zeros(5)}, "cannot serve two tables"),
+        ({"loss": np.zeros(5)}, "cannot be used with two tables"),
     ],
 )
 def test_unusable_input_is_explained(sides, options, message):

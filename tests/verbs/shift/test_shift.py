@@ -218,7 +218,7 @@ def test_a_column_on_one_side_is_noted_and_narrower_types_are_no_change():
         ),
         (lambda t: t.with_columns(y=pl.lit("cat")), {}, "no class in common"),
         (lambda t: t.drop("p"), {}, "'p', which is not in the target"),
-        (lambda t: t, {"label": np.zeros(100)}, "cannot serve two tables"),
+        (lambda t: t, {"label": np.zeros(100)}, "cannot be used with two tables"),
         (lambda t: t, {"ignore": "regoin"}, "Did you mean 'region'"),
         (lambda t: t, {"time": "region"}, "no clear order in time"),
         (lambda t: t, {"metric": "selection_rate"}, "neither better nor worse"),
@@ -315,7 +315,7 @@ def test_another_spelling_in_the_target_is_pointed_out():
     with pytest.raises(WeakspotError, match="'y' in the reference, but the target has 'Y'"):
         weakspot.shift(reference, target.rename({"y": "Y"}), **ROLES)
     shouted = target.with_columns(pl.col("region").str.to_uppercase())
-    assert "'region' has the levels 'A' and 'a'" in " ".join(
+    assert "'region' has the categories 'A' and 'a'" in " ".join(
         weakspot.shift(reference, shouted, **ROLES).notes
     )
 

@@ -19,9 +19,9 @@ from weakspot.search.two_tables.table_pair import UNSEEN_RATIO, TablePair
 from weakspot.stats.influence import Linearised
 
 _ASSUMPTIONS: dict[Method, str] = {
-    "confidence": "A given confidence of the model is right as often as it was in the reference.",
+    "confidence": "At each level of confidence, the model is right as often as in the reference.",
     "reweighting": "Cases with the same features have the same loss as in the reference.",
-    "label_shift": "Only the shares of the classes changed, and each class looks as it did.",
+    "label_shift": "Only the shares of the classes changed, and each class looks as it did before.",
     "some_labels": "The labelled rows of the target are a random sample of it.",
 }
 _MOST_CLASSES = 50

@@ -119,8 +119,8 @@ def score_rows(
     if not scored.counted[:first].any():
         lacks = "labels" if not scored.labelled[:first].any() else losses.metric.counts
         raise DataError(
-            f"There are no {lacks} in {stack.names[0]}, so its {losses.metric.name} is undefined. "
-            "Pass the labelled table first, or choose another `metric`."
+            f"There are no {lacks} in {stack.names[0]}, so the metric is undefined. "
+            "Pass the labelled table first, or set the metric option to another metric."
         )
     if isinstance(losses.outcomes, ClassOutcomes) and len(stack.heights) == 2:
         codes = {"labels": losses.outcomes.truth, "predictions": losses.outcomes.predicted}
@@ -142,10 +142,11 @@ def _check_classes(
         if own and not own & known and len(classes.names) > 2:
             raise DataError(
                 f"The {side}'s {role} ({listed(sorted(own))}) have no class in common with the "
-                f"reference ({listed(sorted(known))}). Spell the classes alike in both tables."
+                f"reference ({listed(sorted(known))}). Spell them the same way in both tables."
             )
         if new := sorted(own - known):
             notes.append(
-                f"Warning: the {side}'s {role} hold classes that the reference lacks: "
-                f"{listed(new)}. If they are other spellings, spell them alike in both."
+                f"Warning: the {side}'s {role} include classes that the reference lacks: "
+                f"{listed(new)}. If these are other spellings of known classes, spell them the "
+                "same way in both tables."
             )

@@ -110,8 +110,8 @@ def _read_both(
         parts = value if role == "score" and isinstance(value, list | tuple) else [value]
         if value is not None and not all(isinstance(part, str) for part in parts):
             raise OptionError(
-                f"`{role}` is an array, which cannot serve two tables. Add it to each table as a "
-                "column, and pass that column's name."
+                f"The {role} option is an array, which cannot be used with two tables. Add it to "
+                "each table as a column, and pass that column's name."
             )
     reading, dialect = replace(roles.reading, is_shared=True), dialect_of(given[-1])
     given = [in_memory(one, roles.reading) for one in given]
@@ -160,8 +160,8 @@ def _refuse_respelt_truth(reference: Table, target: Table, roles: Roles, side: s
         if (name := getattr(roles, role)) and name not in target.frame.columns:
             if near := sorted(one for one in own if name_words(one) == name_words(name)):
                 raise DataError(
-                    f"The `{role}` column is {name!r} in the reference, but the {side} has "
-                    f"{near[0]!r}. Give it one name in both."
+                    f"The {role} column is {name!r} in the reference, but the {side} has "
+                    f"{near[0]!r}. Give it the same name in both tables."
                 )
 
 
@@ -187,7 +187,7 @@ def _stacked(
             if is_label(name, ReadOptions()):
                 notes.append(
                     f"Warning: the {sides[1]} lacks {reference.label.name!r}, but has {name!r}. If "
-                    "that is its label, give it one name in both."
+                    "that is its label, give it the same name in both tables."
                 )
     needed = {*reference.features, *reference.texts, time}
     columns, shared = [], set(second.columns)
@@ -197,7 +197,8 @@ def _stacked(
             if column is not None:
                 columns.append(column)
             elif name in needed and kind_of(first[name].dtype) != "other":
-                raise _clash(first[name], second[name], sides[1], "or leave it out with `ignore`")
+                remedy = "or leave it out with the ignore option"
+                raise _clash(first[name], second[name], sides[1], remedy)
     frame = pl.DataFrame(columns or [pl.repeat(None, first.height + second.height, eager=True)])
 
     def role(name: str) -> pl.Series | None:
@@ -210,7 +211,10 @@ def _stacked(
         )
 
     if len(reference.scores) != len(target.scores):
-        raise DataError("The model gave scores for one table only. Pass them as `score` columns.")
+        raise DataError(
+            "The model did not give the same number of scores for both tables. Add the scores to "
+            "each table as columns, and name them in the score option."
+        )
     kept = set(frame.columns)
     scores = zip(reference.scores, target.scores, strict=True)
     return replace(
@@ -290,7 +294,8 @@ def _clash(first: pl.Series, second: pl.Series, side: str, remedy: str) -> DataE
 
     return DataError(
         f"The column {first.name!r} holds {described(first)} in the reference, but "
-        f"{described(second)} in the {side}. Give it one type in both with `types`, {remedy}."
+        f"{described(second)} in the {side}. Use the types option to give it the same type in "
+        f"both tables, {remedy}."
     )
 
 

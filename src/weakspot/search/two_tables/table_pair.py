@@ -168,14 +168,14 @@ def pair_up(
         if markers := [name for name in features if _marks_the_table(frame[name], is_target)]:
             notes.append(
                 f"Left out columns that only say which table a row is from: {listed(markers)}. "
-                "Name them in `features` to keep them."
+                "To search them anyway, name them in the features option."
             )
             features = [name for name in features if name not in markers]
     binned = bin_columns(dataset.table, features, dataset.texts)
     notes += binned.notes
     notes += _respelt_levels(dataset.table, binned.axes, is_target)
     if not binned.axes:
-        notes.append("Warning: the tables share no usable feature, so the gap cannot be explained.")
+        notes.append("Warning: the tables share no usable feature, so no subgroup can be compared.")
     pair = TablePair(
         dataset=dataset,
         scored=scored,
@@ -199,8 +199,9 @@ def _respelt_levels(table: Table, axes: Sequence[Axis], is_target: Mask) -> Iter
             known = set(table.frame[name].filter(~is_target).unique())
             if mixed := [one for one in alike if known & set(one) and set(one) - known]:
                 yield (
-                    f"Warning: {name!r} has the levels {listed(mixed[0], 3)}, of which the "
-                    "reference lacks some. If they mean the same, spell them alike in both tables."
+                    f"Warning: {name!r} has the categories {listed(mixed[0], 3)}, and the "
+                    "reference lacks some of them. If they mean the same thing, spell them the "
+                    "same way in both tables."
                 )
 
 
