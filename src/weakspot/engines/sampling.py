@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
+from weakspot.arrays import Integers
 from weakspot.engines.table import HASHES, EngineTable, Hash
 from weakspot.io.frames import check_names
 
@@ -51,12 +53,14 @@ class Sampler:
         """Equal rows are drawn together, which shows copies, unless there are many of a kind."""
         sample, draws = self._drawn(size)
         is_short = len(draws) < 0.9 * size - 5 * math.sqrt(size)
-        if not self._parts_copies and (is_short or draws.unique_counts().gt(_MOST_COPIES).any()):
+        has_copies = (draws[_MOST_COPIES:] == draws[:-_MOST_COPIES]).any()
+        if not self._parts_copies and (is_short or has_copies):
             self._parts_copies = True
             return self._drawn(size)[0]
         return sample
 
-    def _drawn(self, size: int) -> tuple[Sample, pl.Series]:
+    def _drawn(self, size: int) -> tuple[Sample, Integers]:
+        """With its rows' draws, in rising order."""
         table, share = self._table, size / self._rows
         keys = {f"id{at}": Hash([alias], self._seed) for at, alias in enumerate(self._ids)}
         frame = table.with_hashes(self.with_draw(table.frame), keys)
@@ -66,9 +70,11 @@ class Sampler:
             for key, alias in zip(keys, self._ids, strict=True)
         ]
         wanted = nw.any_horizontal(nw.col(DRAW) < limit, *of_ids, ignore_nulls=False)
-        # Only a value that fills much of the table could pass this limit.
-        found = table.fetch(frame.filter(wanted).head(3 * size + FIRST_ROWS))
-        if found.height == 3 * size + FIRST_ROWS:
+        # Only a value that fills much of the table could pass this limit. It makes Spark send all
+        # rows through one task, so a table that is too small to pass it goes without.
+        frame, most = frame.filter(wanted), 3 * size + FIRST_ROWS
+        found = table.fetch(frame.head(most) if self._rows >= most else frame)
+        if found.height == most:
             if self._ids:
                 self._ids = []
                 return self._drawn(size)
@@ -79,10 +85,10 @@ class Sampler:
             )
             for key, alias in zip(keys, self._ids, strict=True)
         }
-        if (found[DRAW] < limit).sum() > size:
-            limit = found[DRAW].sort()[size]
-        found = found.filter(pl.col(DRAW) < limit)
-        return Sample(table.named(found), by_id, share * _SHARE_FOR_AN_ID), found[DRAW]
+        draws = np.sort(found[DRAW].to_numpy())
+        limit = min(limit, int(draws[size])) if len(draws) > size else limit
+        rows = table.named(found.filter(pl.col(DRAW) < limit))
+        return Sample(rows, by_id, share * _SHARE_FOR_AN_ID), draws[: rows.height]
 
 
 def _telling_columns(first: pl.DataFrame, table: EngineTable) -> list[str]:

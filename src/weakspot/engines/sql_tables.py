@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -15,6 +16,8 @@ from weakspot.io.origin import Dialect
 from weakspot.io.remote import TITLES, Remote, engine_errors, fetched
 
 _PART = "part"
+_METHOD_LIMIT = "spark.sql.codegen.hugeMethodLimit"
+_LONGEST_COMPILED = 8000
 _IBIS_DIALECTS: dict[str, Dialect] = {
     "postgres": "postgres",
     "pyspark": "spark",
@@ -168,6 +171,22 @@ class SparkTable(SqlTable):
         """The usual module follows the default session, which may be of the other kind."""
         is_connect = ".connect." in type(self.native).__module__
         return import_module(f"pyspark.sql{'.connect' * is_connect}.functions")
+
+    def aggregate(
+        self, frame: "nw.LazyFrame[Any]", groupings: Sequence[Grouping]
+    ) -> list[pl.DataFrame]:
+        """Spark makes one method of a query, and Java runs a long one many times as slowly."""
+        settings = self.native.sparkSession.conf
+        with ExitStack() as stack:
+            with suppress(Exception):  # A serverless platform refuses most settings.
+                if settings.get(_METHOD_LIMIT, None) is None:
+                    settings.set(_METHOD_LIMIT, _LONGEST_COMPILED)
+                    stack.callback(self._unset_limit)
+            return super().aggregate(frame, groupings)
+
+    def _unset_limit(self) -> None:
+        with engine_errors(self.name):
+            self.native.sparkSession.conf.unset(_METHOD_LIMIT)
 
     def _renamed(self, aliases: list[str]) -> Any:
         return self.native.toDF(*aliases)

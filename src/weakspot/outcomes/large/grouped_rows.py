@@ -94,6 +94,7 @@ def grouped_rows(
     never_null: bool = False,
     has_extremes: bool = False,
     parts_extremes: bool = False,
+    by_weight: bool = True,
 ) -> Callable[[], GroupedRows]:
     """`keys` must hold any that keep unlike values apart. `clusters` is the most to tell apart.
 
@@ -108,6 +109,7 @@ def grouped_rows(
     keys = {**keys} if never_null else {**keys, "has value": ~value.is_null()}
     if weight is not None:
         sums = {name: one * weight for name, one in sums.items()} | {"weight": weight}
+    if weight is not None and by_weight:  # Means need no such key, but their intervals do.
         size = weight.clip(1e-300, 1e300).log(2) * (1 if cluster else _WEIGHT_STEPS)
         keys["weights"] = size.floor().cast(nw.Float64)
     name = f"cluster {cluster.is_merged}" if cluster else ""

@@ -47,6 +47,7 @@ class LargeTable:
         self._steps: list[Step] = []
         self._numbers, self._lock = count(), RLock()
         self._waiting: list[Grouping] = []
+        self._last_calls: list[Callable[[], None]] = []
         self._answers: dict[Grouping, pl.DataFrame] = {}
 
     @property
@@ -95,6 +96,10 @@ class LargeTable:
         self._steps += [*steps, last]
         return [nw.col(name) for name in last]
 
+    def before_each_pass(self, ask: Callable[[], None]) -> None:
+        """For one who gathers questions, and asks them at the last moment."""
+        self._last_calls.append(ask)
+
     def ask(self, grouping: Grouping) -> Answer:
         with self._lock:
             self._waiting.append(grouping)
@@ -102,6 +107,8 @@ class LargeTable:
         def answer() -> pl.DataFrame:
             with self._lock:
                 if grouping not in self._answers:
+                    for ask in self._last_calls:
+                        ask()
                     asked, self._waiting = self._waiting, []
                     self._answers |= zip(asked, self._aggregated(asked), strict=True)
                 return self._answers[grouping]

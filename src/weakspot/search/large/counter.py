@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -27,13 +26,13 @@ from weakspot.rules.grid import Axis, cell_rule
 from weakspot.rules.tree import Node
 from weakspot.search.counting import Counter, Layout, Scope, Slice, Tables
 from weakspot.search.intracluster_correlation import ClusterBins
+from weakspot.search.large.band_means import BandMeans
 from weakspot.search.memory_counter import MemoryCounter
 from weakspot.stats.band_tallies import BandTallies
 from weakspot.stats.scale import LossScale
 from weakspot.stats.tally import Tally
 
 MOST_CLUSTERS = 1024
-RowsAndMean: TypeAlias = tuple[int, float | None]
 
 
 class LargeValues:
@@ -47,6 +46,7 @@ class LargeValues:
     ) -> None:
         self.scores, self._value, self._counted = scores, value, ~value.is_null()
         self._grouped = partial(grouped_rows, scores, value, never_null=True)
+        self.means = BandMeans(scores, value).of
         self.is_clustered = scores.dataset.cluster is not None
         self._by_loss = {"loss": loss_key(scores, value, sampled, centre)}
         self._keys, self._fine = self._by_loss, dict[str, nw.Expr]()
@@ -62,25 +62,6 @@ class LargeValues:
         where = self._counted if where is None else self._counted & where
         keys = {**keys, **self._keys}
         return self._grouped(keys, where=where, clusters=MOST_CLUSTERS)
-
-    def means(
-        self, rules: Sequence[Node], within: Node | None, scale: LossScale
-    ) -> Callable[[], list[RowsAndMean]]:
-        """The rows and scaled mean of rules that do not overlap. It costs less than tallies."""
-        large = self.scores.large
-        band = nw.coalesce([nw.when(large.condition(one)).then(at) for at, one in enumerate(rules)])
-        where = self._counted if within is None else self._counted & large.condition(within)
-        answer = self._grouped({"band": band.cast(nw.Int32)}, where=where)
-
-        def means() -> list[RowsAndMean]:
-            rows, bands = answer(), answer().frame["band"].fill_null(len(rules)).to_numpy()
-            masses = rows.repeats * (1.0 if rows.weights is None else rows.weights)
-            losses = masses * (rows.values - scale.least) / scale.span
-            sums = (np.bincount(bands, one, len(rules)) for one in (rows.repeats, masses, losses))
-            each = list(zip(*sums, strict=True))[: len(rules)]
-            return [(round(count), total / mass if count else None) for count, mass, total in each]
-
-        return means
 
     def bands(
         self, key: nw.Expr, codes_of: Callable[[pl.Series], Array], count: int, scale: LossScale

@@ -1,6 +1,8 @@
 """The metric along each column of a rule."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -12,8 +14,9 @@ from weakspot.rules.flags import HAS, LACKS, FlagAxis
 from weakspot.rules.grid import Axis, Bins, CategoryAxis, Cell, NumberAxis, bin_range, members
 from weakspot.rules.tree import And, Between, Compare, Node
 from weakspot.rules.words import term_words
-from weakspot.search.counting import TABLE_BITS, Counter, Scope
-from weakspot.search.large.counter import LargeCounter, RowsAndMean
+from weakspot.search.counting import TABLE_BITS, Counter, Scope, Tables
+from weakspot.search.large.band_means import Bands, RowsAndMean
+from weakspot.search.large.counter import LargeCounter
 from weakspot.search.resolutions import fine_view
 from weakspot.search.scan import layout_of
 from weakspot.search.weighted import WeightedCounter
@@ -28,43 +31,55 @@ def profiles_of(
     cell: Cell, axes: tuple[Axis, ...], counter: Counter, estimator: MeanEstimator
 ) -> Callable[[], tuple[Profile, ...]]:
     """For a large table, calling the result runs the query, with all others that are waiting."""
-    asked = [_profile(cell, position, axes[position], counter, estimator) for position, _ in cell]
-    return lambda: tuple(one() for one in asked)
-
-
-def _profile(
-    cell: Cell, position: int, axis: Axis, counter: Counter, estimator: MeanEstimator
-) -> Callable[[], Profile]:
-    others, bins = tuple(part for part in cell if part[0] != position), dict(cell)[position]
-    layout = layout_of([([fine_view(position, axis)], 1)])
-    table = counter.tables(layout, Scope((others,) if others else ()))
-    groups = _groups(axis, bins, table.rows)
-
-    def in_memory() -> Iterator[RowsAndMean]:
-        for _, group in groups:
-            if not (rows := int(table.rows[members(group)].sum())):
-                yield 0, None
-            elif isinstance(counter, WeightedCounter):
-                band = tuple(sorted([*others, (position, group)]))
-                yield rows, counter.distribution(Scope((band,))).mean
-            else:
-                yield rows, int(table.loss[members(group)].sum()) / 2**TABLE_BITS / rows
-
-    means: Callable[[], Iterable[RowsAndMean]] = in_memory
+    columns = [_Column.of(cell, position, axes[position], counter) for position, _ in cell]
+    means: Sequence[Callable[[], Iterable[RowsAndMean]]] = [one.in_memory for one in columns]
     if isinstance(counter, LargeCounter):
-        rules = [axis.clause(group) for _, group in groups]
-        means = counter.values.means(rules, counter.node(others) if others else None, counter.scale)
+        # A row that is in any band meets all the conditions, or all but one.
+        inside = math.prod(1 + sum(bool(g & one.bins) for _, g in one.groups) for one in columns)
+        groups = 1 + inside + sum(len(one.groups) for one in columns)
+        means = counter.values.means([one.bands(counter) for one in columns], groups, counter.scale)
+    return lambda: tuple(c.profile(own(), estimator) for c, own in zip(columns, means, strict=True))
 
-    def profile() -> Profile:
+
+@dataclass(frozen=True)
+class _Column:
+    position: int
+    axis: Axis
+    bins: Bins
+    others: Cell
+    counter: Counter
+    table: Tables
+    groups: list[tuple[str, Bins]]
+
+    @classmethod
+    def of(cls, cell: Cell, position: int, axis: Axis, counter: Counter) -> "_Column":
+        others, bins = tuple(part for part in cell if part[0] != position), dict(cell)[position]
+        layout = layout_of([([fine_view(position, axis)], 1)])
+        table = counter.tables(layout, Scope((others,) if others else ()))
+        return cls(position, axis, bins, others, counter, table, _groups(axis, bins, table.rows))
+
+    def in_memory(self) -> Iterator[RowsAndMean]:
+        for _, group in self.groups:
+            if not (rows := int(self.table.rows[members(group)].sum())):
+                yield 0, None
+            elif isinstance(self.counter, WeightedCounter):
+                band = tuple(sorted([*self.others, (self.position, group)]))
+                yield rows, self.counter.distribution(Scope((band,))).mean
+            else:
+                yield rows, int(self.table.loss[members(group)].sum()) / 2**TABLE_BITS / rows
+
+    def bands(self, counter: LargeCounter) -> Bands:
+        rules = [self.axis.clause(group) for _, group in self.groups]
+        return Bands(rules, counter.node(self.others) if self.others else None)
+
+    def profile(self, means: Iterable[RowsAndMean], estimator: MeanEstimator) -> Profile:
         bands = (
-            Band(label=label, n=rows, value=estimator.value(mean), in_rule=bool(group & bins))
-            for (label, group), (rows, mean) in zip(groups, means(), strict=True)
+            Band(label=label, n=rows, value=estimator.value(mean), in_rule=bool(group & self.bins))
+            for (label, group), (rows, mean) in zip(self.groups, means, strict=True)
             if rows >= _FEWEST_ROWS and mean is not None
         )
-        subject = "whether " * isinstance(axis, FlagAxis) + term_words(axis.term)
+        subject = "whether " * isinstance(self.axis, FlagAxis) + term_words(self.axis.term)
         return Profile(column=subject, bands=tuple(bands))
-
-    return profile
 
 
 def _groups(axis: Axis, chosen: Bins, rows: Integers) -> list[tuple[str, Bins]]:

@@ -11,6 +11,7 @@ from weakspot.rules.sql import to_sql
 from weakspot.rules.tree import In, IsNull, Not
 from weakspot.search.counting import Scope
 from weakspot.search.hypotheses import BoundHypothesis
+from weakspot.search.large.band_means import Bands
 from weakspot.search.large.counter import LargeCounter, sample_of
 from weakspot.search.large.shortlist import SAMPLE_ALPHA
 from weakspot.search.problem import SearchProblem, typical_rules
@@ -115,6 +116,6 @@ def _too_rare_for_the_sample(
 ) -> Callable[[], list[Unknown]]:
     common = tuple(level for at, level in enumerate(axis.levels) if at not in rare)
     rule = Not(In(axis.term, common)) if common else Not(IsNull(axis.term))
-    answer = counter.values.means([rule], None, counter.scale)
+    [answer] = counter.values.means([Bands([rule])], 2, counter.scale)
     context = f"levels of {axis.term.column} that are rare in the sample"
     return lambda: [Unknown(context=context, n=rows) for rows, _ in answer()]
