@@ -90,7 +90,7 @@ def test_the_whole_loop(browser, tmp_path):
         page.get_by_label("Invite someone").fill("Contributor 5")
         go("Invite", "button")
         look("manage")
-        page.get_by_label("No more examples").check()
+        page.get_by_label("take no more examples").check()
         go("Close round 1", "button")
         assert "Round 1 is frozen" in text()
         assert "Round 2 is open" in text()

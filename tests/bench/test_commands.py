@@ -61,9 +61,9 @@ def test_init_invite_and_revoke(bench):
 def test_unusable_commands_are_explained(cli, bench, monkeypatch):
     bench("init", *CLASSES, "--model", "no_such_module:model")
     cases = {
-        "init b --class x --class y": "already holds a benchmark",
+        "init b --class x --class y": "already contains a benchmark",
         "init c --class x": "two or more different",
-        "init c": "Give --class",
+        "init c": "give --class for each class",
         "init c --class x --class y --database mysql://db": "is a mysql URL",
         "status c": "is not a benchmark",
         "status b --round 2": "no round 2",
@@ -75,7 +75,7 @@ def test_unusable_commands_are_explained(cli, bench, monkeypatch):
         "evaluate b": "No round has a test split",
         "export b --out x.txt": "End its name in .jsonl",
         "import b absent.jsonl": "Cannot read",
-        "queue b": "Give --file, --perturbations or both",
+        "queue b": "one or both of --file and --perturbations",
         "audit b": "no example with a prediction",
     }
     for words, message in cases.items():
@@ -115,7 +115,7 @@ def test_an_import_is_whole_or_nothing_and_can_be_repeated(cli, bench, database)
     twice = {"body": "c", "votes": {"positive": ["v"], "negative": ["v"]}}
     for bad, words in [
         (twice, "votes twice"),
-        ({"body": "c"}, "`label` is missing"),
+        ({"body": "c"}, "'label' is missing"),
         (1, "object"),
     ]:
         result = cli(
@@ -189,7 +189,7 @@ def test_weak_spots_and_uncovered_contexts_become_quotas(cli, bench):
     rows = [{"id": i, "age": age, "label": int(40 < age < 65)} for i, age in enumerate(ages)]
     bench("import", lines("in.jsonl", rows))
     bench("audit", "--out", "audit.json")
-    assert "writer's label stands in" in " ".join(weakspot.load("audit.json").notes)
+    assert "writer's label was used for" in " ".join(weakspot.load("audit.json").notes)
     aimed = bench("target", "audit.json", "--at-least", 30, "--format", "json")
     assert (aimed["round"], aimed["quotas"][0]["where"]) == (2, "age >= 65")
     assert "age is 65 or more" in aimed["quotas"][0]["prompt"]
@@ -218,7 +218,7 @@ def test_machine_made_examples_are_always_marked(cli, bench, make):
     path = lines(
         "in.jsonl", [{"inputs": {"text": "good"}, "label": "negative", "votes": ["negative"] * 3}]
     )
-    assert "Say what made" in cli("bench", "queue", folder, "--file", path).stderr
+    assert "does not say what made it" in cli("bench", "queue", folder, "--file", path).stderr
     bench("queue", "--file", path, "--made-by", "a script", folder=folder)
     assert team.get("v", "/api/examples/next").json()["machine_made"] is True
     assert "machine-made" in team.get("v", "/validate").text

@@ -163,7 +163,7 @@ def test_the_passage_and_the_draft_stay(make, visit):
     phone.field("Question").fill("Which river?")
     phone.field("The right answer").fill("Pari")
     phone.press("Ask the model")
-    assert "only part of a word of “Passage”" in phone.text
+    assert "“Passage” has the answer only as part of a word" in phone.text
     phone.look("passage")
     phone.field("The right answer").fill("River seine")
     phone.press("Ask the model")
@@ -202,7 +202,7 @@ def test_text_outlasts_a_session_and_a_request_that_is_too_large(make, visit):
     phone.look("expired")
     assert (phone.field("Text").input_value(), team.stored()) == (text, [])
     phone.page.request.get(f"{phone.site}/join?token={token}")
-    phone.press("Go on writing")
+    phone.press("Continue writing")
     phone.press("Ask the model")
     assert [one["inputs"]["text"] for one in team.stored()] == [text]
 
@@ -221,7 +221,7 @@ def test_manage_can_be_reloaded(make, visit):
         assert phone.page.inner_text("pre") == link
         assert people.person_with(team.bench, link.partition("=")[2]).name == name
     phone.look("manage")
-    phone.field("No more examples").check()
+    phone.field("take no more examples").check()
     phone.press("Close round 1")
     assert phone.page.reload().status == 200
     assert ("Round 1 is frozen" in phone.text, "Round 2 is open" in phone.text) == (True, True)

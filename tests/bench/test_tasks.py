@@ -43,8 +43,8 @@ def test_question_answering_on_given_contexts(make):
 
     assert ask("the Seine", context_id=context)["fooled"] is True
     assert ask("Paris lies", context_id=context)["fooled"] is False
-    assert "not in `passage`" in ask("Rome", context_id=context)["detail"]
-    assert "`context_id` must name" in ask("Paris")["detail"]
+    assert "'passage' does not contain the answer" in ask("Rome", context_id=context)["detail"]
+    assert "'context_id' must name" in ask("Paris")["detail"]
     assert passage in team.get("w", "/").text
     form = {"context": context, "input.question": "Which river?", "label": "Seine"}
     assert team.send_form("w", "/examples", form).status_code == 303
@@ -121,15 +121,15 @@ def test_a_round_without_a_model(make):
     team.settle(reply["id"])
     assert (team.stats()["collected"], team.stats()["error_rate"]) == (1, None)
     assert team.close()["test"] == 1
-    assert "no model in the loop" in team.get("w", "/datasheet").text
+    assert "collected without a model" in team.get("w", "/datasheet").text
 
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("size = { test_examples = 4 }", "", "`size`: it is missing"),
-        ("test_examples = 4", "test_examples = 4, margin = 0.1", "either `test_examples` or"),
-        ('who = "Testers.", ', "", "`labelling.who`: it is missing"),
+        ("size = { test_examples = 4 }", "", "'size': it is missing"),
+        ("test_examples = 4", "test_examples = 4, margin = 0.1", 'either "test_examples" or'),
+        ('who = "Testers.", ', "", "'labelling.who': it is missing"),
         ("what =", "wat =", "no such key"),
         ('name = "text"', 'name = "Label"', "cannot be named 'label'"),
         ('"negative", "neutral"', '"Positive"', "two or more different"),

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
-from weakspot.bench.fields import Input
 from weakspot.bench.leaderboard import Leaderboard
-from weakspot.bench.plain_words import quota_prompt, quota_title, rule_words, title_of
+from weakspot.bench.plain_words import (
+    quota_prompt,
+    quota_title,
+    rule_words,
+    status_counts,
+)
 from weakspot.bench.round_status import QuotaProgress, RoundStatus
 from weakspot.bench.task import Quota, Task
+from weakspot.bench.task_sections import task_sections
 from weakspot.records.base import Estimate
 from weakspot.report.document import (
     Badge,
@@ -26,7 +31,7 @@ from weakspot.report.numbers import RATES, number, percent
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.rules.rule import Rule
 from weakspot.verbs.corroborate.result import Score
-from weakspot.wording import counted, joined
+from weakspot.wording import counted, interval_name, joined
 
 _NONE = "not known"
 
@@ -41,7 +46,7 @@ def dashboard(
         Section(f"Progress of round {now.round}", _progress(task, now)),
         Section(f"Quotas of round {now.round + 1}", _coming(next_quotas)),
         Section(f"Agreement in round {now.round}", _agreement(now)),
-        Section("Leaderboard", _ranking(board)),
+        Section("Leaderboard", _ranking(task, board)),
     ]
     facts = [
         Fact(
@@ -52,23 +57,38 @@ def dashboard(
         _rate_fact("Model error rate", now.error_rate),
         _rate_fact("Validated error rate", now.validated_error_rate),
         Fact("To validate", f"{now.statuses.get('open', 0) * now.open:,}"),
-        Fact("To review", f"{sum(one.to_review for one in standings):,}", "held back meanwhile"),
+        Fact("To review", f"{sum(one.to_review for one in standings):,}", "by an owner"),
     ]
     headline = f"Round {now.round} is {'open' if now.open else 'closed'}"
-    return Document("Benchmark", task.name, headline, "neutral", [Figures(facts)], sections)
+    lead: list[Block] = [Paragraph(_summary(task, now)), Figures(facts)]
+    return Document("Benchmark", task.name, headline, "neutral", lead, sections)
+
+
+def _summary(task: Task, now: RoundStatus) -> str:
+    if not now.collected:
+        return "Nobody has written an example in this round."
+    if now.validated_error_rate is None:
+        return f"People have written {counted(now.collected, 'example')} in this round."
+    validated = RATES.estimate(now.validated_error_rate, _alpha(task))
+    return (
+        f"People fooled the model in {now.fooled:,} of {counted(now.answered, 'attempt')}. Others "
+        f"have confirmed the writer's label for {now.validated:,} of those, which is {validated} "
+        "of all attempts."
+    )
+
+
+def _alpha(task: Task) -> float:
+    return 1 - task.size.confidence
 
 
 def ranking(task: Task, board: Leaderboard) -> Document:
     headline = f"{counted(len(board.models), 'model')} ranked"
-    return Document("Leaderboard", task.name, headline, "neutral", _ranking(board), [])
+    return Document("Leaderboard", task.name, headline, "neutral", _ranking(task, board), [])
 
 
 def datasheet(task: Task, standings: Sequence[RoundStatus], notes: Sequence[str] = ()) -> Document:
     sections = [
-        Section("The task", _task(task)),
-        Section("Test size", [Paragraph(_size(task))]),
-        Section("Who labels, and how disagreement is settled", _labelling(task)),
-        Section("What is included", _inclusion(task)),
+        *task_sections(task),
         Section("What was collected", _rounds(task, standings)),
         *(
             Section(f"Round {one.round}", [_makers(one), *_progress(task, one), *_agreement(one)])
@@ -82,10 +102,10 @@ def datasheet(task: Task, standings: Sequence[RoundStatus], notes: Sequence[str]
 
 
 _LIMITS = (
-    "Examples written against a model are not a sample of real use. Error rates here say how "
-    "often these writers fooled it, not how often it errs in production.",
+    "Examples that were written to fool a model are not a sample of real use. The error rates "
+    "here say how often these writers fooled it, not how often it is wrong in production.",
     "A round tends to be hardest for the model that it was written against.",
-    "Nothing is known of contexts in which nobody wrote an example.",
+    "The benchmark says nothing about kinds of input that nobody wrote.",
 )
 
 
@@ -93,7 +113,7 @@ def shortfalls(standing: RoundStatus) -> list[str]:
     notes = []
     if standing.to_review:
         waiting = counted(standing.to_review, "example")
-        notes.append(f"Held back from both splits until an owner's review: {waiting}.")
+        notes.append(f"Both splits leave out {waiting} that an owner has yet to review.")
     notes += [
         f"The quota {quota_title(one.name, one.prompt)!r} has {one.settled:,} of "
         f"{counted(one.at_least, 'example')}."
@@ -101,7 +121,7 @@ def shortfalls(standing: RoundStatus) -> list[str]:
         if one.settled < one.at_least
     ]
     if unsettled := sum(standing.statuses.get(s, 0) for s in ("open", "flagged", "disputed")):
-        notes.append(f"Unsettled at the close: {counted(unsettled, 'example')}.")
+        notes.append(f"Votes have not settled the label of {counted(unsettled, 'example')}.")
     return notes
 
 
@@ -131,7 +151,14 @@ def _rounds(task: Task, standings: Sequence[RoundStatus]) -> list[Block]:
         )
         for one in standings
     ]
-    headers = ("Round", "Collected", "Fooled", "Error rate", "Validated", "Train / test")
+    headers = (
+        "Round",
+        "Collected",
+        "Fooled",
+        f"Error rate ({interval_name(_alpha(task))})",
+        "Validated",
+        "Train / test",
+    )
     intervals = [
         Interval.of(f"Round {one.round}", found)
         for one in standings
@@ -142,8 +169,8 @@ def _rounds(task: Task, standings: Sequence[RoundStatus]) -> list[Block]:
     )
     meaning = (
         "The error rate is the share of people's attempts that fooled the model. The validated "
-        "rate counts only those settled as correct, so it rises as votes come in. Intervals are "
-        f"{100 * task.size.confidence:g}%, for these writers."
+        "error rate counts only those whose label was then confirmed, so it rises as votes come "
+        "in. Both describe these writers, not real use."
     )
     return [
         Grid(headers, rows, numeric=(1, 2, 3, 4, 5)),
@@ -171,7 +198,10 @@ def _progress(task: Task, standing: RoundStatus) -> list[Block]:
         )
         for one in standing.quotas
     ]
-    return [Grid(("Goal", "Settled", "Unsettled", "Wanted", "State"), rows, numeric=(1, 2, 3))]
+    return [
+        Grid(("Goal", "Settled", "Unsettled", "Wanted", "State"), rows, numeric=(1, 2, 3)),
+        Paragraph("An example is settled once votes or an owner have decided its label.", "quiet"),
+    ]
 
 
 def _goal(quota: QuotaProgress) -> Line:
@@ -190,22 +220,24 @@ def _agreement(standing: RoundStatus) -> list[Block]:
     found = standing.agreement
     if found.observed is None:
         return [Paragraph(f"Agreement is {_NONE}. {found.reason}")]
-    alpha = f"{_NONE}. {found.reason}" if found.alpha is None else f"{found.alpha:.2f}."
+    alpha = f"{_NONE}. {found.reason}"
+    if found.alpha is not None:
+        alpha = f"{found.alpha:.2f}, where 1 is perfect agreement and 0 is no better than chance."
     rows = [
         (f"{one.question}: {one.answer}", f"{one.people:,}", f"{one.votes:,}", _shown(one.against))
         for one in standing.dissent
     ]
-    headers = ("Self-described background", "People", "Votes", "Against the writer")
+    headers = ("Self-described background", "People", "Votes", "Disagree with the writer")
     return [
         Paragraph(
-            f"Two votes on one example agree {percent(found.observed)} of the time, over "
-            f"{counted(found.examples, 'example')}. Krippendorff's alpha is {alpha}"
+            f"Two votes on the same example agree {percent(found.observed)} of the time, measured "
+            f"on {counted(found.examples, 'example')}. Krippendorff's alpha is {alpha}"
         ),
         Grid(headers, rows, numeric=(1, 2, 3)),
     ]
 
 
-def _ranking(board: Leaderboard) -> list[Block]:
+def _ranking(task: Task, board: Leaderboard) -> list[Block]:
     notes: list[Block] = [Paragraph(note, "quiet") for note in board.notes]
     if not board.models:
         return notes or [Paragraph("No model has been evaluated yet.")]
@@ -234,14 +266,20 @@ def _ranking(board: Leaderboard) -> list[Block]:
         if found.spread is not None
     ]
     meaning = (
-        "Accuracy is over all rounds' test examples. Dynascore weighs it 4 to 1 against "
-        "speed; it changes with the models listed and the machine's load, so read only its order."
+        "Accuracy is measured on the test examples of all rounds. Dynascore combines accuracy and "
+        "speed, with four times the weight on accuracy. Its value depends on which models are "
+        "listed and how busy the machine was, so use it only to order the models."
     )
+    accuracy = f"Accuracy ({interval_name(_alpha(task))})"
     return [
-        Grid(("Model", "Dynascore", "Accuracy", "Examples a second"), rows, numeric=(1, 2, 3)),
+        Grid(("Model", "Dynascore", "Accuracy", "Examples per second"), rows, numeric=(1, 2, 3)),
         Paragraph(meaning, "quiet"),
-        Grid(("Model", "Round", "Test examples", "Accuracy"), by_round, numeric=(1, 2, 3)),
-        Grid(("Corroborated accuracy", "Worst", "Spread", "Next round"), across, numeric=(1, 2, 3)),
+        Grid(("Model", "Round", "Test examples", accuracy), by_round, numeric=(1, 2, 3)),
+        Grid(
+            ("Model", "Lowest accuracy", "Spread over rounds", "Expected in a new round"),
+            across,
+            numeric=(1, 2, 3),
+        ),
         *notes,
     ]
 
@@ -252,76 +290,10 @@ def _estimate(score: Score) -> Estimate | None:
     return Estimate(value=score.value, low=score.low, high=score.high)
 
 
-def _task(task: Task) -> list[Block]:
-    label = task.label
-    if label.type == "class":
-        answer = f"The label is {joined(label.classes, 'or')}. Any other prediction is wrong."
-    else:
-        source = f"copied from “{title_of(label.span_of)}”" if label.span_of else "in free words"
-        answer = (
-            f"The label is an answer {source}. A prediction is wrong if its token F1 is under "
-            f"{label.fooled_below:g}."
-        )
-    rows = [(title_of(field.name), field.type, _limits_of(field)) for field in task.input]
-    return [
-        Paragraph(task.instructions),
-        Grid(("Input", "Type", "Limits"), rows),
-        Paragraph(answer),
-    ]
-
-
-def _limits_of(field: Input) -> str:
-    parts = (field.allowed, "optional" * field.optional, "given as context" * field.context)
-    return "; ".join(filter(None, parts))
-
-
-def _size(task: Task) -> str:
-    size = task.size
-    purpose = ""
-    if size.margin is not None:
-        purpose = (
-            f", which gives any accuracy to within about {100 * size.margin:g} points with "
-            f"{100 * size.confidence:g}% confidence"
-        )
-    return (
-        f"Each round aims at {counted(size.wanted, 'test example')}{purpose}. The test split takes "
-        f"up to about {size.test_share:.0%} of the settled examples, and shares no writer with the "
-        "train split where numbers allow."
-    )
-
-
-def _labelling(task: Task) -> list[Block]:
-    labelling = task.labelling
-    rule = (
-        "Others vote a writer's label correct or incorrect, or flag the example. It is settled by "
-        f"{counted(labelling.votes, 'vote')} of one kind, or by an owner's. Owners review flags, "
-        "and what is still open when everyone has voted; until then it joins no split. "
-        "Nobody votes twice or on their own example, and all votes are kept."
-    )
-    asked = [f"Optional question: {q} ({joined(a, 'or')})" for q, a in labelling.background.items()]
-    return [Paragraph(labelling.who), Paragraph(rule), Bullets(asked)]
-
-
-def _inclusion(task: Task) -> list[Block]:
-    inclusion = task.inclusion
-    may = "may" if inclusion.test_on_machine_made else "never"
-    terms: list[Line] = [
-        f"Machine-made examples are marked, and {may} join a test split.",
-        "People's unsettled examples join the train split, with the writer's label."
-        if inclusion.train_on_unsettled
-        else "Only examples with a settled label join a split.",
-    ]
-    if inclusion.where:
-        terms.append(f"In every example, {rule_words(inclusion.where)}.")
-    return [Paragraph(inclusion.what), Bullets(terms)]
-
-
 def _makers(one: RoundStatus) -> Paragraph:
-    states = (
-        joined(f"{count:,} {status}" for status, count in one.statuses.items()) or "no examples"
-    )
+    states = status_counts(one.statuses) or "no examples"
     return Paragraph(
-        f"{counted(one.writers, 'writer')} and {counted(one.voters, 'voter')}, "
-        f"{'with' if one.has_model else 'without'} a model in the loop. "
-        f"{counted(one.machine_made, 'machine-made example')}. By status: {states}."
+        f"This round had {counted(one.writers, 'writer')} and {counted(one.voters, 'voter')}, and "
+        f"was collected {'against' if one.has_model else 'without'} a model. It has "
+        f"{counted(one.machine_made, 'machine-made example')}. By status, it has {states}."
     )

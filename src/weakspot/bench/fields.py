@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from weakspot.bench.plain_words import plain_number
-from weakspot.bench.refusals import InvalidError
+from weakspot.bench.refusals import InvalidError, invalid_field
 from weakspot.bench.spans import span_in
 from weakspot.outcomes.answer_scores import token_f1
 from weakspot.records.base import Record
@@ -32,13 +32,18 @@ _DTYPES = {
 
 def checked_text(value: object, name: str, longest: int) -> str:
     if not isinstance(value, str):
-        raise InvalidError(f"`{name}` is {shortened(repr(value))}. It must be text.")
+        raise invalid_field(name, f"is {shortened(repr(value))}, but it must be text.")
     if not value.strip():
-        raise InvalidError(f"`{name}` is empty. Write something there.")
+        raise invalid_field(name, "is empty. Write something there.")
     if len(value) > longest:
-        raise InvalidError(f"`{name}` has {len(value):,} characters. Shorten it to {longest:,}.")
+        raise invalid_field(
+            name, f"has {len(value):,} characters. Shorten it to {longest:,} or fewer."
+        )
     if found := _UNSTORABLE.search(value):
-        raise InvalidError(f"`{name}` holds U+{ord(found[0]):04X}, which is not text. Remove it.")
+        raise invalid_field(
+            name,
+            f"contains the character U+{ord(found[0]):04X}, which cannot be stored. Remove it.",
+        )
     return value
 
 
@@ -64,11 +69,13 @@ class Input(Record):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.type == "category") != bool(self.choices):
-            raise ValueError('`choices` and type = "category" go together; give both or neither')
+            raise ValueError('"choices" and type = "category" go together, so give both or neither')
         if self.type not in ("number", "integer") and (self.min, self.max) != (None, None):
-            raise ValueError("`min` and `max` are for numbers; text has `max_length`")
+            raise ValueError(
+                '"min" and "max" are only for numbers; to limit a text, use "max_length"'
+            )
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("`min` is above `max`; swap them")
+            raise ValueError('"min" is above "max", so swap them')
         return self
 
     @property
@@ -92,7 +99,7 @@ class Input(Record):
         if value is None:
             if self.optional:
                 return None
-            raise InvalidError(f"`{self.name}` is missing. Fill it in.")
+            raise invalid_field(self.name, "is missing. Fill it in.")
         if self.type == "text":
             return checked_text(value, self.name, self.max_length)
         if self.type == "category":
@@ -100,7 +107,7 @@ class Input(Record):
         if self.type != "boolean":
             return self._number(value)
         if not isinstance(value, bool):
-            raise InvalidError(f"`{self.name}` is {shortened(repr(value))}. Give true or false.")
+            raise invalid_field(self.name, f"is {shortened(repr(value))}. Give true or false.")
         return value
 
     def typed(self, text: str) -> object:
@@ -126,11 +133,11 @@ class Input(Record):
             or (whole and value != math.floor(value))
         ):
             kind = "a whole number" if whole else "a number"
-            raise InvalidError(f"`{self.name}` is {shown}. It must be {kind}.")
+            raise invalid_field(self.name, f"is {shown}. It must be {kind}.")
         if (self.min is not None and value < self.min) or (
             self.max is not None and value > self.max
         ):
-            raise InvalidError(f"`{self.name}` is {shown}. It must be {self.allowed}.")
+            raise invalid_field(self.name, f"is {shown}. It must be {self.allowed}.")
         return int(value) if whole else float(value)
 
 
@@ -153,16 +160,16 @@ class Label(Record):
     def _consistent(self) -> Self:
         if self.type == "answer":
             if self.classes:
-                raise ValueError("a free answer has no `classes`; remove them")
+                raise ValueError('a free answer has no "classes", so remove them')
         elif len(self.classes) < 2 or len({c.casefold() for c in self.classes}) < len(self.classes):
-            raise ValueError("give two or more different `classes`, each once")
+            raise ValueError('give two or more different "classes", and list each only once')
         elif self.span_of:
-            raise ValueError('`span_of` needs type = "answer"')
+            raise ValueError('"span_of" can only be used with type = "answer"')
         return self
 
     def checked(self, value: object, inputs: Mapping[str, Value]) -> str:
         if value is None:
-            raise InvalidError("`label` is missing. Give the right answer to the example.")
+            raise invalid_field("label", "is missing. Give the right answer to the example.")
         if self.type == "class":
             return _chosen(value, "label", self.classes)
         answer = checked_text(value, "label", _LONGEST_ANSWER).strip()
@@ -175,7 +182,9 @@ class Label(Record):
         if self.type == "class":
             return _chosen(value, "prediction", self.classes)
         if value is None:
-            raise InvalidError("`prediction` is missing. For no answer, give empty text.")
+            raise invalid_field(
+                "prediction", "is missing. If the model has no answer, give an empty text."
+            )
         return _UNSTORABLE.sub("\ufffd", class_name(value))[:_LONGEST_ANSWER]
 
     def is_wrong(self, label: str, prediction: str) -> bool:
@@ -191,7 +200,7 @@ def _chosen(value: object, name: str, choices: tuple[str, ...]) -> str:
     near = [one for one in choices if one.casefold() == text.strip().casefold()]
     if len(near) == 1 and value is not None:
         return near[0]
-    raise InvalidError(f"`{name}` is {shortened(repr(value))}. Choose from {listed(choices, 20)}.")
+    raise invalid_field(name, f"is {shortened(repr(value))}. Choose from {listed(choices, 20)}.")
 
 
 def checked_inputs(fields: tuple[Input, ...], given: Mapping[str, object]) -> Inputs:

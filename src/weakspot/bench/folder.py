@@ -33,8 +33,8 @@ class Bench:
         location = _location(self.folder)
         if location is None:
             raise DataError(
-                f"{folder} is not a benchmark: it has no {_SQLITE_FILE}. "
-                "Check the path, or make one with `weakspot bench init`."
+                f"{folder} is not a benchmark, because it has no {_SQLITE_FILE}. Check the path, "
+                'or create a benchmark with "weakspot bench init".'
             )
         path = self.folder / TASK_FILE
         self.task = parse_task(read_text(path), path)
@@ -59,7 +59,9 @@ class Bench:
         home = Path(folder).expanduser().resolve()
         path = home / TASK_FILE
         if _location(home) or (path.exists() and read_text(path) != task_text):
-            raise OptionError(f"{folder} already holds a benchmark or a task. Name a new folder.")
+            raise OptionError(
+                f"{folder} already contains a benchmark or a task file. Name a new folder."
+            )
         database = Database(url or home / _SQLITE_FILE)
         try:
             if url and database.revision():
@@ -75,7 +77,7 @@ class Bench:
                     file.write(url)
         except OSError as error:
             raise OptionError(
-                f"Cannot write in {folder}: {error.strerror}. Name another."
+                f"Cannot write in {folder}: {error.strerror}. Name another folder."
             ) from error
         finally:
             database.close()
@@ -115,8 +117,8 @@ class Bench:
             lost = set(stored["classes"]) - set(stated["classes"])
             if lost or stored["inputs"] != stated["inputs"]:
                 raise DataError(
-                    f"{TASK_FILE} no longer fits the stored examples, which have "
-                    f"{json.dumps(stored)}. Undo the change, or start a new benchmark."
+                    f"{TASK_FILE} no longer fits the stored examples, which have these inputs and "
+                    f"classes: {json.dumps(stored)}. Undo the change, or start a new benchmark."
                 )
         put_setting(connection, "fields", stated)
 
@@ -125,7 +127,10 @@ class Bench:
         if latest.closed or latest.stated_model == target:
             return
         if has_predictions(connection, latest.number):
-            notice(f"The task's new model takes over after round {latest.number}, now under way.")
+            notice(
+                f"Round {latest.number} is already under way, so the new model in the task file "
+                "takes over in the next round."
+            )
         else:
             change = rounds.update().where(rounds.c.number == latest.number)
             connection.execute(change.values(model=target, stated_model=target))
@@ -155,8 +160,8 @@ def active_round(connection: Connection, *, hold: bool = False) -> Row:
     latest = latest_round(connection, hold=hold)
     if latest.closed:
         raise ConflictError(
-            f"Round {latest.number} is closed and the next has not opened. "
-            "Try again when the owner has opened it."
+            f"Round {latest.number} is closed, and the next round has not opened yet. Try again "
+            "when the owner has opened it."
         )
     return latest
 

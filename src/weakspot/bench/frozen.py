@@ -40,8 +40,8 @@ def freeze(bench: Bench, number: int, files: Mapping[str, bytes], facts: Mapping
         draft.rename(target)
     except OSError as error:
         raise StoreError(
-            f"Cannot write {target}: {error.strerror}. The round is still open; free some room "
-            "and close it again."
+            f"Cannot write {target}: {error.strerror}. The round is still open. Free some disk "
+            "space, and close it again."
         ) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)

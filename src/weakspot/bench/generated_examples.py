@@ -55,7 +55,8 @@ def written_by(
         raise ModelError(f"{writer.name} wrote no example that fits the task. Try another model.")
     if len(found) < count:
         notice(
-            f"Only {len(found):,} of {counted(count, 'example')} came, were new and fit the task."
+            f"The language model wrote only {len(found):,} of the {counted(count, 'example')} "
+            "asked for, not counting repeats and those that do not fit the task."
         )
     return [(f"Example {i}", row) for i, row in enumerate(found.values(), 1)]
 

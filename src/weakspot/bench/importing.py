@@ -65,7 +65,10 @@ def add_examples(
     new = [one for one in incoming if (one.source_id, digest(one.inputs), one.label) not in known]
     if new and (model := bench.model_of(round)):
         if any(one.prediction is not None for one in new):
-            notice(f"Round {round.number} has a model, whose predictions replace the file's.")
+            notice(
+                f"Round {round.number} has a model, so its predictions replace the ones in the "
+                "file."
+            )
         for one, answer in zip(new, model.predict([one.inputs for one in new]), strict=True):
             one.prediction = answer
     statuses = _store(bench, round.number, new) if new else Counter()
@@ -80,7 +83,9 @@ def add_examples(
 def add_contexts(bench: Bench, rows: Sequence[LocatedRow]) -> dict[str, int]:
     fields = bench.task.context_inputs
     if not fields:
-        raise OptionError("No input of the task is a context. Mark one with `context = true`.")
+        raise OptionError(
+            'No input of the task is a context. Mark one with "context = true" in the task file.'
+        )
     found = {}
     for place, row in rows:
         with at(place):
@@ -99,7 +104,9 @@ def add_contexts(bench: Bench, rows: Sequence[LocatedRow]) -> dict[str, int]:
 def _store(bench: Bench, number: int, new: Sequence[_Incoming]) -> Counter[str]:
     with bench.database.writing() as connection:
         if active_round(connection, hold=True).number != number:
-            raise ConflictError("A new round opened meanwhile. Nothing was stored; try again.")
+            raise ConflictError(
+                "A new round opened during the import, so nothing was stored. Try again."
+            )
         names = {one.writer for one in new if not one.machine_made}
         humans = sources(connection, "imported", names.union(*(one.ballots for one in new)))
         machines = sources(connection, "machine", {one.writer for one in new if one.machine_made})
@@ -141,7 +148,10 @@ def _incoming(task: Task, row: Mapping[str, Any], machine: bool, made_by: str | 
     machine = machine or row.get("machine_made") is True or bool(row.get("made_by"))
     writer = (made_by or row.get("made_by")) if machine else row.get("writer")
     if machine and not writer:
-        raise InvalidError("Say what made this example, with `made_by` or --made-by.")
+        raise InvalidError(
+            "This example is machine-made, but does not say what made it. Name the program in the "
+            "field 'made_by', or with --made-by."
+        )
     prediction = row.get("prediction")
     one = _Incoming(
         inputs=inputs,
@@ -158,7 +168,7 @@ def _incoming(task: Task, row: Mapping[str, Any], machine: bool, made_by: str | 
     for i, given in enumerate(cast, 1):
         voter = _name(f"unnamed {i}" if given.get("voter") is None else given["voter"], "voter")
         if voter in one.ballots or (voter == one.writer and not machine):
-            raise InvalidError(f"{voter!r} votes twice, or on their own example. Remove that vote.")
+            raise InvalidError(f"{voter!r} voted twice, or on their own example. Remove that vote.")
         one.ballots[voter] = _ballot(task, given, inputs, label)
         one.notes[voter] = checked_text(given["note"], "note", 2000) if given.get("note") else None
     return one
@@ -178,11 +188,15 @@ def _votes_in(given: object) -> list[dict[str, Any]]:
         try:
             given = json.loads(given)
         except (ValueError, RecursionError):
-            raise InvalidError(f"`votes` is {shortened(given)!r}. Give a JSON list.") from None
+            raise InvalidError(
+                f"The field 'votes' is {shortened(given)!r}. Give a JSON list."
+            ) from None
     if isinstance(given, dict) and all(isinstance(voters, list) for voters in given.values()):
         return [{"voter": v, "label": label} for label, voters in given.items() for v in voters]
     if not isinstance(given, list | None):
-        raise InvalidError("`votes` must be a list, or map each label to a list of voters.")
+        raise InvalidError(
+            "The field 'votes' must be a list, or map each label to a list of voters."
+        )
     return [{"label": None} | v if isinstance(v, dict) else {"label": v} for v in given or []]
 
 
@@ -192,7 +206,9 @@ def _ballot(task: Task, given: Mapping[str, Any], inputs: Inputs, label: str) ->
         return Ballot("correct") if named == label else Ballot("incorrect", named)
     if given["vote"] not in get_args(Kind):
         shown = shortened(repr(given["vote"]))
-        raise InvalidError(f"A `vote` is {shown}. Write correct, incorrect or flagged.")
+        raise InvalidError(
+            f"One of the votes is {shown}. A vote must be correct, incorrect or flagged."
+        )
     if given["vote"] == "correct" or given["label"] is None:
         return Ballot(given["vote"])
     other = task.label.checked(given["label"], inputs)

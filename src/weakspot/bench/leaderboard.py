@@ -52,11 +52,16 @@ def evaluate(bench: Bench, model: str | None = None, name: str | None = None) ->
         known = connection.execute(sql.select(evaluations).order_by("name")).all()
     tests = {one.number: frozen_split(bench, one, "test") for one in rounds if one.test_size}
     if not tests:
-        raise ConflictError("No round has a test split yet. Settle examples, and close the round.")
+        raise ConflictError(
+            "No round has a test split yet. Have people vote on the examples, and then close the "
+            "round."
+        )
     if model is not None:
         name = name or ("HTTP endpoint" if "://" in model else model.partition("#")[0])
         if any(row.name == name and row.model != model for row in known):
-            raise ConflictError(f"Another model is listed as {name!r}. Give this one a --name.")
+            raise ConflictError(
+                f"Another model is already listed as {name!r}. Give this one a different --name."
+            )
         _score(bench, checked_text(name, "name", 200), model, tests)
         return []
     waiting = {row.name: row.model for row in known if len(row.results) < len(tests)}
@@ -66,7 +71,9 @@ def evaluate(bench: Bench, model: str | None = None, name: str | None = None) ->
             waiting[f"Model of round {round.number}"] = round.model
             references.add(round.model)
     if not references:
-        raise ConflictError("No round has a model. Name one: weakspot bench evaluate --model")
+        raise ConflictError(
+            'No round has a model to score. Name one with "weakspot bench evaluate --model".'
+        )
     failures = []
     for title, reference in waiting.items():
         try:
@@ -115,15 +122,18 @@ def leaderboard(bench: Bench) -> Leaderboard:
     rows = [row for row in known if len(row.results) == len(sizes)]
     notes = []
     if stale := [row.name for row in known if len(row.results) < len(sizes)]:
-        notes.append(f"Not yet scored on the latest round, and so not ranked: {listed(stale)}.")
+        notes.append(
+            "These models are not ranked, because they have not been scored on the latest round: "
+            f"{listed(stale)}."
+        )
     accuracies = [sum(one["right"] for one in row.results) / sum(sizes.values()) for row in rows]
     scores = dynascores([100 * a for a in accuracies], {"throughput": [r.throughput for r in rows]})
     if rows and scores is None:
         notes.append("There is no Dynascore until two models differ in accuracy.")
     least = min(_ENOUGH_EXAMPLES, max(sizes.values(), default=0) / 2)
     notes += [
-        f"Round {number} has only {counted(size, 'test example')}, and is left out of the worst "
-        "round and the spread."
+        f"Round {number} has only {counted(size, 'test example')}, so it is left out when a "
+        "model's rounds are compared."
         for number, size in sizes.items()
         if rows and size < least
     ]

@@ -21,7 +21,7 @@ from weakspot.bench.task import Task
 from weakspot.errors import ModelError
 from weakspot.models.background import in_background
 from weakspot.models.user_model import call_model, import_object, load_model
-from weakspot.wording import counted, shortened
+from weakspot.wording import counted, plain_number, shortened
 
 HOME = "{bench}"
 """In a stored reference it stands for the benchmark's folder, so that the folder can move."""
@@ -58,8 +58,8 @@ class Model:
         seconds = self._task.model.timeout * len(batch)
         deadline = time.monotonic() + seconds
         late = ModelError(
-            f"The model did not answer within {seconds:g} s. If it is just slow, raise "
-            "`timeout` in the task file."
+            f"The model did not answer within {plain_number(seconds)} seconds. If it is just "
+            'slow, raise "timeout" in the task file.'
         )
 
         def call() -> list[Any]:
@@ -98,7 +98,10 @@ def _local(reference: str, task: Task, folder: Path) -> Callable[[Sequence[Input
         try:
             found = found(argument.replace(HOME, str(folder)))
         except Exception as error:
-            raise ModelError(f"Cannot load {reference!r}: {error!r}. Correct it.") from error
+            raise ModelError(
+                f"Cannot load the model {reference!r}: {error!r}. Check the function and its "
+                "argument."
+            ) from error
     model = load_model(found)
 
     def ask(batch: Sequence[Inputs]) -> list[Any]:
@@ -128,10 +131,13 @@ def _endpoint(url: str, task: Task) -> Callable[[Sequence[Inputs]], list[Any]]:
         # The token is for the task's own endpoint, not for every model that is evaluated.
         is_own = urlsplit(url)[:2] == urlsplit(task.model.target or "")[:2]
     except ValueError as error:
-        raise ModelError(f"The model's URL cannot be read: {error}. Correct it.") from error
+        raise ModelError(f"The model's URL cannot be read: {error}. Correct the URL.") from error
     if variable and is_own:
         if variable not in os.environ:
-            raise ModelError(f"`token_variable` names {variable}, which is not set. Set it.")
+            raise ModelError(
+                f"The task file takes the model's token from the environment variable {variable}, "
+                'which is not set. Set it, or change "token_variable".'
+            )
         headers["Authorization"] = f"Bearer {os.environ[variable].strip()}"
     opener = urllib.request.build_opener(_NoRedirects)
 
@@ -142,9 +148,13 @@ def _endpoint(url: str, task: Task) -> Callable[[Sequence[Inputs]], list[Any]]:
                 content = reply.read(_LONGEST_REPLY).decode(errors="replace")
         except HTTPError as error:
             error.close()
-            raise ModelError(f"The model's server answered {error.code}. Check its log.") from error
+            raise ModelError(
+                f"The model's server answered {error.code} (an HTTP error). Check its log."
+            ) from error
         except (OSError, HTTPException) as error:
-            raise ModelError(f"Cannot reach the model: {error}. Check its server.") from error
+            raise ModelError(
+                f"Cannot reach the model: {error}. Check that its server is running."
+            ) from error
         try:
             predictions = json.loads(content)["predictions"]
         except (ValueError, KeyError, TypeError):

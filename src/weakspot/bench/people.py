@@ -48,9 +48,12 @@ def invite(
     """
     name = checked_text(name, "name", _LONGEST_NAME).strip()
     if ":" in name:
-        raise InvalidError("A name cannot hold a colon, which marks imported sources. Remove it.")
+        raise InvalidError(
+            "A name cannot contain a colon, which is reserved for imported people and programs. "
+            "Remove it."
+        )
     if role not in (None, *ROLES):
-        raise InvalidError(f"`role` is {shortened(repr(role))}. Choose owner or contributor.")
+        raise InvalidError(f"The role is {shortened(repr(role))}. Choose owner or contributor.")
     token = token or secrets.token_hex(24)
     remedy = f"{name!r} is already invited. Choose another name, or"
     taken = ConflictError(
@@ -70,8 +73,10 @@ def invite(
                 change = people.update().where(people.c.id == known.id)
             if setting(connection, f"ended {_hashed(token)}"):
                 raise ConflictError(
-                    "That idempotency key made a link that has since ended. Use another.",
-                    on_page="That page is old, and its link has since ended. Reload Manage.",
+                    "That idempotency key made a link that has since been revoked or replaced. "
+                    "Use another key.",
+                    on_page="That page is out of date: its link has been revoked or replaced. "
+                    "Reload the Manage page.",
                 )
             _end_link(connection, name)
             role = role or (known.role if known and renew else "contributor")
@@ -90,7 +95,7 @@ def revoke(bench: Bench, name: str) -> None:
     """Their examples and votes stay."""
     names = [person.name for person in invited(bench)]
     if name not in names:
-        hint = suggestion(name, names, "names") if names else "Nobody is."
+        hint = suggestion(name, names, "names") if names else "Nobody has been invited yet."
         raise NotFoundError(f"{shortened(name)!r} is not invited. {hint}")
     with bench.database.writing() as connection:
         latest_round(connection, hold=True)

@@ -46,7 +46,10 @@ def altered(
         with at(place):
             originals.append(task.checked(inputs_in(row, task.input), row.get("label")))
     if not originals:
-        raise DataError("No round has a train split to alter. Name labelled examples with --file.")
+        raise DataError(
+            "No round has a train split to make changed copies of. Give labelled examples with "
+            "--file."
+        )
     model = bench.model_of(round)
 
     def fooling(inputs: list[Inputs], labels: list[str]) -> list[bool]:
@@ -59,7 +62,7 @@ def altered(
     if wrong := fooling([one["inputs"] for one in made], [one["label"] for one in made]):
         made = [one for one, is_wrong in zip(made, wrong, strict=True) if is_wrong]
     if len(made) < count:
-        outcome = "turned a right answer wrong" if model else "could be made"
+        outcome = "turned a right answer into a wrong one" if model else "could be made"
         notice(f"Only {counted(len(made), 'change')} of {counted(len(rows), 'example')} {outcome}.")
     return [("A changed example", made[i]) for i in random.permutation(len(made))[:count]]
 

@@ -1,13 +1,26 @@
 """Names, numbers, rules and messages as people read them, without the marks of code."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from weakspot.rules.rule import Rule, node_of
 from weakspot.rules.words import to_words
+from weakspot.wording import joined
 
 AIMED = "Write an example where "
 """How the prompt of a quota that was made from a rule starts."""
+
+
+_STATUSES = {
+    "open": "waiting for votes",
+    "correct": "with a confirmed label",
+    "incorrect": "with a label voted incorrect",
+    "disputed": "with tied votes",
+}
+
+
+def status_counts(statuses: Mapping[str, int]) -> str:
+    return joined(f"{n:,} {_STATUSES.get(status, status)}" for status, n in statuses.items())
 
 
 def title_of(name: str) -> str:
@@ -31,11 +44,6 @@ def quota_title(name: str, prompt: str) -> str:
 
 def quota_prompt(name: str, prompt: str) -> str:
     return _plain_terms(prompt) if prompt.startswith(AIMED) else prompt or name
-
-
-def without_backticks(message: str, inputs: Iterable[str]) -> str:
-    titles = {name: title_of(name) for name in (*inputs, "label", "note", "name")}
-    return re.sub(r"`([\w .-]+)`", lambda match: f"“{titles.get(match[1], match[1])}”", message)
 
 
 def _plain_terms(words: str) -> str:

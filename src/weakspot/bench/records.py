@@ -91,7 +91,7 @@ def labelled(task: Task, records: Sequence[Example]) -> pl.DataFrame:
 
 def selected(bench: Bench, round: int | None, split: str | None) -> list[Example]:
     if split not in (None, "train", "test"):
-        raise OptionError(f"`split` is {split!r}. Choose train or test.")
+        raise OptionError(f"--split is {split!r}. Choose train or test.")
     with bench.database.reading() as connection:
         if round is not None:
             find_round(connection, round)
@@ -108,5 +108,8 @@ def export(bench: Bench, records: Sequence[Example], path: str) -> None:
 def check_outside_rounds(bench: Bench, path: str, endings: Collection[str]) -> str:
     ending = check_destination(path, endings)
     if Path(path).expanduser().resolve().is_relative_to(bench.folder / "rounds"):
-        raise OptionError(f"{path} lies among the frozen rounds. Name another place.")
+        raise OptionError(
+            f"{path} is in the folder of the frozen rounds, which must not change. Save it "
+            "somewhere else."
+        )
     return ending

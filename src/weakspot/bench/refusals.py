@@ -2,6 +2,7 @@
 
 from pydantic import ValidationError
 
+from weakspot.bench.plain_words import title_of
 from weakspot.errors import WeakspotError
 from weakspot.wording import shortened
 
@@ -42,6 +43,11 @@ class InvalidError(RefusalError):
     status = 422
 
 
+def invalid_field(name: str, problem: str) -> InvalidError:
+    """A page names the field as its form does."""
+    return InvalidError(f"The field {name!r} {problem}", on_page=f"“{title_of(name)}” {problem}")
+
+
 class TooFastError(RefusalError):
     status = 429
 
@@ -56,8 +62,8 @@ def problems_in(error: ValidationError) -> str:
     for problem in error.errors()[:3]:
         place = shortened(".".join(map(str, problem["loc"])))
         reason = {
-            "extra_forbidden": "there is no such key; check its spelling",
-            "missing": "it is missing; add it",
+            "extra_forbidden": "there is no such key, so it may be misspelled",
+            "missing": "it is missing, and must be added",
         }.get(problem["type"], problem["msg"].removeprefix("Value error, ").rstrip("."))
-        sentences.append(f"`{place}`: {reason}." if place else f"{reason}.")
+        sentences.append(f"Check {place!r}: {reason}." if place else f"{reason}.")
     return " ".join(sentences)

@@ -76,12 +76,16 @@ def standing_of(
     notes = []
     if not answered:
         cause = (
-            "the model has answered no example" if round.model else "it has no model in the loop"
+            "the model has not answered any example yet"
+            if round.model
+            else "it is collected without a model"
         )
-        notes.append(f"Round {round.number} has no error rates: {cause}.")
+        notes.append(f"Round {round.number} has no error rates, because {cause}.")
     elif answered < collected:
         unanswered = counted(collected - answered, "example")
-        notes.append(f"Round {round.number}'s rates leave out {unanswered} without a prediction.")
+        notes.append(
+            f"The error rates of round {round.number} leave out {unanswered} without a prediction."
+        )
     dissent = _dissent(connection, task, round.number)
     return RoundStatus(
         round=round.number,

@@ -46,7 +46,7 @@ def close_and_open(
     try:
         closed |= {"opened": open_next(bench, model).number, "problem": None}
     except WeakspotError as error:
-        problem = f"Round {closed['round']} is frozen, but the next did not open. {error}"
+        problem = f"Round {closed['round']} is frozen, but the next round did not open. {error}"
         closed |= {"opened": None, "problem": problem}
     return closed | {"unscored": keep_filled(bench)}
 
@@ -65,7 +65,9 @@ def closing_of(bench: Bench, number: int) -> dict[str, Any] | None:
         "checksum": round.checksum,
         **{key: manifest[key] for key in facts},
         "opened": opened,
-        "problem": None if opened else f"Round {number} is frozen, but the next did not open.",
+        "problem": None
+        if opened
+        else f"Round {number} is frozen, but the next round did not open.",
         "unscored": [],
     }
 
@@ -100,7 +102,10 @@ def close_round(bench: Bench, number: int | None = None) -> dict[str, Any]:
         notes = documents.shortfalls(standing) + division.notes
         if released := sum(one["round"] != number for one in records):
             late = counted(released, "example")
-            notes.append(f"Held back from an earlier round, and accepted during this one: {late}.")
+            notes.append(
+                f"This round includes {late} that an earlier round held back for review, and that "
+                "an owner has now accepted."
+            )
         files = {
             f"{split or 'unused'}.jsonl": json_lines(
                 one for one in records if one["split"] == split
@@ -152,7 +157,7 @@ def open_next(bench: Bench, model: str | None = None, *, retrain: bool = True) -
             catch_up(connection, bench.task)
             return latest_round(connection)
     except IntegrityError as error:
-        raise ConflictError(f"Round {last.number + 1} was opened meanwhile.") from error
+        raise ConflictError(f"Someone else has just opened round {last.number + 1}.") from error
 
 
 def _replace_model(bench: Bench, model: str) -> Row:
@@ -163,7 +168,10 @@ def _replace_model(bench: Bench, model: str) -> Row:
         number = active_round(connection).number
         connection.execute(rounds.update().filter_by(number=number), {"model": model or None})
         if has_predictions(connection, number):
-            raise ConflictError(f"Round {number} is under way with its model. Close it first.")
+            raise ConflictError(
+                f"The model of round {number} cannot be changed, because it has already answered "
+                "examples. Close the round first."
+            )
         return latest_round(connection)
 
 
@@ -178,12 +186,13 @@ def _retrained(bench: Bench, hook: str, number: int) -> str | None:
         folder.mkdir(parents=True, exist_ok=True)
         reference = retrain(labelled(bench.task, train), folder)
     except (Exception, SystemExit) as error:
-        raise ModelError(f"The hook {hook!r} raised {error!r}.") from error
+        raise ModelError(f"The retrain function {hook!r} raised {error!r}.") from error
     if reference is None:
         return None
     if not isinstance(reference, str):
         raise ModelError(
-            f"The hook {hook!r} returned a {type(reference).__name__}, which would not outlive "
-            "this process. Save the model in the folder, and return 'module:loader#path'."
+            f"The retrain function {hook!r} returned a {type(reference).__name__}, which would be "
+            "lost when this process ends. Save the model in the folder that the function is "
+            "given, and return a text of the form 'module:loader#path'."
         )
     return reference.replace(f"#{bench.folder}", f"#{HOME}")

@@ -44,7 +44,8 @@ def read_rows(path: str, task: Task, given: Mapping[str, Any]) -> list[LocatedRo
         name, _, column = rename.partition("=")
         if not name or not any(column in row for _, row in rows):
             raise OptionError(
-                f"`column` is {rename!r}. Write NAME=COLUMN, with a column of {path}."
+                f"--column is {rename!r}. Write it as NAME=COLUMN, where COLUMN is a column of "
+                f"{path}."
             )
         for _, row in rows:
             row[name] = row.pop(column, None)
@@ -75,12 +76,12 @@ def inputs_in(row: Mapping[str, Any], fields: Sequence[Input]) -> dict[str, Any]
     if "inputs" not in row or any(field.name == "inputs" for field in fields):
         if absent := [f.name for f in fields if f.name not in row and not f.optional]:
             raise InvalidError(
-                f"There is no `{absent[0]}` among {listed(row, 20)}. If it has another name, pass "
-                f"--column {absent[0]}=NAME."
+                f"The input {absent[0]!r} is not among {listed(row, 20)}. If the file has another "
+                f"name for it, pass --column {absent[0]}=NAME."
             )
         return {field.name: _as(field, row.get(field.name)) for field in fields}
     if not isinstance(row["inputs"], dict):
-        raise InvalidError('`inputs` must be an object, such as {"text": "..."}.')
+        raise InvalidError('The field "inputs" must be an object, such as {"text": "..."}.')
     return row["inputs"]
 
 

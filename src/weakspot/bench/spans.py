@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from weakspot.bench.refusals import InvalidError
+from weakspot.bench.refusals import invalid_field
 
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201a\u201b\u2032\u02bc", "'")
@@ -23,14 +23,14 @@ def span_in(text: str, answer: str, name: str) -> str:
     found = re.finditer(f"(?={re.escape(wanted)})", plain) if wanted else ()
     ranges = [(match.start(), match.start() + len(wanted)) for match in found]
     if not ranges:
-        raise InvalidError(f"The answer is not in `{name}`. Copy it from there.")
+        raise invalid_field(name, "does not contain the answer. Copy the answer from there.")
     spans = [
         text[places[start] : places[end - 1] + 1]
         for start, end in ranges
         if not (_cuts_a_word(plain, start) or _cuts_a_word(plain, end))
     ]
     if not spans:
-        raise InvalidError(f"The answer holds only part of a word of `{name}`. Copy whole words.")
+        raise invalid_field(name, "has the answer only as part of a word. Copy whole words.")
     return answer if answer in spans else spans[0]
 
 

@@ -66,13 +66,17 @@ def divide(
 
     notes = []
     if writers is None:
-        notes.append("Train and test share writers: too few wrote, or too unevenly, to part them.")
-    if repeats := len(candidates) - len(usable):
         notes.append(
-            f"Left out of both splits for repeating another: {counted(repeats, 'example')}."
+            "The train and test splits share writers, because too few people wrote, or a few "
+            "wrote most of the examples. Test scores may be too optimistic."
         )
+    if repeats := len(candidates) - len(usable):
+        notes.append(f"Both splits leave out {counted(repeats, 'repeated example')}.")
     if unsettled := sum(one["gold"] is None for one in train):
-        notes.append(f"In train with only the writer's label: {counted(unsettled, 'example')}.")
+        notes.append(
+            f"The train split has {counted(unsettled, 'example')} with only the writer's label, "
+            "which votes have not confirmed."
+        )
     if len(test) < task.size.wanted:
         notes.append(
             f"The test split has {len(test):,} of the {task.size.wanted:,} examples that the task "

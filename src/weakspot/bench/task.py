@@ -46,7 +46,9 @@ class Size(Record):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         if (self.test_examples is None) == (self.margin is None):
-            raise ValueError("give either `test_examples` or `margin` (0.05 is 5 points)")
+            raise ValueError(
+                'give either "test_examples" or "margin" (a margin of 0.05 is 5 points)'
+            )
         return self
 
     @property
@@ -109,14 +111,16 @@ class Task(Record):
     def _consistent(self) -> Self:
         names = [field.name.casefold() for field in self.input]
         if taken := [n for n in names if n in BOOKKEEPING or names.count(n) > 1]:
-            raise ValueError(f"An input cannot be named {taken[0]!r}, which is taken; rename it")
+            raise ValueError(
+                f"An input cannot be named {taken[0]!r}, because that name is taken. Rename it"
+            )
         if all(field.context for field in self.input):
-            raise ValueError("Every input is a context; leave one for people to write")
+            raise ValueError("Every input is a context. Leave at least one for people to write")
         if self.label.span_of not in (None, *self.text_inputs):
-            raise ValueError(f"`span_of` must be a text input: {listed(self.text_inputs)}")
+            raise ValueError(f'"span_of" must be a text input: {listed(self.text_inputs)}')
         quotas = self.inclusion.quota
         if len({quota.name for quota in quotas}) < len(quotas):
-            raise ValueError("Two quotas have one name; rename one")
+            raise ValueError("Two quotas have the same name. Rename one of them")
         for rule in (self.inclusion.where, *(quota.where for quota in quotas)):
             if rule:
                 self.matches(rule, [], [])
@@ -151,7 +155,7 @@ class Task(Record):
         answer = self.label.checked(label, inputs)
         rule = self.inclusion.where
         if rule and not self.matches(rule, [inputs], [answer])[0]:
-            refusal = "This benchmark takes only examples where {}. Change yours."
+            refusal = "This benchmark takes only examples where {}. Change your example to fit."
             raise InvalidError(refusal.format(rule), on_page=refusal.format(rule_words(rule)))
         return inputs, answer
 
@@ -183,11 +187,12 @@ max_length = 10000
 [label]
 classes = {toml_value(list(classes))}
 
-# 2. The test size of a round: `test_examples`, or the `margin` wanted for an accuracy.
+# 2. How many test examples a round needs. Give "test_examples", or the "margin" of error that you
+# want for an accuracy: 0.05 is 5 points.
 [size]
 margin = 0.05
 
-# 3. Who labels, and how many votes of one kind settle an example.
+# 3. Who labels, and how many matching votes decide the label of an example.
 [labelling]
 who = "People whom the owner invited."
 votes = 3
@@ -208,7 +213,7 @@ timeout = 10
 # retrain = "my_code:retrain"
 
 [limits]
-# In a form, a character can take 12 bytes.
+# Leave room for the longest text: in a web form, one character can take 12 bytes.
 request_bytes = 131072
 requests_per_minute = 600
 """

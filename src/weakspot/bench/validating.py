@@ -82,16 +82,16 @@ def vote(
     with bench.database.writing() as connection:
         example = _held(connection, id)
         if example.writer == voter.id:
-            raise ForbiddenError("You cannot vote on your own example. Others will.")
+            raise ForbiddenError("You cannot vote on your own example. Other people will check it.")
         other, earlier = other_label(bench, example, kind, label), votes_on(connection, id)
         if own := next((one for one in earlier if one.voter == voter.id), None):
             if repeatable and (own.vote, own.label, own.note) == (kind, other, note):
                 return {"id": id, "status": example.status, "votes": len(earlier)}
-            raise ConflictError(f"You have already voted on example {id}. Take the next one.")
+            raise ConflictError(f"You have already voted on example {id}. Go on to the next one.")
         is_open = example.status == "open"
         if not is_open and kind != "flagged":
             state = "retracted" if example.status == "retracted" else "already settled"
-            raise ConflictError(f"Example {id} is {state}. Take the next one.")
+            raise ConflictError(f"Example {id} is {state}. Go on to the next one.")
         cast = {"example": id, "voter": voter.id, "vote": kind, "label": other, "note": note}
         cast |= {"by_owner": voter.is_owner and is_open, "created": now()}
         with counting(connection, bench.task, example._mapping):
@@ -109,7 +109,9 @@ def take_back(bench: Bench, voter: Person, id: int) -> dict[str, Any]:
         if own is None:
             return {"id": id, "status": example.status, "votes": len(cast)}
         if not _can_take_back(example.status, example.reviewer, own.by_owner):
-            raise ConflictError(f"Example {id} is no longer open, so your vote stays.")
+            raise ConflictError(
+                f"Example {id} is no longer open for voting, so your vote cannot be taken back."
+            )
         with counting(connection, bench.task, example._mapping):
             connection.execute(votes.delete().filter_by(example=id, voter=voter.id))
             change(connection, id, **(standing := _standing(connection, bench, example)))
@@ -142,9 +144,10 @@ def other_label(bench: Bench, example: Row, kind: Kind, label: object) -> str | 
     other = bench.task.label.checked(label, example.inputs)
     if kind == "correct" or other == example.label:
         raise InvalidError(
-            "A label goes only with `incorrect` or a flag, and must differ from the writer's. "
-            "Leave it out.",
-            on_page="The label that you gave is the writer's. Give another, or leave it out.",
+            "A label can be given only with the vote 'incorrect' or 'flagged', and it must differ "
+            "from the writer's. Leave it out.",
+            on_page="The label that you gave is the same as the writer's. Give another, or leave "
+            "it out.",
         )
     return other
 

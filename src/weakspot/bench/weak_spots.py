@@ -50,12 +50,15 @@ def audit_round(bench: Bench, round: int | None = None, **options: Any) -> Audit
     report = audit(table, **roles, text=task.text_inputs, **options)
     notes = ["These examples were written for this benchmark, and are not a sample of real use."]
     if unsettled := sum(one["gold"] is None for one in usable):
-        notes.append(f"The writer's label stands in for {counted(unsettled, 'unsettled example')}.")
+        notes.append(
+            f"The writer's label was used for {counted(unsettled, 'example')} that votes have not "
+            "settled."
+        )
     if machine_made := sum(one["machine_made"] for one in usable):
         notes.append(f"The rows include {counted(machine_made, 'machine-made example')}.")
     if dropped := len(stored) - len(usable):
         notes.append(
-            f"Left out for want of a label or a prediction: {counted(dropped, 'example')}."
+            f"Left out {counted(dropped, 'example')} without a usable label or a prediction."
         )
     run = report.run.model_copy(update={"data": f"{task.name}, round {round}"})
     return report.model_copy(update={"notes": (*report.notes, *notes), "run": run})
@@ -69,10 +72,14 @@ def target(
     Gives the round, the quotas and any warnings.
     """
     if whole_number(at_least, "at_least", 1) > LARGEST_ID:
-        raise OptionError(f"`at_least` is {at_least}, which no round can hold. Lower it.")
+        raise OptionError(
+            f"--at-least is {at_least}, which is more than a round can hold. Lower it."
+        )
     result = load(path)
     if result.kind not in ("audit", "shift"):
-        raise DataError(f"{path} is a result of `{result.kind}`. Pass one of `audit` or `shift`.")
+        raise DataError(
+            f"{path} is a result of the {result.kind} command. Pass a result of audit or shift."
+        )
     contexts = list(_contexts(result))
     found = (_quota(bench.task, about, why, at_least) for about, why in contexts)
     quotas = list({quota.name: quota for quota in found}.values())
@@ -85,7 +92,7 @@ def target(
             round = allowed[-1] if is_begun else allowed[0]
         if round not in allowed:
             raise OptionError(
-                f"`round` is {round}. Name the open round, or the next: {allowed[-1]}."
+                f"--round is {round}. Name the open round, or the next one, which is {allowed[-1]}."
             )
         add_quotas(connection, round, quotas)
         catch_up(connection, bench.task)
@@ -105,8 +112,8 @@ def remove_quotas(bench: Bench, names: Sequence[str], round: int | None = None) 
     known = [quota.name for added in coming.values() for quota in added]
     for name in (name for name in names if name not in known):
         if any(quota.name == name for quota in bench.task.inclusion.quota):
-            raise ConflictError(f"The task file states the quota {name!r}. Remove it there.")
-        hint = suggestion(name, known, "quotas") if known else "None has been added."
+            raise ConflictError(f"The quota {name!r} comes from the task file. Remove it there.")
+        hint = suggestion(name, known, "quotas") if known else "No quota has been added."
         raise NotFoundError(f"There is no quota {shortened(name)!r} to remove. {hint}")
     with bench.database.writing() as connection:
         latest_round(connection, hold=True)
@@ -127,9 +134,10 @@ def _unchecked(task: Task, path: str, rules: Sequence[Rule]) -> list[str]:
     foreign = [name for name in named if name not in (*inputs, "label")]
     cause = f"other columns, {listed(foreign)}" if foreign else f"other types of {listed(named)}"
     return [
-        f"{WARNING}{path} is about {cause}, and the task's inputs are {listed(inputs)}. So "
-        f"{counted(len(unfit), 'quota')} cannot be checked, and will count what writers say is "
-        "for them. If this is the wrong result, use `weakspot bench quotas --remove`."
+        f"{WARNING}{path} is about {cause}, but the task's inputs are {listed(inputs)}. So "
+        f"{counted(len(unfit), 'quota')} cannot be checked automatically, and will count any "
+        "example whose writer chooses the quota. If this is the wrong result, undo it with "
+        '"weakspot bench quotas --remove".'
     ]
 
 

@@ -141,7 +141,10 @@ def find_example(connection: Connection, id: int) -> Row:
 
 def unfrozen(example: Row, open_round: Row) -> Row:
     if example.round != open_round.number:
-        raise ConflictError(f"Example {example.id} is frozen: round {example.round} is closed.")
+        raise ConflictError(
+            f"Example {example.id} is frozen and cannot be changed, because round {example.round} "
+            "is closed."
+        )
     return example
 
 
@@ -167,7 +170,10 @@ def _sent_before(
         return None
     stored = find_own(connection, writer, id)
     if task.checked({**stored.inputs, **given}, label) != (stored.inputs, stored.label):
-        raise InvalidError(f"That idempotency key stored example {id}, which differs. Use another.")
+        raise InvalidError(
+            f"That idempotency key was already used for example {id}, which differs from this "
+            "one. Use another key."
+        )
     return told(stored)
 
 
@@ -195,17 +201,20 @@ def _with_context(
     pool = _context_pool(connection, task)
     if pool is None:
         if id is not None:
-            raise InvalidError("This round has no contexts. Leave `context_id` out.")
+            raise InvalidError("This round has no contexts. Leave out the field 'context_id'.")
         return given
     context = None
     if id is not None and 0 < id <= LARGEST_ID:
         context = connection.scalar(sql.select(contexts.c.inputs).where(pool, contexts.c.id == id))
     if context is None:
         raise InvalidError(
-            "`context_id` must name one of this round's contexts. Fetch one first.",
+            "The field 'context_id' must name one of this round's contexts. Get one from "
+            "/api/contexts/next.",
             on_page="The contexts have changed. Check your example against the one now shown.",
         )
     for name, value in context.items():
         if given.get(name, value) != value:
-            raise InvalidError(f"`{name}` differs from context {id}. Leave it out.")
+            raise InvalidError(
+                f"The field {name!r} differs from context {id}, which supplies it. Leave it out."
+            )
     return {**given, **context}

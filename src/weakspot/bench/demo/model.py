@@ -32,7 +32,7 @@ def retrain(train: pl.DataFrame, folder: Path) -> str:
         load_encoder()
         kind = "minilm"
     except UnavailableError as error:
-        notice(f"{error} Meanwhile the demo's model uses character n-grams.")
+        notice(f"{error} For now, the demo uses a simpler model, based on character n-grams.")
         kind = "ngrams"
     head = LogisticRegression(C=30, max_iter=1000)
     head.fit(_vectors(kind, table["text"].to_list()), table["label"].to_list(), weights)

@@ -20,7 +20,10 @@ _ROLES = {"Owner": "owner"} | {f"Contributor {n}": "contributor" for n in range(
 
 def run_demo(folder: str, say: Callable[[str], None], **address: Any) -> None:
     def announce(at: str) -> None:
-        say(f"The demo is kept in {folder}. Open a link to be that person (Ctrl+C stops it):")
+        say(
+            f"The demo is running, and keeps its data in {folder}. Press Ctrl+C to stop it. Open "
+            "one of these links in a browser to sign in as that person:"
+        )
         for name, token in _tokens(bench).items():
             renew = f'weakspot bench invite {folder} "{name}" --renew'
             say(f"  {name:<15}{people.link(at, token) if token else f'For a new link: {renew}'}")
@@ -48,7 +51,7 @@ def demo_bench(folder: Path) -> Bench:
     is_there = (folder / TASK_FILE).exists()
     bench = Bench(folder) if is_there else Bench.create(folder, text, "The demo's task")
     if bench.task.model.retrain != f"{model.__name__}:retrain":
-        raise OptionError(f"{folder} holds another benchmark. Name a new folder with --dir.")
+        raise OptionError(f"{folder} contains another benchmark. Name a new folder with --dir.")
     first = bench.folder / "models" / "round-1"
     if not (first / "head.npz").exists():
         first.mkdir(parents=True, exist_ok=True)

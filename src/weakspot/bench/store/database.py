@@ -81,8 +81,8 @@ class Database:
                 command.upgrade(config, "head")
             except CommandError as error:
                 raise StoreError(
-                    f"The database has schema {found!r}, and this version knows up to "
-                    f"{REVISION!r}. Upgrade weakspot."
+                    f"The database was written by a newer weakspot: its schema is {found!r}, and "
+                    f"this version knows up to {REVISION!r}. Upgrade weakspot."
                 ) from error
 
     def close(self) -> None:
@@ -98,8 +98,8 @@ class Database:
         except DBAPIError as error:
             reason = str(error.orig).strip().partition("\n")[0]
             raise StoreError(
-                f"Cannot use the database {self._engine.url}: {reason}. "
-                "Check that it is reachable and has room, then try again."
+                f"Cannot use the database {self._engine.url}: {reason}. Check that it can be "
+                "reached and has free space, then try again."
             ) from error
 
 
@@ -123,9 +123,9 @@ def _postgres_engine(location: str) -> sql.Engine:
     try:
         url = sql.make_url(location)
     except (ArgumentError, ValueError) as error:
-        raise StoreError(f"`database` is not a URL. {remedy}") from error
+        raise StoreError(f"The value of --database is not a URL. {remedy}") from error
     if url.get_backend_name() not in ("postgresql", "postgres"):
-        raise StoreError(f"`database` is a {url.get_backend_name()} URL. {remedy}")
+        raise StoreError(f"The value of --database is a {url.get_backend_name()} URL. {remedy}")
     try:
         return sql.create_engine(
             url.set(drivername="postgresql+psycopg"),

@@ -23,6 +23,7 @@ from weakspot.bench.refusals import (
     TooLargeError,
     UnknownPersonError,
 )
+from weakspot.wording import counted
 
 _MINUTE = 60.0
 _LONGEST_KEY = 255
@@ -48,7 +49,10 @@ class RateLimit:
                 times.popleft()
             if len(times) >= self._per_minute:
                 wait = math.ceil(times[0] + _MINUTE - moment)
-                message = f"That is over {self._per_minute:,} requests a minute. Wait {wait} s."
+                message = (
+                    f"You have sent over {self._per_minute:,} requests in a minute. Try again in "
+                    f"{counted(wait, 'second')}."
+                )
                 raise TooFastError(message, {"Retry-After": str(wait)})
             times.append(moment)
 
@@ -75,9 +79,11 @@ def identify(request: Request, token: str) -> Person:
         if token:
             cause = "This invitation is unknown or was revoked. Ask the owner for a new one."
         elif is_api(request):
-            cause = "Send the token of your invitation in the header `Authorization: Bearer TOKEN`."
+            cause = 'Send the token of your invitation in the header "Authorization: Bearer TOKEN".'
         else:
-            cause = "This benchmark is by invitation. Open the link that its owner sent you."
+            cause = (
+                "You need an invitation to this benchmark. Open the link that its owner sent you."
+            )
         raise UnknownPersonError(cause, {"WWW-Authenticate": "Bearer"})
     request.state.person = person
     request.state.token = token
@@ -107,7 +113,7 @@ Member: TypeAlias = Annotated[Person, Depends(_member)]
 
 async def _owner(person: Member) -> Person:
     if not person.is_owner:
-        raise ForbiddenError("Only an owner can do this. Ask one.")
+        raise ForbiddenError("Only an owner can do this. Ask an owner of the benchmark.")
     return person
 
 
@@ -147,7 +153,7 @@ async def _form(request: Request, content: Body) -> dict[str, str]:
         raise InvalidError("The form cannot be read. Send it from its page.") from error
     if not hmac.compare_digest(form.pop("csrf", "").encode(), request.state.csrf.encode()):
         raise ForbiddenError(
-            "Nothing was saved: the form is old, or did not come from this site. "
+            "Nothing was saved, because the form is out of date or did not come from this site. "
             "Check it, and send it again from its page."
         )
     return form

@@ -78,7 +78,8 @@ def download(bench: Bench, person: Person, number: int, split: Split) -> Respons
     # Unused examples may repeat test examples.
     if split != "train" and not person.is_owner:
         raise ForbiddenError(
-            f"Only an owner can read the {split} examples. The train split is open."
+            f"Only an owner can download the {split} examples. Everyone can download the train "
+            "split."
         )
     with bench.database.reading() as connection:
         round = find_round(connection, number)
@@ -104,4 +105,6 @@ def _invitation(request: Request, name: str, token: str) -> dict[str, str]:
 
 def _refuse_self(owner: Person, name: str) -> None:
     if name.strip() == owner.name:
-        raise ConflictError("That would lock you out. Ask another owner, or use the command.")
+        raise ConflictError(
+            "That would lock you out. Ask another owner to do it, or use the command line."
+        )

@@ -69,11 +69,11 @@ def serve(
 ) -> None:
     """`announce` gets the address once connections to it are accepted."""
     if url is not None and not re.fullmatch(r"https?://[^/?#\s]+/?", url):
-        raise OptionError(f"`url` is {url!r}. Write it as https://HOST, without a path.")
+        raise OptionError(f"--url is {url!r}. Write it as https://HOST, without a path.")
     if bench.task.limits.request_bytes < bench.task.longest_request:
         notice(
-            "Warning: a text that `max_length` allows can be refused as too large. Raise "
-            f"`request_bytes` in the task file to {bench.task.longest_request}."
+            'Warning: a text within the task\'s "max_length" could be refused as too large. '
+            f'Raise "request_bytes" in the task file to {bench.task.longest_request}.'
         )
     with bench.database.reading() as connection:
         round = latest_round(connection)
@@ -83,7 +83,10 @@ def serve(
         bound, port = listener.getsockname()[:2]
         reach = ipaddress.ip_address(bound)
         if not reach.is_loopback:
-            notice("Warning: tokens cross the network unencrypted. Put an HTTPS proxy in front.")
+            notice(
+                "Warning: people's access tokens will cross the network unencrypted. Put an HTTPS "
+                "proxy in front of this server."
+            )
         name = socket.gethostname() if reach.is_unspecified else host
         address = f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
         with bench.database.writing() as connection:
@@ -101,7 +104,7 @@ def serve(
 
 def _listen(host: str, port: int) -> socket.socket:
     if not 0 <= port <= 65535:
-        raise OptionError(f"`port` is {port}. Choose 1 to 65535, or 0 for any free port.")
+        raise OptionError(f"--port is {port}. Choose 1 to 65535, or 0 for any free port.")
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family, backlog=1024)

@@ -28,7 +28,7 @@ def join(request: Request, bench: Served, token: str = "") -> Response:
 
 @router.post("/leave")
 def leave(request: Request, bench: Served, _form: Form) -> Response:
-    text = "Your invitation's link signs you in again."
+    text = "To sign in again, open the link in your invitation."
     response = page(request, "message", person=None, title="Signed out", text=text, form=None)
     response.delete_cookie(cookie_name(bench))
     return response

@@ -45,12 +45,12 @@ def _explained(error: Exception, on_page: bool) -> tuple[int, str]:
         return error.status, error.on_page if on_page else str(error)
     if isinstance(error, StoreError):
         notice(f"Error: {error}")
-        return 503, "The store cannot be used just now. Try again shortly."
+        return 503, "The database is not available just now. Try again shortly."
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}. Check the address and the method."
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return 422, f"`{first['loc'][-1]}` in the address: {first['msg']}."
+        return 422, f"Check {first['loc'][-1]!r} in the address: {first['msg']}."
     if isinstance(error, ClientDisconnect):
         return 400, "The request was cut short. Send it again."
     return 409, str(error)

@@ -8,8 +8,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from weakspot.bench.plain_words import plain_number, quota_prompt, title_of, without_backticks
-from weakspot.bench.task import Task
+from weakspot.bench.plain_words import plain_number, quota_prompt, title_of
 from weakspot.bench.web.access import bench_of
 from weakspot.report.html import _environment as report_environment
 from weakspot.wording import printable, shortened
@@ -53,15 +52,10 @@ def _environment() -> Environment:
     environment.filters = environment.filters | {
         "shortened": shortened,
         "shown": _shown,
-        "message": _message,
         "title_of": title_of,
         "prompt": lambda quota: quota_prompt(quota.name, quota.prompt),
     }
     return environment
-
-
-def _message(text: str, task: Task) -> str:
-    return _shown(without_backticks(text, (field.name for field in task.input)))
 
 
 def _shown(value: object) -> str:
