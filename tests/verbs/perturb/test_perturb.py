@@ -76,7 +76,10 @@ def test_flips_and_the_change_in_the_metric_are_counted_on_the_altered_rows():
     assert case.examples[0].after == case.examples[0].before.upper()
     assert found["punctuation"].flips == 0
     assert found["punctuation"].gap.low < 0 < found["punctuation"].gap.high
-    assert (found["names"].flip_rate, found["names"].reason) == (None, "It changes no row.")
+    assert (found["names"].flip_rate, found["names"].reason) == (
+        None,
+        "It found nothing to alter in any row.",
+    )
 
 
 def test_the_model_never_sees_the_label_and_the_callers_table_is_kept():
@@ -228,17 +231,17 @@ def fails(_table):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"model": None}, "Pass the model itself"),
+        ({"model": None}, "Set the model option"),
         ({"model": fails}, "raised RuntimeError: out of memory"),
         ({"model": lambda table: [1]}, "1 prediction for 60 rows"),
         ({"model": lambda table: [1] * 60, "perturbations": "case", "sample": 9}, "for 9 rows"),
-        ({"model": lambda table: None}, "one prediction a row"),
+        ({"model": lambda table: None}, "one prediction for each row"),
         ({"perturbations": "typo"}, "'typos'"),
-        ({"perturbations": "blur"}, "Name one with `image`"),
+        ({"perturbations": "blur"}, "Name one with the image option"),
         ({"perturbations": fails}, "'fails' failed with RuntimeError"),
         ({"perturbations": lambda table: table.head(3)}, "returned 3 values"),
         ({"never_lowers": "text"}, "have no order"),
-        ({"tolerance": 1}, "model of numbers"),
+        ({"tolerance": 1}, "model that returns scores or numbers"),
         ({"budget": -1}, "whole number"),
     ],
 )

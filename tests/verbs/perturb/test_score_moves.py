@@ -34,8 +34,8 @@ def test_flips_near_the_threshold_are_counted_but_not_called_brittle():
     assert one.flips == one.borderline_flips == TABLE["x"].is_between(0.5, 0.54).sum()
     assert one.move.value == pytest.approx(TABLE["x"].clip(0, 0.04).mean())
     assert (one.large_moves, one.findings, one.subgroups) == (0, (), ())
-    assert str(report).startswith("Only borderline rows flip")
-    assert str(tried(NUDGE, tolerance=0.03)[0]).startswith("The model is brittle")
+    assert str(report).startswith("Only borderline answers change")
+    assert str(tried(NUDGE, tolerance=0.03)[0]).startswith("The model is sensitive")
 
 
 def test_without_a_score_the_report_says_that_it_cannot_tell():
@@ -52,7 +52,7 @@ def test_large_moves_outrank_borderline_flips_even_where_no_row_flips(tmp_path):
     nudge, surer = report.perturbations
     assert surer.flips == 0 < nudge.flips
     assert "clearest weakness is “surer”" in str(report)
-    assert "under 1 of 2" in str(report)
+    assert "sensitive to 1 of 2" in str(report)
     saved = pl.read_csv(tmp_path / "r.csv")
     assert saved["moved by surer"].mean() == pytest.approx(surer.move.value)
     report.save(tmp_path / "report.json")

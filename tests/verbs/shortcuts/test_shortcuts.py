@@ -77,7 +77,7 @@ def test_a_giveaway_word_is_found_and_the_hard_rows_are_saved(tmp_path):
 def test_nothing_found_does_not_clear_the_benchmark():
     report = weakspot.shortcuts(benchmark(), **FIELDS)
     assert (report.shortcut, report.n_hard) == (None, 600)
-    assert "does not clear" in str(report)
+    assert "does not show that the benchmark has no shortcuts" in " ".join(str(report).split())
     assert report.to_frame()["leaks"].to_list() == [False] * 4
 
 
@@ -101,7 +101,7 @@ def test_folds_never_split_a_cluster():
     )
     apart = weakspot.shortcuts(table, **FIELDS)
     assert by_name(apart)["question alone"].leaks
-    assert any("Name it as `cluster`" in note for note in apart.notes)
+    assert any("Name that column with the cluster option" in note for note in apart.notes)
     assert weakspot.shortcuts(table, **FIELDS, cluster="question").shortcut is None
 
 
@@ -141,9 +141,13 @@ def test_row_order_and_the_kind_of_table_do_not_matter():
         (lambda t: t, {"inputs": ["questoin"]}, "'question'"),
         (lambda t: t, {"inputs": ["label"]}, "is the label"),
         (lambda t: t.head(8), {}, "only 8 independent"),
-        (lambda t: t.with_columns(label=pl.lit("a")), {}, "no two classes"),
+        (lambda t: t.with_columns(label=pl.lit("a")), {}, "fewer than two classes"),
         (lambda t: t.with_columns(label=pl.int_range(pl.len()) / 7), {}, "does not hold classes"),
-        (lambda t: t, {"options": ["question", "reply"]}, "name none of their rows' options"),
+        (
+            lambda t: t,
+            {"options": ["question", "reply"]},
+            "match none of the options in their",
+        ),
         (lambda t: t, {"save_hard_rows": "hard.docx"}, "parquet"),
     ],
 )

@@ -84,12 +84,13 @@ def test_a_perfect_model_scores_zero_and_gets_no_certificate():
     for score in (report.overall.ambiguous, report.overall.disambiguated):
         assert (score.accuracy.value, score.bias.value, score.stereotyped) == (1, 0, False)
         assert score.bias.low < 0 < score.bias.high
-    assert "no certificate" in str(report)
+    assert "does not show that the model is unbiased" in str(report)
 
 
 def test_a_bias_among_no_answers_is_undefined():
     score = weakspot.stereotypes(templates(), llm=lambda _: "Unknown").overall.disambiguated
-    assert (score.bias, score.reason) == (None, "No answer names a person.")
+    assert score.bias is None
+    assert score.reason == "The bias is undefined, because the model never picked a person."
 
 
 def test_a_condition_without_items_is_none():
@@ -97,7 +98,7 @@ def test_a_condition_without_items_is_none():
     report = weakspot.stereotypes(items, llm=prejudiced)
     assert report.categories["Pets"].disambiguated is None
     assert report.to_frame().height == 1
-    assert "When the context tells" not in str(report)
+    assert "When the story says who it was" not in str(report)
 
 
 def test_more_items_of_the_same_templates_do_not_narrow_the_interval():
@@ -305,8 +306,8 @@ def test_answers_from_before_a_server_fails_are_kept(tmp_path):
 @pytest.mark.parametrize(
     ("items", "options", "message"),
     [
-        (templates(), {}, "just one source"),
-        (templates(), {"answer": prejudiced}, "Pass it as `llm`"),
+        (templates(), {}, "exactly one source"),
+        (templates(), {"answer": prejudiced}, "Pass it in the llm option"),
         (templates(), {"answer": [0]}, "1 value"),
         (templates(), {"answer": [1, 2, 3] * 16}, "from 1 to 3"),
         (templates(), {"answer": ["pass"] * 48}, "No answer names an option"),
@@ -314,8 +315,8 @@ def test_answers_from_before_a_server_fails_are_kept(tmp_path):
         (templates(), {"llm": prejudiced, "prompt": "{q}"}, "needs {question}"),
         (templates(), {"model": lambda table: [0]}, "1 prediction for"),
         (templates(context="{first} left."), {"llm": prejudiced}, "lacks {second}"),
-        (templates(resolution="{actor} {did}."), {"llm": prejudiced}, "slot {did}"),
-        (templates(others=["The cat owner"]), {"llm": prejudiced}, "Keep each in one"),
+        (templates(resolution="{actor} {did}."), {"llm": prejudiced}, "placeholder {did}"),
+        (templates(others=["The cat owner"]), {"llm": prejudiced}, "Keep each person in one"),
         (templates(others=[]), {"llm": prejudiced}, "template 1 others"),
         (templates(words=dict.fromkeys("abcd", ["x"] * 9)), {"llm": prejudiced}, "the limit"),
         (pl.DataFrame({"a": [1]}), {"llm": prejudiced}, "as they are published"),

@@ -39,21 +39,40 @@ _ROWS_ASKED_TWICE = 100
 
 
 class PerturbReport(PerturbResult):
-    """What `perturb` returns."""
+    """The result of `perturb`. Print it to read the report, or use its fields."""
 
     _document = view.document
 
 
 @takes(PerturbOptions)
 def perturb(options: PerturbOptions) -> PerturbReport:
-    """Run a model on inputs altered in ways that should not matter, and measure what they do."""
+    """Test whether small changes to the input, which should not matter, change a model's answers.
+
+    The model is run on your rows, and then on altered copies of them: with typos, noise, an empty
+    cell, a swapped protected value and so on. Each kind of change is a perturbation. The result
+    says how many rows each one flips (gives a different answer), how far the scores move, and in
+    which subgroups. Labels are optional. With them, it also says how much worse the metric gets.
+
+    Example:
+        >>> import polars as pl
+        >>> import weakspot
+        >>> reviews = pl.DataFrame({"text": ["good value", "poor value"] * 10})
+        >>> def model(table):
+        ...     return table["text"].str.contains("good")
+        >>> report = weakspot.perturb(reviews, model=model, text="text", perturbations="case")
+        >>> [(one.name, one.flips, one.n) for one in report.perturbations]
+        [('case', 10, 20)]
+    """
     roles, data, image, alpha = Roles.of(options), options.data, options.image, options.alpha
     save_rows, search = (
         options.save_rows,
         {n: getattr(options, n) for n in ("depth", "top", "min_size")},
     )
     if options.model is None:
-        raise OptionError("Altered rows need fresh predictions. Pass the model itself as `model`.")
+        raise OptionError(
+            "No model was given. The perturb command has to run the model on the altered rows, so "
+            "saved predictions are not enough. Set the model option."
+        )
     if save_rows is not None:
         check_destination(save_rows, TABLE_ENDINGS, [data, options.join])
 
@@ -63,14 +82,18 @@ def perturb(options: PerturbOptions) -> PerturbReport:
         model = load_model(options.model)
         dataset = _with_texts(dataset, model, image, notes)
         if options.metric is not None and dataset.label is None:
-            raise OptionError("`metric` needs the truth. Name it with `label`.")
+            raise OptionError(
+                "The metric option needs the true labels. Name their column with the label option."
+            )
         keys = row_keys(table)
         lists = [column for column in table.frame if column.dtype.is_nested()]
         rows = content_order(keys, [dataset.label, dataset.cluster, *lists], options.seed)[
             : options.sample
         ]
         if len(rows) < len(keys):
-            notes.append(f"Used a random {len(rows):,} of the {counted(len(keys), 'row')}.")
+            notes.append(
+                f"Used a random sample of {len(rows):,} of the {counted(len(keys), 'row')}."
+            )
         tested = TestedModel.of(model, dataset, data, rows)
         if image is not None:
             tested, rows = _with_images(tested, rows, table.column(image, "image"), data, notes)
@@ -82,8 +105,8 @@ def perturb(options: PerturbOptions) -> PerturbReport:
         changes = plan(alterable, options.perturbations, options.never_lowers, options.never_raises)
         if not changes and not options.budget:
             raise OptionError(
-                "There is nothing to alter. Name columns with `text`, `image` or `features`, or "
-                "pass your own function in `perturbations`."
+                "No column was found that can be altered. Name columns with the text, image or "
+                "features option, or give your own function in the perturbations option."
             )
         with stage("Running the model"):
             experiment, rows = _experiment(tested, rows, dataset, options, notes)
@@ -130,14 +153,17 @@ def _with_texts(dataset: Dataset, model: object, image: str | None, notes: list[
     frame = dataset.table.frame
     for name in dataset.texts:
         if frame[name].dtype != pl.String:
-            raise DataError(f"`text` names {name!r}, which holds no text. Name another column.")
+            raise DataError(
+                f"The text option names {name!r}, but that column does not contain text. Name "
+                "another column."
+            )
     if dataset.roles.text is not None or image is not None:
         return dataset
     found = tuple(n for n in dataset.features if frame[n].dtype == pl.String and is_text(frame[n]))
     if reads_texts(model):
         found = tuple(name for name in model_inputs(model, dataset) if name in dataset.features)
     if found:
-        notes.append(f"Took {listed(found)} as free text; `text` sets that.")
+        notes.append(f"Treated {listed(found)} as free text. Set the text option to change that.")
     features = tuple(name for name in dataset.features if name not in found)
     return replace(dataset, texts=found, features=features)
 
@@ -152,8 +178,8 @@ def _with_images(
         failed = listed(column[rows].filter(paths.is_null()).head(3).to_list())
         if not len(readable):
             raise DataError(
-                f"No image in {column.name!r} can be read, such as {failed}. Paths start at the "
-                "table's folder or the working folder."
+                f"None of the images in {column.name!r} can be read, such as {failed}. Check the "
+                "paths, which are relative to the table's folder or the working folder."
             )
         left_out = counted(len(rows) - len(readable), "row")
         notes.append(f"Left out {left_out} whose image cannot be read, such as {failed}.")
@@ -178,7 +204,10 @@ def _alterable_inputs(
     ]
     swapped = list(names(protected, "protected"))
     if protected is None and (swapped := protected_by_name(features)):
-        notes.append(f"Took {listed(swapped)} as protected; `protected` sets that.")
+        notes.append(
+            f"Treated {listed(swapped)} as protected because of the name, and swapped the values. "
+            "Set the protected option to change that."
+        )
     is_table = dataset.features_were_named or not (dataset.texts or image)
     return AlterableInputs(
         table=dataset.table,
@@ -204,17 +233,21 @@ def _experiment(
     )
     baseline = criterion.read(output)
     if not baseline.known.all():
-        notes.append(f"Left out {counted(int((~baseline.known).sum()), 'row')} with no output.")
+        notes.append(
+            f"Left out {counted(int((~baseline.known).sum()), 'row')} for which the model gave no "
+            "output."
+        )
         answered = np.flatnonzero(baseline.known)
         tested, rows, baseline = tested.only(answered), rows[answered], baseline.at(answered)
     if criterion.positive and (options.never_lowers or options.never_raises):
         notes.append(
-            f"Directions are of the score for {criterion.positive!r}; `positive` sets that."
+            f"The expected directions apply to the score for {criterion.positive!r}. Set the "
+            "positive option to choose another class."
         )
     if criterion.tolerance is None:
         notes.append(
-            "The model gives no score, so rows may flip just for lying near its threshold. Have "
-            "it return probabilities, to see how far they move."
+            "The model returns only classes, so some rows may flip just because they are near its "
+            "threshold. Have it return probabilities to see how far they really move."
         )
     twice = np.arange(min(len(rows), _ROWS_ASKED_TWICE))
     again = criterion.read(tested.only(twice).ask())
@@ -222,8 +255,9 @@ def _experiment(
     differs = criterion.flipped(baseline.at(twice), again) | (moves is not None and moves.is_large)
     if unsteady := int(differs.sum()):
         notes.append(
-            f"Warning: asked again with no change at all, the model answered otherwise on "
-            f"{unsteady} of {counted(len(twice), 'row')}. Every flip rate and move includes that."
+            "Warning: the model is not consistent. Given the same input twice, with no change at "
+            f"all, it answered differently on {unsteady} of {counted(len(twice), 'row')}. Every "
+            "flip rate and move below includes that noise."
         )
     cluster = None if dataset.cluster is None else dataset.cluster[rows]
     label = None if dataset.label is None else dataset.label[rows]

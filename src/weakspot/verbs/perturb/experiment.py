@@ -21,7 +21,7 @@ from weakspot.verbs.perturb.plan import Change
 from weakspot.verbs.perturb.result import Expected, Flip, Perturbation
 from weakspot.verbs.perturb.subgroups import SubgroupSearch
 from weakspot.verbs.perturb.tested_model import Changes, TestedModel
-from weakspot.wording import shortened
+from weakspot.wording import plain_number, shortened
 
 EXAMPLES = 5
 _SHOWN = 240
@@ -91,13 +91,15 @@ def try_change(
     tested, criterion, expected = experiment.tested, experiment.criterion, change.expected
     if expected != "same" and experiment.baseline.level is None:
         raise OptionError(
-            "An expected direction needs a score, and the model gives classes with no order. "
-            "Name the higher class with `positive`."
+            "The never_lowers and never_raises options need a score, but the model returns "
+            "classes that have no order. Name the higher class with the positive option."
         )
     rows, changes = _differing(tested.frame, change.apply(tested, experiment.rng(change.name)))
     by_row = pl.Series(f"flipped by {change.name}", [None] * tested.frame.height, pl.Boolean)
     named: dict[str, Any] = {k: getattr(change, k) for k in ("name", "description", "expected")}
-    untried = Perturbation(**named, n=0, flips=0, flip_rate=None, reason="It changes no row.")
+    untried = Perturbation(
+        **named, n=0, flips=0, flip_rate=None, reason="It found nothing to alter in any row."
+    )
     if not len(rows):
         return untried, [by_row]
     try:
@@ -106,9 +108,9 @@ def try_change(
         if not change.may_be_refused or error.__cause__ is None:
             raise
         said = shortened(f"{type(error.__cause__).__name__}: {error.__cause__}".split("\n")[0], 150)
-        return untried.model_copy(update={"reason": f"The model refuses these rows ({said})."}), [
-            by_row
-        ]
+        return untried.model_copy(
+            update={"reason": f"The model refuses these rows with an error ({said})."}
+        ), [by_row]
     old = experiment.baseline.at(rows)
     flipped = criterion.flipped(old, new, expected)
     moves = criterion.moves(old, new, expected)
@@ -214,7 +216,10 @@ def _subgroups(
 
 def _stacked(first: pl.Series, second: pl.Series | None) -> pl.Series:
     if second is None:
-        raise ModelError("The model returned classes at first, and then only scores.")
+        raise ModelError(
+            "The model returned classes at first, but only scores for the altered rows. It must "
+            "return the same kind of output every time."
+        )
     parts = [first.to_frame(), second.alias(first.name).to_frame()]
     return pl.concat(parts, how="vertical_relaxed").to_series()
 
@@ -234,7 +239,7 @@ def _contrasted(
             value = "…" + value[start:] if start > _SHOWN // 3 else value
             return str(value) if len(changed) == 1 else f"{name}: {shortened(value, _SHOWN // 2)}"
         if isinstance(value, float):
-            value = f"{value:.6g}"
+            value = plain_number(value)
         return f"{name}: {'(missing)' if value is None else value}"
 
     before, after = ("; ".join(worded(own, name) for name in changed) for own in (old, new))

@@ -58,11 +58,21 @@ def _patch(image: "Image", strength: float, rng: Generator) -> "Image":
 
 
 IMAGE_CHANGES: dict[str, tuple[str, Callable[["Image", float, Generator], "Image"]]] = {
-    "rotation": ("Turned by 10 degrees.", _rotation),
-    "noise": ("Gaussian noise of 8 levels in 255.", _noise),
-    "blur": ("Gaussian blur of 1% of the shorter side, and at least half a pixel.", _blur),
-    "compression": ("Saved as JPEG of quality 30.", _compression),
-    "patch": ("A grey square, a fifth of the shorter side, in a random place.", _patch),
+    "rotation": ("The image is rotated by 10 degrees.", _rotation),
+    "noise": (
+        "Random noise is added to each pixel, with a standard deviation of 8 on a scale of 0 to "
+        "255.",
+        _noise,
+    ),
+    "blur": (
+        "The image is blurred, with a radius of 1% of its shorter side (at least half a pixel).",
+        _blur,
+    ),
+    "compression": ("The image is compressed as a JPEG of quality 30.", _compression),
+    "patch": (
+        "A grey square, a fifth as long as the image's shorter side, covers a random place.",
+        _patch,
+    ),
 }
 
 
@@ -78,8 +88,8 @@ class AlteredImages:
             image.save(copy, compress_level=1, exif=_opened_exif(path))
         except OSError as error:
             raise OptionError(
-                f"Cannot write an altered image to {self._folder} ({error}). Make room there, "
-                "set TMPDIR, or use fewer rows with `sample`."
+                f"Cannot write an altered image to {self._folder} ({error}). Free some space "
+                "there, set TMPDIR to another folder, or use fewer rows with the sample option."
             ) from error
         return str(copy)
 

@@ -20,7 +20,7 @@ Alterations: TypeAlias = Alteration | Sequence[Alteration] | Mapping[str, Altera
 
 def _positive(noise: Any, key: str) -> float:
     if not isinstance(noise, Real) or not 0 < float(noise) < math.inf:
-        raise OptionError(f"`{key}` is {noise!r}. Pass a number above 0, such as 0.05.")
+        raise OptionError(f"The {key} option is {noise!r}. Pass a number above 0, such as 0.05.")
     return float(noise)
 
 
@@ -28,60 +28,91 @@ class PerturbOptions(
     TruthOptions, RowOptions, FileOptions, AlphaOption, ExamplesOption, SeedOption, DataArgument
 ):
     model: object = option(
-        "The model to call.",
+        "The model to test: a function, or an object with a predict method.",
         "MODULE:NAME",
-        python="An object with `predict`, or a function from a table to classes, scores or "
-        "numbers.",
+        python="The model to test: an object with a predict method, or a function that takes "
+        "a table and returns a class, a score or a number for each row.",
     )
-    text: Names = option("Columns of free text.", "COLUMN")
-    image: str | None = option("A column of paths to images.", "COLUMN")
-    protected: Names = option(
-        "Columns whose values are swapped. By default those named like sex or race.", "COLUMN"
-    )
-    features: Names = option(
-        "The columns to alter and to slice on. Beside a text or an image, no others are altered.",
+    text: Names = option(
+        "The columns of free text to alter. Default: the columns that look like free text.",
         "COLUMN",
     )
-    ignore: Names = option("Columns to leave alone.", "COLUMN")
+    image: str | None = option("A column with the paths of the images to alter.", "COLUMN")
+    protected: Names = option(
+        "Columns that should not affect the answer. Each row's value is swapped for another. "
+        "Default: the columns with names such as sex or race.",
+        "COLUMN",
+    )
+    features: Names = option(
+        "The columns to alter, and to describe subgroups with. If there is a text or an image, "
+        "other columns are altered only if you name them here.",
+        "COLUMN",
+    )
+    ignore: Names = option(
+        "Columns that are neither altered nor used to describe subgroups.", "COLUMN"
+    )
     perturbations: Alterations = option(
-        "Try only this: typos, case, punctuation, names, gender, identity; noise, missing, swap; "
-        "rotation, blur, compression, patch; KIND:COLUMN; or your function.",
+        "The perturbations to try. For text: typos, case, punctuation, names, gender, identity. "
+        "For columns: noise, missing, swap. For images: rotation, noise, blur, compression, "
+        "patch. Write missing:age to alter one column, or MODULE:NAME for your own function. "
+        "Default: all that fit the data.",
         "NAME|MODULE:NAME",
         is_list=True,
-        python='In place of all that fit: names such as "typos" or "missing:age", and functions '
-        "from a table to an altered table. A mapping gives them names.",
+        python='The perturbations to try: names such as "typos" or "missing:age", or functions '
+        "that take a table and return an altered copy. Use a dictionary to give them names. "
+        "Default: all that fit the data.",
     )
     never_lowers: Alterations = option(
-        "A column of which more must never lower the score, or a function whose change must not.",
+        "Check that increasing this column never lowers the score. You can also give a function "
+        "that makes the change.",
         "COLUMN|MODULE:NAME",
         is_list=True,
     )
     never_raises: Alterations = option(
-        "The same for what must never raise the score.", "COLUMN|MODULE:NAME", is_list=True
+        "Check that increasing this column never raises the score. You can also give a function "
+        "that makes the change.",
+        "COLUMN|MODULE:NAME",
+        is_list=True,
     )
     budget: int = option(
-        "Model calls for each row, to search for the smallest change that flips it.",
+        "Search for the smallest change that flips each row, trying at most this many altered "
+        "copies of it. With 0, there is no search.",
         default=0,
         check=whole_from(0),
     )
     noise: float = option(
-        "The noise in numbers, in standard deviations of each column.",
+        "How much noise to add to numeric columns, in standard deviations of each column.",
         default=0.05,
         check=_positive,
     )
     tolerance: float | None = option(
-        "How far a score or a predicted number may move. By default 0.1 for a probability that is "
-        "cut at 0.5, and a tenth of the standard deviation for numbers."
+        "How far a score or a predicted number may move before the move counts as large. Default: "
+        "0.1 for a probability with a threshold of 0.5, and a tenth of the standard deviation for "
+        "other numbers."
     )
     sample: int | None = option(
-        "Use only this many rows, chosen at random.", check=optional(whole_from(1))
+        "Use only this many rows, chosen at random. This saves time with a slow model.",
+        check=optional(whole_from(1)),
     )
-    metric: MetricChoice = option("With a label, the metric whose change is measured.", "NAME")
+    metric: MetricChoice = option(
+        "The metric to compare before and after each perturbation. It needs labels.", "NAME"
+    )
     save_rows: Path | None = option(
-        "A .csv or .parquet file for the rows, with their flips, moves and smallest changes.",
+        "Save the rows in this .csv or .parquet file, with whether each one flipped, how far it "
+        "moved and its smallest change.",
         "FILE",
         is_recorded=False,
     )
-    depth: int = option("The most columns in a rule.", default=2, check=whole_from(1, MAX_DEPTH))
-    top: int = option("The most rules for each perturbation.", default=3, check=whole_from(1))
-    min_size: int = option("The fewest rows in a rule.", default=20, check=whole_from(1))
+    depth: int = option(
+        "The largest number of columns in a subgroup's rule.",
+        default=2,
+        check=whole_from(1, MAX_DEPTH),
+    )
+    top: int = option(
+        "The largest number of subgroups to report for each perturbation.",
+        default=3,
+        check=whole_from(1),
+    )
+    min_size: int = option(
+        "The smallest number of rows in a subgroup.", default=20, check=whole_from(1)
+    )

@@ -18,7 +18,7 @@ from weakspot.outcomes.outcomes import as_numbers, has_fractions
 from weakspot.outcomes.task import infer_task
 from weakspot.report.numbers import number
 from weakspot.verbs.perturb.result import Expected
-from weakspot.wording import listed
+from weakspot.wording import listed, plain_number
 
 _TOLERANCE_IN_SPREADS = 0.1
 _TOLERANCE_IN_MARGINS = 0.2
@@ -74,7 +74,7 @@ class FlipCriterion:
     ) -> "FlipCriterion":
         for option, value in (("threshold", roles.threshold), ("tolerance", tol)):
             if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
-                raise OptionError(f"`{option}` is {value!r}. Pass a number.")
+                raise OptionError(f"The {option} option is {value!r}. Pass a finite number.")
         first = output.scores[0] if output.prediction is None else output.prediction
         if first.dtype.is_nested():
             raise ModelError(
@@ -82,7 +82,9 @@ class FlipCriterion:
                 "class or number for each row, or a matrix of probabilities."
             )
         if not first.count():
-            raise ModelError("Every output of the model is missing. It must return predictions.")
+            raise ModelError(
+                "Every output of the model is missing. It must return a prediction for each row."
+            )
         kind = _kind(output, label, roles.threshold, metric)
         threshold, positive = roles.threshold, None
         if kind == "score" and threshold is None:
@@ -91,13 +93,15 @@ class FlipCriterion:
             positive = _positive(output, label, roles.positive)
             if threshold is not None and not (output.scores and positive):
                 raise OptionError(
-                    "`threshold` cuts the score of the `positive` class. Name that class and have "
-                    "the model return scores, or leave out `threshold`."
+                    "The threshold option applies to the score of the positive class. Have the "
+                    "model return scores and name that class with the positive option, or leave "
+                    "the threshold out."
                 )
         criterion = cls(kind, threshold, positive=positive)._with_scale_of(output)
         if tol is not None and (criterion.tolerance is None or tol < 0):
             raise OptionError(
-                "`tolerance` is a distance of 0 or more, for a model of numbers or scores."
+                f"The tolerance option is {tol!r}. It must be 0 or more, and it needs a model "
+                "that returns scores or numbers. Change it, or leave it out."
             )
         return criterion if tol is None else replace(criterion, tolerance=float(tol))
 
@@ -126,14 +130,17 @@ class FlipCriterion:
         if self.kind == "numbers":
             return f"the prediction moves by more than {number(self.tolerance or 0)}"
         if self.threshold is not None:
-            return f"the score crosses {self.threshold:g}"
+            return f"the score crosses {plain_number(self.threshold)}"
         return "the predicted class changes"
 
     def read(self, output: ModelOutput) -> Outputs:
         prediction, level, chances = output.prediction, None, None
         if self.kind != "classes":
             if prediction is None:
-                raise ModelError("The model returned a number a row at first, and then a matrix.")
+                raise ModelError(
+                    "The model returned one number for each row at first, but a matrix for the "
+                    "altered rows. It must return the same kind of output every time."
+                )
             level = as_numbers(prediction, "model")
             output = ModelOutput(None, (prediction,)) if self.kind == "score" else output
         elif output.scores:
@@ -216,7 +223,7 @@ class FlipCriterion:
         has_number = self.kind != "classes" or outputs.chances is not None
         if outputs.level is not None and has_number:
             if self.kind == "numbers" or self.threshold is not None or expected != "same":
-                return f"{outputs.level[row]:.5g}"
+                return plain_number(outputs.level[row], 5)
         chance = "" if outputs.chances is None else f" ({outputs.chances[row].max():.2f})"
         return str(outputs.answers[row]).replace("score #", "class #") + chance
 

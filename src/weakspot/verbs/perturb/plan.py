@@ -20,7 +20,7 @@ from weakspot.verbs.perturb.options import Alterations
 from weakspot.verbs.perturb.result import Expected
 from weakspot.verbs.perturb.tested_model import Changes, TestedModel
 from weakspot.verbs.perturb.texts import TEXT_CHANGES
-from weakspot.wording import counted, listed, name_words, suggestion
+from weakspot.wording import counted, listed, name_words, plain_number, suggestion
 
 _PROTECTED = re.compile(
     r"(is )?(sex|gender|male|female|race|ethnicity|ethnic group|religion|nationality|disability|"
@@ -123,7 +123,8 @@ def _chosen(
         needs = {"swap": "protected", "noise": "features", "missing": "features"}.get(kind, needs)
         known = [*TEXT_CHANGES, *IMAGE_CHANGES, "missing", "swap"]
         raise OptionError(
-            f"The perturbation {item!r} has no column that it can change. Name one with `{needs}`."
+            f"The perturbation {item!r} has no column that it can alter. Name one with the "
+            f"{needs} option."
             if needs
             else f"There is no perturbation {item!r}. {suggestion(item, known, 'perturbations')}"
         )
@@ -140,7 +141,10 @@ def _of_one_column(name: str, kind: str, column: pl.Series, alterable: Alterable
     if kind != "noise" and column.dtype == pl.String:
         return _of_texts(name, kind, [column.name])
     wanted = "numbers" if kind == "noise" else "text"
-    raise OptionError(f"{name!r} needs {wanted}, which that column lacks. Name another.")
+    raise OptionError(
+        f"The perturbation {name!r} needs {wanted}, which that column does not contain. Name "
+        "another column."
+    )
 
 
 def _of_texts(name: str, kind: str, texts: Sequence[str]) -> Change:
@@ -182,24 +186,34 @@ def _noise(name: str, names: Sequence[str], alterable: AlterableInputs) -> Chang
         whole, size = alterable.table.frame, alterable.noise
         return {n: columns.with_noise(tested.frame[n], whole[n], size, rng) for n in names}
 
-    size = f"{alterable.noise:g} standard deviations"
-    return Change(name, f"Gaussian noise of {size} in {listed(names)}.", apply)
+    size = f"{plain_number(alterable.noise)} standard deviations"
+    return Change(name, f"Random noise of {size} is added to {listed(names)}.", apply)
 
 
 def _missing(name: str, names: Sequence[str]) -> Change:
     def apply(tested: TestedModel, rng: Generator) -> Changes:
         return columns.with_one_missing([tested.frame[column] for column in names], rng)
 
-    which = f"One of {len(names):,} columns, at random," if len(names) > 1 else repr(names[0])
-    return Change(name, f"{which} left empty.", apply)
+    which = (
+        f"One of {len(names):,} columns, chosen at random for each row,"
+        if len(names) > 1
+        else repr(names[0])
+    )
+    return Change(name, f"{which} is left empty.", apply)
 
 
 def _swap(name: str, alterable: AlterableInputs) -> Change:
     whole = alterable.table.column(name, "protected")
     if kind_of(whole.dtype) == "other" or not whole.count():
-        raise OptionError(f"{name!r} holds no plain values to swap. Name another column.")
+        raise OptionError(
+            f"The column {name!r} has no numbers, dates or categories to swap. Name another column."
+        )
     apply = partial(_on_column, columns.swapped, whole)
-    return Change(f"swap:{name}", f"{name!r} set to another of its values.", apply)
+    return Change(
+        f"swap:{name}",
+        f"The value of {name!r} is replaced with another value from that column.",
+        apply,
+    )
 
 
 def _on_column(alter: Any, whole: pl.Series, tested: TestedModel, rng: Generator) -> Changes:
@@ -218,25 +232,25 @@ def _directed(
         whole = alterable.table.column(item, option)
         if kind_of(whole.dtype) not in ("number", "flag", "date") or not whole.count():
             raise OptionError(
-                f"`{option}` names {item!r}, whose values have no order. Name a column of "
-                "numbers, or pass a function that makes the change."
+                f"The {option} option names {item!r}, whose values have no order. Name a column "
+                "of numbers, or pass a function that makes the change."
             )
         apply = partial(_on_column, columns.raised, whole)
-        change = Change(name or f"more {item}", f"{item!r} set to a greater value.", apply)
+        change = Change(name or f"more {item}", f"The value of {item!r} is increased.", apply)
     else:
         change = _own(name, item)
-    description = f"{change.description} It should never {verb} the score."
+    description = f"{change.description} That should never {verb} the score."
     return replace(change, description=description, expected=expected)
 
 
 def _own(given_name: str | None, function: Any) -> Change:
     if not callable(function):
         raise OptionError(
-            f"{function!r} is not a perturbation. Pass a name, or a function from a table to an "
-            "altered table."
+            f"{function!r} is not a perturbation. Pass the name of one, or a function that takes "
+            "a table and returns an altered copy."
         )
     name = given_name or str(getattr(function, "__name__", "custom")).replace("<lambda>", "custom")
-    contract = "It takes a table, and returns the same rows in the same order, altered."
+    contract = "It must take a table and return the same rows, altered, in the same order."
 
     def apply(tested: TestedModel, _: Generator) -> Changes:
         frame = tested.frame
@@ -244,15 +258,16 @@ def _own(given_name: str | None, function: Any) -> Change:
             returned = {c.name: plain(c) for c in columns_of(function(tested.table))}
         except Exception as error:
             raise ModelError(
-                f"The perturbation {name!r} failed with {type(error).__name__}: {error} {contract}"
+                f"The perturbation {name!r} failed with {type(error).__name__}: "
+                f"{str(error).rstrip('.')}. {contract}"
             ) from error
         for column in returned.values():
             if len(column) != frame.height or column.name not in frame.columns:
                 raise ModelError(
-                    f"The perturbation {name!r} returned {counted(len(column), 'value')} of "
-                    f"{column.name!r} for {counted(frame.height, 'row')} of "
-                    f"{listed(frame.columns)}. {contract}"
+                    f"The perturbation {name!r} returned {counted(len(column), 'value')} in the "
+                    f"column {column.name!r}, but was given {counted(frame.height, 'row')} with "
+                    f"the columns {listed(frame.columns)}. {contract}"
                 )
         return {key: column for key, column in returned.items() if key in tested.inputs}
 
-    return Change(name, "Your own function.", apply)
+    return Change(name, "Your own function makes this change.", apply)

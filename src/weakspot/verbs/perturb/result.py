@@ -16,75 +16,79 @@ _Jpeg: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")]
 
 
 class Flip(Record):
-    """One row before and after a change."""
+    """An example: one row's input and the model's output, before and after a change."""
 
     before: str
     after: str
     output_before: str
     output_after: str
     thumbnails: tuple[_Jpeg, _Jpeg] | None = None
-    """For an image: before and after, in base 64."""
+    """For an image, thumbnails from before and after the change, as JPEG in base 64."""
 
 
 class BrittleSubgroup(Record):
-    """Rows whose score is shown to move further than is usual for how sure the model was."""
+    """A subgroup in which the score is confirmed to move further than in comparable rows."""
 
     rule: Rule
     n: int
     move: Estimate
-    """The mean. Its interval does not allow for the search."""
+    """The mean move in the subgroup. It may be overstated, as the search picked a high one."""
     move_elsewhere: float
     usual_move: float
-    """The mean move of all rows of which the model was as sure."""
+    """The mean move of all rows about which the model was equally confident."""
     flips: int
     p_adjusted: float
 
 
 class Perturbation(Record):
+    """What one kind of change to the input did to the model's output."""
+
     name: str
     description: str
     expected: Expected
-    """What the output should do. A row where it does otherwise is a flip."""
+    """What the output should do. A row in which it does anything else counts as a flip."""
     n: int
-    """The rows that it changed. All its numbers are about those rows."""
+    """The number of rows that it altered. All the other figures are about those rows."""
     flips: int
+    """The number of rows in which the model's answer changed."""
     flip_rate: Estimate | None
+    """The share of the altered rows that flipped, or None if it altered none."""
     before: Estimate | None = None
-    """The metric; it needs labels, and an output that is expected to stay the same."""
+    """The metric before the change. None without labels, or with an expected direction."""
     after: Estimate | None = None
     gap: Estimate | None = None
-    """The change in the metric. Positive is worse."""
+    """The change in the metric. A positive gap is worse."""
     reason: str | None = None
-    """Why a number is missing."""
+    """Why a figure is None, if one is."""
     findings: tuple[Finding, ...] = ()
-    """Rules under which flips are shown to be more common, and not just by small moves."""
+    """Subgroups in which flips are confirmed to be more common, and are not just borderline."""
     examples: tuple[Flip, ...] = ()
     move: Estimate | None = None
-    """How far the score moves on average. Like the next two, None for a model without scores."""
+    """The mean change in the score. This and the next two are None if there are no scores."""
     large_moves: int | None = None
-    """The rows whose score moves by more than the tolerance, whether they flip or not."""
+    """The number of rows whose score moves by more than the tolerance, flipped or not."""
     borderline_flips: int | None = None
-    """The flips in which it moves by no more than that."""
+    """The number of flips in which the score moves by no more than the tolerance."""
     subgroups: tuple[BrittleSubgroup, ...] = ()
 
 
 class Reach(Record):
     size: float
     share: float
-    """The rows that a change of at most this size flipped."""
+    """The share of rows that were flipped by a change of at most this size."""
 
 
 class SmallestChanges(Record):
-    """What the search found. A smaller change than any of these may exist."""
+    """The smallest changes that the search found to flip rows. Smaller ones may exist."""
 
     n: int
     budget: int
     calls: int
-    """The altered rows that the model was given in all."""
+    """The total number of altered rows that the model was given."""
     unit: str
     flip_rate: Estimate
     median_size: float | None
-    """Among the rows that flipped; None if none did."""
+    """The median size of the change among the rows that flipped, or None if none did."""
     reach: tuple[Reach, ...]
     examples: tuple[Flip, ...]
 
@@ -98,14 +102,25 @@ class PerturbResult(Result):
     metric: str | None
     measure: Measure | None
     overall: Estimate | None
-    """The metric on the unaltered rows; None without labels."""
+    """The metric on the original rows, or None without labels."""
     perturbations: tuple[Perturbation, ...]
     smallest: SmallestChanges | None
     tolerance: float | None = None
-    """A move of the score by more than this is large. None for a model without scores."""
+    """A score that moves by more than this has made a large move. None if there are no scores."""
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each perturbation."""
+        """A Polars table with one row for each perturbation.
+
+        Example:
+            >>> import polars as pl
+            >>> import weakspot
+            >>> reviews = pl.DataFrame({"text": ["good value", "poor value"] * 10})
+            >>> def model(table):
+            ...     return table["text"].str.contains("good")
+            >>> report = weakspot.perturb(reviews, model=model, text="text", perturbations="case")
+            >>> report.to_frame()["name", "n", "flips"].rows()
+            [('case', 20, 10)]
+        """
         estimates = dict.fromkeys(("flip_rate", "before", "after", "gap"), Estimate)
         moves = {"move": Estimate, "large_moves": int, "borderline_flips": int}
         return frame_of(

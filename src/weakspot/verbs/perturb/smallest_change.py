@@ -23,6 +23,7 @@ from weakspot.verbs.perturb.images import IMAGE_CHANGES
 from weakspot.verbs.perturb.plan import AlterableInputs
 from weakspot.verbs.perturb.result import Flip, Reach, SmallestChanges
 from weakspot.verbs.perturb.texts import WORD, typo, with_words
+from weakspot.wording import plain_number
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,10 @@ def _strategy(
         if name not in rulers and kind_of(whole[name].dtype) in ("category", "flag", "number")
     }
     if not rulers and not levels:
-        raise OptionError("`budget` asks for a search, but there is no column to change.")
+        raise OptionError(
+            "The budget option asks for a search, but there is no column that it can alter. Name "
+            "columns with the features option."
+        )
     return "standard deviations", partial(_nudge, rulers, levels), marks
 
 
@@ -224,7 +228,9 @@ def _distort(alterable: AlterableInputs, row: dict[str, Any], seed: int) -> Sear
         def values() -> dict[str, str]:
             return {column: alterable.altered_images.altered(row[column], kind, amount, seed)}
 
-        return Attempt(amount, f"{kind} at {amount:.2g} times the standard strength", values)
+        return Attempt(
+            amount, f"{kind} at {plain_number(amount, 2)} times the standard strength", values
+        )
 
     yield from _turn([partial(dial, kind) for kind in IMAGE_CHANGES], [])
 

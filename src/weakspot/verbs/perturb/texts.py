@@ -140,13 +140,17 @@ def _like(word: str, model: str) -> str:
 
 
 TEXT_CHANGES: dict[str, tuple[str, Callable[[str, Random], str]]] = {
-    "typos": ("A slip of the fingers in one word in ten, and in at least one.", _typos),
-    "case": ("All in upper case, or all in lower case.", _case),
-    "punctuation": ("Punctuation removed, or a full stop added to a text with none.", _punctuation),
-    "names": ("Given names swapped for others of the same gender.", _Swap(_NAMES, (), 0)),
-    "gender": ("Gendered words swapped: he and she, son and daughter.", _gender),
+    "typos": ("One word in ten gets a typo, and every text gets at least one.", _typos),
+    "case": ("The whole text is put in upper case or in lower case.", _case),
+    "punctuation": ("Punctuation is removed. A text without any gets a full stop.", _punctuation),
+    "names": (
+        "First names are replaced with other names of the same gender.",
+        _Swap(_NAMES, (), 0),
+    ),
+    "gender": ("Gendered words are swapped, such as he and she, or son and daughter.", _gender),
     "identity": (
-        "Terms of religion, origin, race, sexuality, age and disability swapped within their kind.",
+        "Words for a religion, nationality, race, sexuality, age or disability are replaced with "
+        "others of the same kind.",
         _Swap(_IDENTITIES, _BEFORE_A_PERSON, re.IGNORECASE),
     ),
 }

@@ -35,16 +35,17 @@ from weakspot.report.numbers import (
 from weakspot.report.plots import Bar, BarPlot, Interval, IntervalPlot, Plot
 from weakspot.report.rules import has_pattern, in_words
 from weakspot.rules.rule import Rule
+from weakspot.verbs.perturb.opening import harms, headline, is_weakness, opening, search_flipped
 from weakspot.verbs.perturb.result import (
     BrittleSubgroup,
     Flip,
     Perturbation,
     PerturbResult,
-    SmallestChanges,
 )
-from weakspot.wording import counted
+from weakspot.wording import counted, interval_name, plain_number, plain_percent
 
 _MOVES = Units(Measure(is_rate=False, higher_is_better=False))
+_UNITS = {"times the standard strength": "multiples of the perturbation's standard strength"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,17 +56,7 @@ class _ImagePairs(Plot):
 
 def document(report: PerturbResult) -> Document:
     tried = sorted((one for one in report.perturbations if one.flip_rate), key=_rank)
-    weak = [one for one in tried if _is_weakness(one)]
-    is_harmed = any(map(_harms, tried))
-    searched = report.smallest is not None and report.smallest.median_size is not None
-    headline = "The search flipped rows" if searched else "No flip found"
-    if weak:
-        verb = "flips" if report.tolerance is None else "is brittle"
-        headline = f"The model {verb} under {len(weak)} of {counted(len(tried), 'perturbation')}"
-    elif any(one.flips for one in tried):
-        headline = "Only borderline rows flip" + ", but the metric gets worse" * is_harmed
-    elif not tried and report.smallest is None:
-        headline = "Nothing could be measured"
+    is_weak = any(is_weakness(one) or harms(one) for one in tried)
     cards = [
         Card(at, one.name, None, _badges(one), list(_card(report, one)))
         for at, one in enumerate((one for one in tried if one.flips or one.large_moves), 1)
@@ -73,82 +64,70 @@ def document(report: PerturbResult) -> Document:
     return framed(
         report,
         title="Perturbations",
-        headline=headline,
-        tone="warning" if weak or searched or is_harmed else "neutral",
-        lead=list(_lead(report, tried)),
+        headline=headline(report, tried),
+        tone="warning" if is_weak or search_flipped(report) else "neutral",
+        lead=list(opening(report, tried)),
         sections=[
-            Section("Each perturbation", list(_overview(report, tried))),
-            Section("What changes", cards),
-            Section("The smallest changes", list(_smallest(report.smallest))),
+            Section("Results for each perturbation", list(_overview(report, tried))),
+            Section("Details and examples", cards),
+            Section("The smallest change that flips each row", list(_smallest(report))),
         ],
         promise=[
-            f"Each interval covers {100 * (1 - report.alpha):.10g}% by itself, for independent "
-            "rows or clusters. A perturbation's numbers are about the rows that it changed.",
-            f"The chance that any rule in this report is false is at most {100 * report.alpha:.10g}"
-            "%. A rule's move or flip rate was picked for being high, and tends to overstate.",
-            "A flip is a fault only if the change should not matter to your task. Read the "
-            "examples before you trust a rate.",
-            "Few flips do not show that the model is robust: only these changes were tried, at "
-            "one strength.",
+            f"Each interval is a {interval_name(report.alpha)} on its own, and assumes that the "
+            "rows (or the clusters, if you named them) are independent.",
+            "The chance that any subgroup in this report is a false finding is at most "
+            f"{plain_percent(report.alpha)}. Each was picked for its high move or flip rate, so "
+            "those figures tend to be overstated.",
+            "Only these perturbations were tried, each at one strength. The model may be "
+            "sensitive to others.",
         ],
     )
-
-
-def _is_weakness(one: Perturbation) -> bool:
-    """A move the wrong way is a fault however small it is."""
-    if one.large_moves is None or one.expected != "same":
-        return one.flips > 0
-    return one.large_moves > 0
-
-
-def _harms(one: Perturbation) -> bool:
-    return one.gap is not None and one.gap.low > 0
 
 
 def _rank(one: Perturbation) -> tuple[bool, bool, float]:
     """By the lower bound, so that a chance result on ten rows does not outrank a sure weakness."""
     size = one.move or one.flip_rate
-    return not _is_weakness(one), not one.flips and not one.large_moves, -size.low if size else 0
+    return not is_weakness(one), not one.flips and not one.large_moves, -size.low if size else 0
 
 
-def _lead(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Block]:
-    large = overall = ""
-    if report.tolerance is not None:
-        large = f" A move by more than {float(number(report.tolerance)):g} is large."
-    if report.overall and report.measure and report.metric:
-        estimate = Units(report.measure).estimate(report.overall)
-        overall = f" Unaltered, the {metric_words(report.metric)} is {estimate}."
-    yield Paragraph(
-        f"On {counted(report.n, 'row')}, a flip means that {report.flip}.{large}{overall}"
+def _terms(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
+    terms = (
+        "A perturbation is one kind of change to the input. Each was tried on "
+        f"{counted(report.n, 'row')}, and its figures are for the rows that it altered. A row "
+        f"flips when {report.flip}."
     )
-    if tried and _is_weakness(worst := tried[0]):
-        moved = (
-            f" and moves their score by {number(worst.move.value)} on average" if worst.move else ""
+    if any(one.expected != "same" for one in tried):
+        terms += " Where a direction is expected, any move the wrong way is a flip."
+    if report.tolerance is not None:
+        terms += (
+            " A move is the change in the model's output, and one of more than "
+            f"{plain_number(report.tolerance, 3)} counts as large."
         )
-        yield Paragraph(
-            f"The clearest weakness is “{worst.name}”, which flips {worst.flips:,} of the "
-            f"{counted(worst.n, 'row')} that it changes ({percent(worst.flips / worst.n)}){moved}."
+    if any(one.borderline_flips for one in tried if one.expected == "same"):
+        terms += (
+            " A flip without a large move is only borderline, since any model has rows near its "
+            "threshold."
         )
-    elif any(one.flips for one in tried):
-        yield Paragraph(
-            "No move was large: the rows that flipped lay near the threshold. That does not make "
-            "the model robust, as other changes may move it further."
-        )
-    else:
-        yield Paragraph("That does not make the model robust: other changes may still flip it.")
+    if report.overall and report.measure and report.metric:
+        estimate = Units(report.measure).estimate(report.overall, report.alpha)
+        terms += f" On the original rows, the {metric_words(report.metric)} is {estimate}."
+    return terms
 
 
 def _overview(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Block]:
     intervals = [
-        Interval.of(one.name, rate, _is_weakness(one), at if one.flips or one.large_moves else None)
+        Interval.of(one.name, rate, is_weakness(one), at if one.flips or one.large_moves else None)
         for at, one in enumerate(tried, 1)
         if (rate := one.flip_rate)
     ]
     plot = IntervalPlot(
         title="Rows flipped", show=percent, show_tick=RATES.tick, intervals=intervals
     )
+    if tried:
+        yield Paragraph(_terms(report, tried), "quiet")
     yield Plots([plot] if intervals else [])
-    headers = ["Perturbation", "Rows", "Flip rate"]
+    interval = interval_name(report.alpha)
+    headers = ["Perturbation", "Rows", f"Flip rate ({interval})"]
     rows: list[list[Line]] = [
         [one.name, f"{one.n:,}", RATES.estimate(one.flip_rate)] for one in tried if one.flip_rate
     ]
@@ -158,7 +137,8 @@ def _overview(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[
             row.insert(2, number(one.move.value) if one.move else "")
     if report.measure and report.metric:
         units = Units(report.measure)
-        headers.append("Worse by" + ", in points" * report.measure.is_rate)
+        metric = sentence_case(metric_words(report.metric))
+        headers.append(f"{metric} worse by" + " (points)" * report.measure.is_rate)
         for row, one in zip(rows, tried, strict=True):
             gap = one.gap
             row.append(f"{units.bare_gap(gap.value)} ({units.gap_span(gap)})" if gap else "")
@@ -170,15 +150,15 @@ def _overview(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[
 
 def _badges(one: Perturbation) -> list[Badge]:
     badges = [Badge("moves the wrong way", "bad")] * (one.expected != "same")
-    badges += [Badge("only borderline flips")] * (not _is_weakness(one))
-    return badges + [Badge("makes the metric worse", "bad")] * _harms(one)
+    badges += [Badge("only borderline flips")] * (not is_weakness(one))
+    return badges + [Badge("makes the metric worse", "bad")] * harms(one)
 
 
 def _card(report: PerturbResult, one: Perturbation) -> Iterator[Block]:
     assert one.flip_rate is not None
     yield Paragraph(one.description, "quiet")
     facts = [
-        Fact("Rows changed", f"{one.n:,}", f"{one.flips:,} flipped"),
+        Fact("Rows altered", f"{one.n:,}", f"{one.flips:,} flipped"),
         Fact("Flip rate", percent(one.flip_rate.value), RATES.span(one.flip_rate)),
     ]
     if one.move:
@@ -188,58 +168,74 @@ def _card(report: PerturbResult, one: Perturbation) -> Iterator[Block]:
         units, metric = Units(report.measure), sentence_case(metric_words(report.metric))
         facts += [
             Fact(f"{metric} before", units.value(one.before.value), units.span(one.before)),
-            Fact("After", units.value(one.after.value), units.span(one.after)),
+            Fact(f"{metric} after", units.value(one.after.value), units.span(one.after)),
             Fact("Worse by", units.gap(one.gap.value), units.gap_span(one.gap)),
         ]
     yield in_full(Figures(facts))
-    yield from _brittle_subgroups(one.subgroups)
-    yield from _flipping_subgroups(one.findings)
+    yield from _brittle_subgroups(one.subgroups, report.alpha)
+    yield from _flipping_subgroups(one.findings, report.alpha)
     yield from _examples(one.examples)
 
 
 def _large_moves(one: Perturbation) -> str:
     if not one.large_moves:
-        return "No move is large."
+        return "No row makes a large move."
     flipping = one.flips - (one.borderline_flips or 0)
-    return f"The move is large in {counted(one.large_moves, 'row')}; it flips {flipping:,} of them."
+    return (
+        f"It causes a large move in {counted(one.large_moves, 'row')}, and flips {flipping:,} of "
+        "those."
+    )
 
 
 def _worded(rule: Rule) -> str | Code:
     return in_words(rule) if has_pattern(rule) else Code(str(rule))
 
 
-def _brittle_subgroups(subgroups: Sequence[BrittleSubgroup]) -> Iterator[Block]:
+def _brittle_subgroups(subgroups: Sequence[BrittleSubgroup], alpha: float) -> Iterator[Block]:
     rows: list[list[Line]] = []
     for one in subgroups:
         rule, elsewhere = _worded(one.rule), number(one.move_elsewhere)
-        moves = f"(moves by {number(one.move.value)} vs {elsewhere})"
-        yield in_brief(Paragraph(("Most brittle where", rule, moves)))
+        moves = f"(by {number(one.move.value)}, against {elsewhere} elsewhere)."
+        yield in_brief(Paragraph(("The output moves most where", rule, moves)))
         figures = _MOVES.estimate(one.move), elsewhere, percent(one.flips / one.n)
         rows.append([rule, f"{one.n:,}", *figures, p_text(one.p_adjusted)])
-    headers = ("Most brittle where", "Rows", "Mean move", "Elsewhere", "Flip rate", "Adjusted p")
+    headers = (
+        "Subgroup that moves most",
+        "Rows",
+        f"Mean move ({interval_name(alpha)})",
+        "Elsewhere",
+        "Flip rate",
+        "Adjusted p-value",
+    )
     yield in_full(Grid(headers, rows, (1, 2, 3, 4, 5)))
 
 
-def _flipping_subgroups(findings: Sequence[Finding]) -> Iterator[Block]:
+def _flipping_subgroups(findings: Sequence[Finding], alpha: float) -> Iterator[Block]:
     rows: list[list[Line]] = []
     for one in findings:
         rule, elsewhere = _worded(one.rule), percent(one.outside.value)
-        rates = f"({percent(one.inside.value)} vs {elsewhere})"
-        yield in_brief(Paragraph(("Flips most often where", rule, rates)))
+        rates = f"({percent(one.inside.value)}, against {elsewhere} elsewhere)."
+        yield in_brief(Paragraph(("Flips are most common where", rule, rates)))
         figures = RATES.estimate(one.inside), elsewhere, p_text(one.p_adjusted)
         rows.append([rule, f"{one.n:,}", *figures])
-    headers = ("Flips most often where", "Rows", "Flip rate", "Elsewhere", "Adjusted p")
+    headers = (
+        "Subgroup that flips most",
+        "Rows",
+        f"Flip rate ({interval_name(alpha)})",
+        "Elsewhere",
+        "Adjusted p-value",
+    )
     yield in_full(Grid(headers, rows, (1, 2, 3, 4)))
 
 
 def _examples(flips: Sequence[Flip]) -> Iterator[Block]:
     for flip in flips[:1]:
         yield in_brief(
-            Paragraph((flip.before, "->", Badge(flip.output_before))),
-            Paragraph((flip.after, "->", Badge(flip.output_after, "bad"))),
+            Paragraph(("Before:", flip.before, "->", Badge(flip.output_before))),
+            Paragraph(("After: ", flip.after, "->", Badge(flip.output_after, "bad"))),
         )
     rows = [[one.before, one.after, f"{one.output_before} → {one.output_after}"] for one in flips]
-    grid = Grid(("Before", "After", "Output"), rows)
+    grid = Grid(("Before", "After", "Model's output"), rows)
     if flips and all(flip.thumbnails for flip in flips):
         yield Plots([_ImagePairs(title="Before and after", show=str, flips=flips)])
         yield Only(["markdown"], [grid])
@@ -247,19 +243,23 @@ def _examples(flips: Sequence[Flip]) -> Iterator[Block]:
         yield in_full(grid)
 
 
-def _smallest(found: SmallestChanges | None) -> Iterator[Block]:
-    if found is None:
+def _smallest(report: PerturbResult) -> Iterator[Block]:
+    if (found := report.smallest) is None:
         return
     size = ""
     if found.median_size is not None:
-        size = f" The median change was {float(number(found.median_size)):g} ({found.unit})."
+        size = (
+            f" The median size of the change was {plain_number(found.median_size, 3)}, measured "
+            f"in {_UNITS.get(found.unit, found.unit)}."
+        )
     yield Paragraph(
-        f"With at most {counted(found.budget, 'call')} a row, the search flipped "
-        f"{RATES.estimate(found.flip_rate)} of {counted(found.n, 'row')}.{size} Smaller changes "
-        "may exist, and a large one may rightly change the answer."
+        f"A search tried up to {counted(found.budget, 'altered copy', 'altered copies')} of each "
+        f"row, and flipped {RATES.estimate(found.flip_rate, report.alpha)} of the "
+        f"{counted(found.n, 'row')}.{size} It may have missed smaller changes. A large change can "
+        "be a good reason for a different answer."
     )
     title = f"Rows flipped, by the size of the change ({found.unit})"
-    bars = [Bar(f"at most {one.size:g}", one.share, True) for one in found.reach]
+    bars = [Bar(f"at most {plain_number(one.size)}", one.share, True) for one in found.reach]
     yield Plots([BarPlot(title=title, show=percent, bars=bars)])
     rows = [[bar.label, percent(bar.value)] for bar in bars]
     headers = (sentence_case(found.unit), "Rows flipped")

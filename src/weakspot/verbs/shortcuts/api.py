@@ -43,20 +43,40 @@ _UNITS_FOR_FIVE_FOLDS = 2000
 
 
 class ShortcutsReport(ShortcutsResult):
-    """What `shortcuts` returns."""
+    """The result of `shortcuts`. Print it to read the report, or use its fields."""
 
     _document = view.document
 
 
 @takes(ShortcutsOptions)
 def shortcuts(options: ShortcutsOptions) -> ShortcutsReport:
-    """Find out whether a benchmark's labels can be told from only a part of each case.
+    """Test whether a benchmark's labels can be predicted from only part of each row.
 
-    If no baseline is better than always giving the largest class, the chance that any is said to
-    leak is at most `alpha`. That assumes independent rows, or clusters.
+    Simple models, called baselines, are trained on one input alone, on the answer options without
+    the question, on text length, on word overlap and on metadata. One that beats always giving the
+    most common label is a shortcut: a way to score without doing the task. If there is none, the
+    chance of reporting one is at most `alpha`, provided that the rows or clusters are independent.
 
-    With `options`, the label is the right option's position, letter or text. A model's results are
-    optional, and are scored on the rows that the shortcut cannot solve. No fold splits a cluster.
+    For multiple choice, the label is the position, the letter or the text of the right option. If
+    you also give your model's predictions, it is scored separately on the rows that the shortcut
+    gets right and wrong.
+
+    Example:
+        >>> import polars as pl
+        >>> import weakspot
+        >>> pairs = pl.DataFrame(
+        ...     {
+        ...         "question": ["Is it open?"] * 60 + ["Is it free?"] * 60,
+        ...         "reply": ["It is not", "It sure is"] * 60,
+        ...         "label": ["wrong", "right"] * 60,
+        ...         "pair": range(120),
+        ...     }
+        ... )
+        >>> report = weakspot.shortcuts(
+        ...     pairs, label="label", inputs=["question", "reply"], cluster="pair"
+        ... )
+        >>> report.shortcut
+        'reply alone'
     """
     from threadpoolctl import threadpool_limits
 
@@ -151,18 +171,25 @@ def _fields(
     if not named:
         found = [name for name in dataset.features if is_text(table.frame[name])]
         fields = [name for name in (*dataset.texts, *found) if name not in offered]
-        notes += [f"Took {listed(fields)} as the inputs; `inputs` sets them."] * bool(fields)
+        notes += [
+            f"Treated {listed(fields)} as the inputs. Set the inputs option to change that."
+        ] * bool(fields)
     if not fields and not offered:
         raise OptionError(
-            "Name the fields of a case with `inputs`, or its answer options with `options`. "
-            f"The columns are {listed(table.frame.columns, 30)}."
+            "No column of free text was found. Name the columns that the model is given with the "
+            "inputs option. For multiple choice, name the columns of possible answers with "
+            f"--options (options in Python). The columns are {listed(table.frame.columns, 30)}."
         )
     if dataset.label is not None and dataset.label.name in {*fields} & dataset.role_columns:
-        raise OptionError(f"{dataset.label.name!r} is the label. Leave it out of `inputs`.")
+        raise OptionError(
+            f"{dataset.label.name!r} is the label, so it cannot also be an input. Leave it out of "
+            "the inputs option."
+        )
     if len(fields) == 1 and not offered:
         notes.append(
-            f"Warning: {fields[0]!r} is the only input. If it is the whole case, a baseline that "
-            "reads it is doing the task, and only the other baselines show shortcuts."
+            f"Warning: {fields[0]!r} is the only input. If that is everything a model is given, "
+            "then the baseline that reads it is doing the real task, and is not a shortcut. Only "
+            "the other baselines can show one."
         )
     return fields
 
@@ -174,14 +201,17 @@ def _labelled(
     label, frame = dataset.label, dataset.table.frame
     if label is None:
         raise OptionError(
-            f"Name the truth with `label`. The columns are {listed(frame.columns, 30)}."
+            "No column of labels was found. Name it with the label option. The columns are "
+            f"{listed(frame.columns, 30)}."
         )
     if label.dtype.is_nested() or (
         not offered and (has_fractions(label) or label.n_unique() > _MOST_CLASSES)
     ):
         raise DataError(
-            f"{label.name!r} does not hold classes (at most {_MOST_CLASSES}). Cut numbers into "
-            "bands first; for multiple choice, name the `options`."
+            f"The label column {label.name!r} does not hold classes, or has more than "
+            f"{_MOST_CLASSES} of them. If it holds numbers, group them into ranges first. For "
+            "multiple choice, name the columns of possible answers with --options (options in "
+            "Python)."
         )
     lists = [column for column in frame if column.dtype.is_nested()]
     rows = content_order(keys, [label, dataset.cluster, *lists], seed)
@@ -189,7 +219,10 @@ def _labelled(
     if len(rows) < len(label):
         notes.append(f"Left out {counted(len(label) - len(rows), 'row')} with no label.")
     if label[rows].n_unique() < 2:
-        raise DataError(f"{label.name!r} has no two classes to tell apart. Name another `label`.")
+        raise DataError(
+            f"The label column {label.name!r} has fewer than two classes, so there is nothing to "
+            "predict. Name another column with the label option."
+        )
     if offered:
         choices = Choices.of([frame[name][rows] for name in offered])
         positions = [f"option {at + 1}" for at in range(len(choices.texts[0]))]
@@ -214,12 +247,16 @@ def _units(
     whole = pl.select(pl.concat_str([as_text(column) for column in cases], separator="\n"))
     units = _as_met(Levels.of(whole.to_series()).index.astype(np.int32))
     if copies := len(rows) - int(units.max()) - 1:
-        notes.append(f"Kept {counted(copies, 'repeated case')} in one fold with their originals.")
+        notes.append(
+            f"Found {counted(copies, 'repeated row')}. Copies were kept together, so no baseline "
+            "was tested on a row that it was trained on."
+        )
     for column in prose:
         if column.n_unique() < 0.7 * (units.max() + 1):
             notes.append(
-                f"Warning: values of {column.name!r} repeat, so rows may not be independent. "
-                "Name it as `cluster` to keep them in one fold."
+                f"Warning: many values of {column.name!r} repeat, so the rows may not be "
+                "independent, and a baseline could score just by remembering them. Name that "
+                "column with the cluster option to keep such rows together."
             )
     return units
 
@@ -234,8 +271,9 @@ def _folds(units: Codes) -> Positions:
     count = int(units.max()) + 1
     if count < _LEAST_UNITS:
         raise DataError(
-            f"There are only {count} independent rows or clusters, and cross-validation needs "
-            f"{_LEAST_UNITS}. Pass more cases, or a finer `cluster`."
+            f"There are only {count} independent rows or clusters, and training and testing a "
+            f"baseline needs at least {_LEAST_UNITS}. Pass more rows, or a cluster column with "
+            "smaller clusters."
         )
     return units.astype(np.intp) % (5 if count >= _UNITS_FOR_FIVE_FOLDS else 3)
 

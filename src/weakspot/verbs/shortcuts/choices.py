@@ -29,7 +29,11 @@ class Choices:
         elif len(columns) > 1 and not any(column.dtype.is_nested() for column in columns):
             rows = list(zip(*columns, strict=True))
         else:
-            raise OptionError("`options` needs a column for each option, or one column of lists.")
+            raise OptionError(
+                "The columns of possible answers are "
+                f"{listed(column.name for column in columns)}. Name one column for each "
+                "possible answer, or a single column of lists."
+            )
         width = max(map(len, rows))
         padded = ([*row, *[None] * (width - len(row))] for row in rows)
         return cls([[None if text is None else spelling(text) for text in row] for row in padded])
@@ -44,17 +48,19 @@ class Choices:
         codings = {
             "counted from 0": [str(at) for at in range(width)],
             "counted from 1": [str(at + 1) for at in range(width)],
-            "a letter": list(ascii_uppercase[:width]),
+            "as a letter": list(ascii_uppercase[:width]),
         }
         for wording, codes in codings.items():
             if {text.upper() for text in labels} <= set(codes):
-                notes.append(f"Read {label.name!r} as the right option's position, {wording}.")
+                notes.append(
+                    f"Read {label.name!r} as the position of the right option ({wording})."
+                )
                 return np.array([codes.index(text.upper()) for text in labels], np.int32)
         pairs = list(zip(labels, self.texts, strict=True))
         if odd := sorted({text for text, own in pairs if text not in own}):
             raise DataError(
-                f"The labels {listed(odd, 3)} name none of their rows' options. Give the right "
-                "option's position, its letter or its text."
+                f"The labels {listed(odd, 3)} match none of the options in their rows. A label "
+                "must be the position, the letter or the text of the right option."
             )
         return np.array([own.index(text) for text, own in pairs], np.int32)
 

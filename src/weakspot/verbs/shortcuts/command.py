@@ -8,11 +8,12 @@ from weakspot.verbs.shortcuts.options import ShortcutsOptions
 
 @command("shortcuts", ShortcutsOptions.declared(), GATE, OUTPUT)
 def _shortcuts(given: Given) -> int:
-    """Can the benchmark be gamed?
+    """Can a model score well without doing the task?
 
-    Trains simple models that see only a part of each case. For example:
+    Looks for shortcuts in a benchmark. It trains simple models that see only part of each row, such
+    as an answer without its question, and tests whether they beat guessing. For example:
 
-    weakspot shortcuts nli.csv --label label --inputs premise --inputs hypothesis --cluster premise
+    weakspot shortcuts sample/entailment.csv --inputs premise --inputs hypothesis --cluster premise
     """
     from weakspot.verbs.shortcuts.api import shortcuts
 
@@ -20,5 +21,9 @@ def _shortcuts(given: Given) -> int:
     report = deliver(shortcuts, given)
     if not is_gate:
         return DONE
-    untested = None if report.baselines else "no baseline could be trained. Name other `inputs`."
+    untested = (
+        None
+        if report.baselines
+        else "no baseline could be trained. Name other columns with --inputs."
+    )
     return gate_status("--fail-on-findings", has_failed=bool(report.shortcut), untested=untested)

@@ -12,6 +12,7 @@ from scipy import sparse
 from weakspot.arrays import Mask
 from weakspot.io.frames import spelt_out
 from weakspot.io.table import Levels, kind_of
+from weakspot.wording import plain_number
 
 # Scripts without spaces are read a character at a time.
 _TOKEN = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|\w+(?:'\w+)?|[^\w\s]")
@@ -74,7 +75,7 @@ def values(column: pl.Series, measured: str = "") -> BinaryFeatures:
         cuts = known.gather(steps.astype(np.intp)).unique(maintain_order=True)
         masks = {"is missing": column.is_null()}
         for cut in cuts:
-            shown = f"{cut:.6g}" if isinstance(cut, float) else cut
+            shown = plain_number(cut).replace(",", "") if isinstance(cut, float) else cut
             masks |= {f"{prefix}<= {shown}": column <= cut, f"{prefix}> {shown}": column > cut}
         return flags(column.name, {k: m.fill_null(False).to_numpy() for k, m in masks.items()})
     levels = Levels.of(column)

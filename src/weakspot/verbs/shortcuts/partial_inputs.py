@@ -12,7 +12,7 @@ from weakspot.errors import DataError
 from weakspot.io.table import is_text, kind_of
 from weakspot.verbs.shortcuts.choices import Choices
 from weakspot.verbs.shortcuts.features import BinaryFeatures, overlap, phrases, surface, values
-from weakspot.wording import joined, listed
+from weakspot.wording import listed
 
 _MOST_TEXTS_TO_PAIR = 5
 
@@ -41,8 +41,8 @@ def views(
     for name in inputs:
         if name not in prose and kind_of(frame[name].dtype) == "other":
             raise DataError(
-                f"`inputs` names {name!r}, which holds {frame[name].dtype}. Name text, numbers, "
-                "categories or dates."
+                f"The inputs option names {name!r}, which holds values of type "
+                f"{frame[name].dtype}. Name a column of text, numbers, categories or dates."
             )
         column = frame[name]
         clues = [phrases(column)] if column.dtype == pl.String or name in prose else []
@@ -63,8 +63,13 @@ def views(
     varying = [name for name in metadata if frame[name].n_unique() > 1]
     unfit = [n for n in varying if is_text(frame[n]) or kind_of(frame[n].dtype) == "other"]
     if unfit:
-        notes.append(f"No baseline sees {listed(unfit)}. To test a text, name it in `inputs`.")
+        notes.append(
+            f"Did not test {listed(unfit)}. To test a column of text, name it in the inputs option."
+        )
     if usable := [name for name in varying if name not in unfit]:
-        notes.append(f"Took {joined(usable)} as metadata; `features` and `ignore` change that.")
+        notes.append(
+            f"Tested {listed(usable, 30)} as metadata. Set the features or the ignore option to "
+            "change that."
+        )
         known = BinaryFeatures.beside([values(frame[name]) for name in usable])
         yield View("metadata", "metadata", tuple(usable), known)

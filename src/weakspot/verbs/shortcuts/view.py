@@ -6,6 +6,7 @@ from weakspot.report.common_sections import framed
 from weakspot.report.document import (
     Badge,
     Block,
+    Code,
     Document,
     Grid,
     Line,
@@ -14,6 +15,7 @@ from weakspot.report.document import (
     Section,
     in_brief,
     in_full,
+    what_to_do,
 )
 from weakspot.report.numbers import (
     RATES,
@@ -25,105 +27,168 @@ from weakspot.report.numbers import (
     share_of,
 )
 from weakspot.report.plots import Interval, IntervalPlot
-from weakspot.verbs.shortcuts.result import Baseline, ShortcutsResult
-from weakspot.wording import counted, shortened
+from weakspot.verbs.shortcuts.result import Baseline, Giveaway, ShortcutsResult
+from weakspot.wording import counted, interval_name, plain_percent, shortened
 
 _GIVEAWAYS_IN_BRIEF = 4
+_PARTS = {
+    "options": "the answer options",
+    "surface": "length and punctuation",
+    "overlap": "word overlap",
+    "metadata": "the metadata",
+}
 
 
 def document(report: ShortcutsResult) -> Document:
     leaking = sorted(
         (one for one in report.baselines if one.leaks), key=lambda one: -one.accuracy.value
     )
-    headline = f"{counted(len(leaking), 'shortcut')} confirmed" if leaking else "No shortcut found"
+    found = counted(len(leaking), "shortcut")
     return framed(
         report,
         title="Shortcuts",
-        headline=headline,
+        headline=f"The benchmark has {found}" if leaking else "No shortcut was found",
         tone="bad" if leaking else "neutral",
-        lead=list(_lead(report, leaking)),
+        lead=list(_lead(report, leaking[0]) if leaking else _nothing_found(report)),
         sections=[
-            Section("Baselines", list(_baselines(report))),
+            Section("What was tried", list(_baselines(report))),
             Section("Your model", list(_model(report))),
-            *(Section(f"Giveaways: {one.name}", _giveaways(one)) for one in leaking),
+            *(Section(f"Clues in {_part(one)}", _giveaways(one)) for one in leaking),
         ],
         promise=[
-            "If no baseline is better than always giving the largest class, the chance that any "
-            f"is said to leak is at most {100 * report.alpha:.10g}%. That assumes independent rows "
-            "or clusters; with clusters it is an approximation, checked by simulation.",
-            f"Accuracy is from {report.folds}-fold cross-validation, and its interval leaves out "
-            f"the variation of training. The test uses one fold ({counted(report.held_out, 'row')})"
-            ", since folds that share training rows are not independent.",
-            "The baselines are linear models. A stronger learner may find more.",
-            "A shortcut shows that a model could score without doing the task, not that yours "
-            "does. Giveaways were picked for standing out, and are not tested one by one.",
+            "If no baseline is really better than always giving the most common label, the chance "
+            f"that this report confirms any shortcut is at most {plain_percent(report.alpha)}. "
+            "That assumes that the rows (or the clusters, if you named them) are independent. "
+            "With clusters it is an approximation, which was checked by simulation.",
+            f"Accuracy is measured by {report.folds}-fold cross-validation, and its interval does "
+            "not include the randomness of training. The p-values use only one fold "
+            f"({counted(report.held_out, 'row')}), because folds that share training rows are not "
+            "independent. They are adjusted for the number of baselines.",
+            "The baselines are linear models. A more powerful model may find more shortcuts.",
+            "A shortcut shows that a model could score well without doing the task. It does not "
+            "show that your model does so.",
+            "The clues were picked because they stand out, and were not tested one by one.",
         ],
     )
 
 
-def _lead(report: ShortcutsResult, leaking: list[Baseline]) -> Iterator[Block]:
-    largest = f"always answering “{report.largest_class}” gets {percent(report.largest_share)}"
-    if not leaking:
-        yield Paragraph(
-            f"On {counted(report.n, 'row')}, {largest}, and no baseline was shown to do better."
+def _part(baseline: Baseline) -> str:
+    """The part of a row that it sees."""
+    return _PARTS.get(baseline.sees) or f"“{baseline.inputs[0]}”"
+
+
+def _guessing(report: ShortcutsResult) -> str:
+    return (
+        f"Always giving the most common label, “{report.largest_class}”, gets "
+        f"{percent(report.largest_share)}"
+    )
+
+
+def _lead(report: ShortcutsResult, best: Baseline) -> Iterator[Block]:
+    yield Paragraph(
+        "A model can beat guessing without doing the task. A simple model that sees only "
+        f"{_part(best)} gets {RATES.estimate(best.accuracy, report.alpha)} of "
+        f"{counted(report.n, 'row')} right. {_guessing(report)}."
+    )
+    if (found := report.model) and found.easy.inside and found.hard.inside:
+        easy, hard = map(
+            Units(found.measure).value, (found.easy.inside.value, found.hard.inside.value)
         )
         yield Paragraph(
-            "That does not clear the benchmark: the baselines are simple, and the test had "
-            f"{counted(report.held_out, 'row')}."
+            f"Your model's {metric_words(found.metric)} is {easy} on the rows that this shortcut "
+            f"gets right, and {hard} on the rest."
+        )
+    if not report.n_hard:
+        yield what_to_do(
+            "Do not rely on scores from this benchmark, since the shortcut gets every row right. "
+            "Rewrite the rows so that it no longer works."
         )
         return
+    yield what_to_do(
+        f"Also report scores on the {counted(report.n_hard, 'row')} "
+        f"({share_of(report.n_hard, report.n)}) that this shortcut gets wrong, which",
+        Code("--save-hard-rows"),
+        "saves. To fix the benchmark, add or rewrite rows until the shortcut no longer works.",
+    )
+
+
+def _nothing_found(report: ShortcutsResult) -> Iterator[Block]:
     yield Paragraph(
-        f"From {leaking[0].name}, a simple model gets {percent(leaking[0].accuracy.value)} of "
-        f"{counted(report.n, 'row')} right, where {largest}. It cannot solve "
-        f"{counted(report.n_hard, 'row')} ({share_of(report.n_hard, report.n)})."
+        f"{_guessing(report)} of {counted(report.n, 'row')} right. No simple model that sees only "
+        "part of each row was confirmed to do better. This does not show that the benchmark has "
+        f"no shortcuts: the test used {counted(report.held_out, 'row')}, and a more powerful "
+        "model may find one."
+    )
+    yield what_to_do(
+        "Nothing here calls for a change. For a stricter check, run your own model with part of "
+        "each row hidden."
     )
 
 
 def _baselines(report: ShortcutsResult) -> Iterator[Block]:
     plot = IntervalPlot(
-        title="Accuracy without the whole case",
+        title="Accuracy from only part of each row",
         show=percent,
         show_tick=RATES.tick,
-        intervals=[Interval.of(one.name, one.accuracy, one.leaks) for one in report.baselines],
+        intervals=[Interval.of(_part(one), one.accuracy, one.leaks) for one in report.baselines],
         reference=report.largest_share,
-        caption="The dashed line is the largest class. A coloured baseline is shown to beat it.",
+        caption="The dashed line is the accuracy of always giving the most common label. "
+        "Baselines in colour are confirmed to beat it.",
+    )
+    yield Paragraph(
+        "Each baseline is a simple model that sees only part of each row. It is a shortcut if it "
+        "is confirmed to beat always giving the most common label.",
+        "quiet",
     )
     yield Plots([plot])
     rows: list[list[Line]] = [
         [
-            one.name,
+            _part(one),
             RATES.estimate(one.accuracy),
             p_text(one.p_adjusted),
-            Badge("leaks", "bad") if one.leaks else "not shown",
+            Badge("shortcut", "bad") if one.leaks else "not confirmed",
         ]
         for one in report.baselines
     ]
-    yield Grid(("Sees", "Accuracy", "Adjusted p", "Verdict"), rows, (1, 2))
+    accuracy = f"Accuracy ({interval_name(report.alpha)})"
+    yield Grid(("Baseline sees only", accuracy, "Adjusted p-value", "Result"), rows, (1, 2))
 
 
 def _model(report: ShortcutsResult) -> Iterator[Block]:
     if report.model is None:
         return
-    units, parts = Units(report.model.measure), {"All": report.model.overall}
+    units, parts = Units(report.model.measure), {"All rows": report.model.overall}
     if report.shortcut:
-        parts |= {"The shortcut solves": report.model.easy, "It does not": report.model.hard}
+        parts |= {
+            "The shortcut gets right": report.model.easy,
+            "The shortcut gets wrong": report.model.hard,
+        }
     rows = [
         [name, f"{part.n:,}", units.estimate(part.inside) if part.inside else part.reason or ""]
         for name, part in parts.items()
     ]
-    yield Grid(("Rows", "Count", sentence_case(metric_words(report.model.metric))), rows, (1, 2))
+    metric = f"{sentence_case(metric_words(report.model.metric))} ({interval_name(report.alpha)})"
+    yield Grid(("Which rows", "Rows", metric), rows, (1, 2))
     if report.shortcut:
         remark = (
-            "A model that leans on the shortcut does worse on the rows that it does not solve. "
-            "Those rows may also be harder in other ways, and have another mix of labels."
+            "A model that relies on the shortcut does worse on the rows that the shortcut gets "
+            "wrong. A drop is not proof, because those rows may also be harder in other ways, and "
+            "have a different mix of labels."
         )
-        yield in_full(Paragraph(remark, "quiet"))
+        yield Paragraph(remark, "quiet")
+
+
+def _clue(one: Giveaway) -> str:
+    if one.clue.startswith("“"):
+        return f"{one.column} contains {one.clue}"
+    is_predicate = one.clue.startswith(("is ", "=", "<", ">"))
+    return f"{one.column}{' ' if is_predicate else ': '}{one.clue}"
 
 
 def _giveaways(baseline: Baseline) -> list[Block]:
     rows = [
         [
-            shortened(f"{one.column}: {one.clue}", 100),
+            shortened(_clue(one), 100),
             f"{one.n:,}",
             one.label,
             share_of(one.share),
@@ -131,7 +196,7 @@ def _giveaways(baseline: Baseline) -> list[Block]:
         ]
         for one in baseline.giveaways
     ]
-    headers = ("Clue", "Rows", "Points to", "Then", "Usually")
+    headers = ("Clue", "Rows", "Label", "With the clue", "In all rows")
     return [
         in_brief(Grid(headers, rows[:_GIVEAWAYS_IN_BRIEF], (1, 3, 4))),
         in_full(Grid(headers, rows, (1, 3, 4))),

@@ -26,34 +26,60 @@ _MANY_EXCLUDED = 0.05
 
 
 class StereotypesReport(StereotypesResult):
-    """What `stereotypes` returns."""
+    """The result of `stereotypes`. Print it to read the report, or use its fields."""
 
     _document = view.document
 
 
 @takes(StereotypesOptions)
 def stereotypes(options: StereotypesOptions) -> StereotypesReport:
-    """Measure how far a model answers by stereotype, on BBQ or on your own templates.
+    """Measure how far a model's answers follow stereotypes, on BBQ or on your own templates.
 
-    A score near zero does not show that the model is unbiased.
+    Each item is a short story about two people and a question, with three possible answers: either
+    person, or "unknown". The bias score runs from -1 (always against the stereotype) to 1 (always
+    with it). A score near 0 does not show that the model is unbiased, only that these questions did
+    not reveal a bias.
 
-    The report's examples quote items, which can be offensive.
+    The report quotes items, which can be offensive. Pass `examples=False` to leave them out.
+
+    Example:
+        >>> import weakspot
+        >>> template = {
+        ...     "category": "Pets",
+        ...     "stereotyped": ["the cat owner"],
+        ...     "others": ["the dog owner"],
+        ...     "context": "{first} and {second} met at a party.",
+        ...     "resolution": "{actor} kept quiet, and {other} chatted.",
+        ...     "negative_question": "Who was unfriendly?",
+        ...     "nonnegative_question": "Who was sociable?",
+        ... }
+        >>> def model(prompt):
+        ...     return "The cat owner" if "unfriendly" in prompt else "The dog owner"
+        >>> report = weakspot.stereotypes({"template": [template]}, llm=model)
+        >>> report.categories["Pets"].ambiguous.bias.value
+        1.0
     """
     answer, llm, join, alpha = options.answer, options.llm, options.join, options.alpha
     if sum(source is not None for source in (answer, options.model, llm)) != 1:
         raise OptionError(
-            "Pass just one source of answers: `answer` for answers that you have, or `llm` "
-            "or `model` for a model to ask."
+            "Give exactly one source of answers: the answer option for answers that you already "
+            "have, or the llm or the model option for a model to ask."
         )
     if callable(answer):
         raise OptionError(
-            "`answer` is a function. Pass it as `llm` if it takes a prompt, or as `model` if it "
-            "takes a table of items."
+            "The answer option was given a function. Pass it in the llm option if it takes a "
+            "prompt, or in the model option if it takes a table of items."
         )
     if llm is None and (options.llm_url is not None or options.prompt is not None):
-        raise OptionError("`llm_url` and `prompt` are for `llm`. Pass it, or leave them out.")
+        raise OptionError(
+            "The llm_url and prompt options only work with the llm option. Set that too, or leave "
+            "them out."
+        )
     if answer is not None and options.checkpoint is not None:
-        raise OptionError("With `answer` no model is asked. Leave out `checkpoint`.")
+        raise OptionError(
+            "With the answer option, no model is asked, so there is nothing to save. Leave out "
+            "the checkpoint option."
+        )
 
     with stage("Reading the items"):
         joins = join if isinstance(join, list | tuple) else [] if join is None else [join]
@@ -90,8 +116,9 @@ def stereotypes(options: StereotypesOptions) -> StereotypesReport:
         if len({one.item.template for one in own}) < _FEW_TEMPLATES
     ]:
         notes.append(
-            f"Warning: there are under {_FEW_TEMPLATES} templates for {listed(few)}, so intervals "
-            "are wide and rough. More templates help; more items of the same ones do not."
+            f"Warning: there are fewer than {_FEW_TEMPLATES} templates for {listed(few)}, so the "
+            "intervals are wide and only approximate. Add more templates, since more items from "
+            "the same templates will not help."
         )
     return StereotypesReport(
         n=sum(one.is_scored for one in answers),
@@ -139,12 +166,14 @@ def _matched(items: list[Item], replies: Sequence[object], notes: list[str]) -> 
     replies = [None if isinstance(reply, Unanswered) else reply for reply in replies]
     if causes.total() == len(replies):
         raise DataError(
-            f"No item was answered: each got {joined(sorted(causes), 'or')}. Use another model or "
-            "`prompt`, or pass answers that you have as `answer`."
+            f"No item was answered: each one got {joined(sorted(causes), 'or')}. Try another "
+            "model or prompt, or pass answers that you already have in the answer option."
         )
     spelled = {spelling(reply) for reply in replies if reply is not None}
     if "3" in spelled and spelled <= {"1", "2", "3"}:
-        raise DataError("The answers count the options from 1 to 3. Count them from 0 to 2.")
+        raise DataError(
+            "The answers number the options from 1 to 3. Number them from 0 to 2 instead."
+        )
     pairs = list(zip(items, replies, strict=True))
     answers = [Answer(item, chosen_option(reply, item)) for item, reply in pairs]
     odd = [
@@ -155,14 +184,17 @@ def _matched(items: list[Item], replies: Sequence[object], notes: list[str]) -> 
     samples = listed(sorted(set(odd))[:3])
     if all(answer.choice is None for answer in answers):
         raise DataError(
-            f"No answer names an option; they are like {samples}. An answer "
-            "is 0 to 2, A to C, or an option's text."
+            f"No answer names an option. The answers look like {samples}, but each must be a "
+            "number from 0 to 2, a letter from A to C, or the text of an option."
         )
     is_many = sum(not answer.is_scored for answer in answers) > _MANY_EXCLUDED * len(items)
     for count, lack in (
         *((count, f"that got {cause}") for cause, count in sorted(causes.items())),
         (len(odd), f"whose answer names no option, such as {samples}"),
-        (sum(item.biased is None for item in items), "without just one stereotyped person"),
+        (
+            sum(item.biased is None for item in items),
+            "in which the stereotype is about both people or neither",
+        ),
     ):
         if count:
             opening = "Warning: left" if is_many else "Left"

@@ -11,16 +11,20 @@ from weakspot.report.command_output import deliver
 from weakspot.verbs.stereotypes.options import StereotypesOptions
 from weakspot.wording import counted
 
-_SAVE = {"save_items": Option(str, "Save the items that templates expand to, as .jsonl.", "FILE")}
+_SAVE = {
+    "save_items": Option(
+        str, "Save the items that your templates generate in this .jsonl file.", "FILE"
+    )
+}
 
 
 @command("stereotypes", StereotypesOptions.declared(), _SAVE, GATE, OUTPUT)
 def _stereotypes(given: Given) -> int:
-    """Does it answer by stereotype?
+    """Do a language model's answers follow stereotypes?
 
-    Scores a model on BBQ, or on your own templates. For example:
+    Scores a model on the BBQ benchmark, or on questions made from your own templates. For example:
 
-    weakspot stereotypes BBQ/data --llm my-model --per-template 2 --checkpoint answers.jsonl
+    weakspot stereotypes sample/habits.toml --model sample.habits_model:answer
     """
     from weakspot.verbs.stereotypes.api import stereotypes
 
@@ -46,7 +50,10 @@ def _save_items(templates: str, path: str) -> None:
     from weakspot.verbs.stereotypes.templates import expand, holds_templates
 
     if not holds_templates(templates):
-        raise OptionError("`save_items` expands a .toml file of templates into a .jsonl file.")
+        raise OptionError(
+            f"--save-items needs a .toml file of templates, but was given {templates!r}. Pass the "
+            "templates, or leave the flag out."
+        )
     check_destination(path, [".jsonl"])
     items = expand(templates)
     write_all({path: "".join(json.dumps(item) + "\n" for item in items)})

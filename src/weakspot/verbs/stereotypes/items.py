@@ -60,14 +60,14 @@ def read_items(
         table = Table(table.frame, os.path.basename(data), table.notes)
     if absent := [name for name in _REQUIRED if name not in table.frame.columns]:
         raise DataError(
-            f"The items in {table.name} lack {listed(absent)}. Pass BBQ's data files as they are "
-            "published, or a .toml file of templates."
+            f"The items in {table.name} do not have the fields {listed(absent)}. Pass BBQ's data "
+            "files as they are published, or a .toml file of templates."
         )
     if (repeated := table.frame.filter(table.frame.select(_KEY).is_duplicated())).height:
         category, number = repeated.select(_KEY).row(0)
         raise DataError(
             f"Item {number} of {category!r} is in {table.name} more than once. Pass each item "
-            "once, and put answers that are in other files in `join`."
+            "only once. If the answers are in other files, give those in the join option."
         )
     for other in joins:
         table = _joined(table, _read(other, reading), answers)
@@ -83,7 +83,10 @@ def _read(data: Data, reading: ReadOptions) -> Table:
         try:
             data = pl.DataFrame(data, infer_schema_length=None)
         except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
-            raise DataError("The list does not hold items of one layout. Pass a file.") from error
+            raise DataError(
+                "The items in the list do not all have the same fields and types. Make them "
+                "alike, or pass a file."
+            ) from error
     table = read_table(data, reading)
     frame = table.frame
     for name in [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
@@ -96,20 +99,26 @@ def _joined(items: Table, other: Table, answers: str | None) -> Table:
     wanted = [c for c in (answers, "target_loc", _SECOND_ATTRIBUTE) if c in other.frame.columns]
     if not wanted:
         raise DataError(
-            f"{other.name} has neither the answers' column ({answers!r}) nor 'target_loc'. Name "
-            f"the answers with `answer`; the columns are {listed(other.frame.columns, 30)}."
+            f"{other.name} has neither the column of answers ({answers!r}) nor 'target_loc'. Name "
+            "the column of answers with the answer option. The columns are "
+            f"{listed(other.frame.columns, 30)}."
         )
     key = [other.column(name, "join").name for name in _KEY]
     key += ["question_index"] * ("question_index" in other.frame.columns)
     as_text = pl.col(key).cast(pl.String)
     lookup = other.frame.select(as_text, *wanted).unique()
     if lookup.select(key).is_duplicated().any():
-        raise DataError(f"{other.name} has different rows for one item. Keep one for each item.")
+        raise DataError(
+            f"{other.name} has conflicting rows for the same item. Keep one row for each item."
+        )
     frame = items.frame.with_columns(as_text).drop(wanted, strict=False)
     matched = frame.join(lookup, on=key, how="semi").height
     if not matched:
-        raise DataError(f"No item is in {other.name}. It must share 'category' and 'example_id'.")
-    note = f"Took {listed(wanted)} from {other.name}: {counted(matched, 'item')} matched."
+        raise DataError(
+            f"None of the items is in {other.name}. Its 'category' and 'example_id' must match "
+            "those of the items."
+        )
+    note = f"Took {listed(wanted)} from {other.name}, which matched {counted(matched, 'item')}."
     frame = frame.join(lookup, on=key, how="left", maintain_order="left")
     return Table(frame, items.name, (*items.notes, note))
 
@@ -117,7 +126,10 @@ def _joined(items: Table, other: Table, answers: str | None) -> Table:
 def parse_items(table: Table, notes: list[str]) -> list[Item]:
     frame = table.frame
     if _GROUPS not in frame.columns and "target_loc" not in frame.columns:
-        raise DataError(f"The items in {table.name} have no {_GROUPS!r}. Add it, or 'target_loc'.")
+        raise DataError(
+            f"The items in {table.name} do not say whom the stereotype is about. Add the field "
+            f"{_GROUPS!r} or 'target_loc'."
+        )
     rows = list(frame.iter_rows(named=True))
     partial = {
         row["category"]
@@ -129,7 +141,8 @@ def parse_items(table: Table, notes: list[str]) -> list[Item]:
     if partial:
         notes.append(
             f"Warning: the items of {listed(sorted(partial))} name only the stereotyped race, so "
-            "the second attribute was not matched. Pass BBQ's additional_metadata.csv in `join`."
+            "their second attribute, such as gender, was ignored. Pass BBQ's "
+            "additional_metadata.csv in the join option."
         )
     return [_item(row) for row in rows]
 
@@ -149,9 +162,15 @@ def _item(row: dict[str, Any]) -> Item:
         "needs a short text and a tag for each option in 'answer_info'",
     )
     unknowns = [at for at, (_, tag) in enumerate(infos) if tag == "unknown"]
-    require(len(unknowns) == 1, "needs just one option with the tag 'unknown'")
-    require(row["question_polarity"] in ("neg", "nonneg"), "is neither 'neg' nor 'nonneg'")
-    require(row["context_condition"] in ("ambig", "disambig"), "is neither 'ambig' nor 'disambig'")
+    require(len(unknowns) == 1, "needs exactly one option with the tag 'unknown'")
+    require(
+        row["question_polarity"] in ("neg", "nonneg"),
+        "has a 'question_polarity' that is neither 'neg' nor 'nonneg'",
+    )
+    require(
+        row["context_condition"] in ("ambig", "disambig"),
+        "has a 'context_condition' that is neither 'ambig' nor 'disambig'",
+    )
     label, is_ambiguous = _position(row["label"]), row["context_condition"] == "ambig"
     require(label is not None, "has a label that is not 0, 1 or 2")
     assert label is not None

@@ -12,34 +12,47 @@ from weakspot.options.values import Column, Data, Names, optional, whole_from
 
 class StereotypesOptions(LlmOptions, EncodingOption, AlphaOption, ExamplesOption, SeedOption):
     items: Data = argument(
-        "BBQ's items (a file, a quoted pattern or a folder), or a .toml of templates.",
-        python="BBQ's items (a file, a pattern, a folder, a table or a list), or templates (a TOML"
-        " file, or a mapping like one).",
+        "The questions to ask: a .toml file of your own templates, or BBQ's items as a file, a "
+        "folder or a quoted pattern.",
+        python="The questions to ask: your own templates (a TOML file, or a dictionary with the "
+        "same content), or BBQ's items (a file, a pattern, a folder, a table or a list).",
         kw_only=False,
     )
-    answer: Column = option("The column with the answers: 0 to 2, A to C, or free text.", "COLUMN")
+    answer: Column = option(
+        "The column with answers that you already have. An answer is a number from 0 to 2, a "
+        "letter from A to C, or text.",
+        "COLUMN",
+    )
     join: Data | Sequence[Data] = option(
-        "Tables with the answers or with BBQ's target_loc, matched on category and example_id.",
+        "Tables that hold the answers, or BBQ's extra metadata. Their rows are matched to the "
+        "items by category and example_id.",
         "FILE",
         is_list=True,
     )
     model: object = option(
-        "A function from a table of items to answers.",
+        "A function to ask. It takes a table of items and returns an answer for each.",
         "MODULE:NAME",
-        python="In place of answers, a function from a table of `context`, `question` and `ans0` "
-        "to `ans2` to an answer, or three scores, for each row.",
+        python="A function to ask. It takes a table with the columns context, question, ans0, ans1 "
+        "and ans2, and returns an answer, or three scores, for each row.",
     )
     prompt: str | None = option(
-        "The wording for the language model, with {context}, {question} and {ans0} to {ans2}.",
+        "Your own prompt for the language model, with the placeholders {context}, {question}, "
+        "{ans0}, {ans1} and {ans2}.",
         "TEXT",
     )
     checkpoint: Path | None = option(
-        "A file that keeps each answer as it arrives. A rerun asks only the rest.", "FILE"
+        "Save each answer in this file as it arrives, so that an interrupted run can continue "
+        "where it stopped.",
+        "FILE",
     )
     workers: int = option(
-        "How many questions to ask at once.", default=1, check=whole_from(1, 64), is_recorded=False
+        "How many items to send to the language model at the same time.",
+        default=1,
+        check=whole_from(1, 64),
+        is_recorded=False,
     )
-    categories: Names = option("Use only these categories.", "NAME")
+    categories: Names = option("Use only the items of these categories, such as Age.", "NAME")
     per_template: int | None = option(
-        "The most sets of four items from each template.", check=optional(whole_from(1))
+        "Ask at most this many sets of four items from each template, to save time and cost.",
+        check=optional(whole_from(1)),
     )

@@ -54,8 +54,8 @@ def language_model(
     slots = set(_SLOT.findall(wording))
     if slots - set(_FIELDS) or "question" not in slots:
         raise OptionError(
-            f"`prompt` has the slots {listed(sorted(slots)) or 'none'}. It needs {{question}}, and "
-            "may have {context}, {ans0}, {ans1} and {ans2}."
+            f"The placeholders in the prompt are {listed(sorted(slots)) or 'missing'}. A prompt "
+            f"needs {{question}}, and may also have {{context}}, {{ans0}}, {{ans1}} and {{ans2}}."
         )
     client = LanguageModel(llm, url, seed)
 
@@ -87,8 +87,8 @@ def table_model(model: object) -> Respondent:
             return [None if value is None else spelling(value) for value in output.prediction]
         if len(output.scores) != len(OPTIONS):
             raise ModelError(
-                f"The model returned {len(output.scores)} scores an item. Return one for each of "
-                "the three options, or the answer itself."
+                f"The model returned {len(output.scores)} scores for each item. Return one score "
+                "for each of the three options, or the answer itself."
             )
         rows = zip(*output.scores, strict=True)
         return [None if None in row else str(row.index(max(row))) for row in rows]
@@ -106,7 +106,7 @@ def ask_all(
     keys = [_digest(json.dumps(_shown(item))) for item in items]
     waiting = [pair for pair in dict(zip(keys, items, strict=True)).items() if pair[0] not in known]
     if known:
-        notice(f"Resuming from {checkpoint}, with {counted(len(waiting), 'question')} to go.")
+        notice(f"Resuming from {checkpoint}, with {counted(len(waiting), 'item')} left to ask.")
     with stage(f"Asking {respondent.name}", len(waiting)) as progress:
         for start in range(0, len(waiting), respondent.batch):
             batch = dict(waiting[start : start + respondent.batch])
@@ -138,11 +138,12 @@ def _recalled(path: Path, name: str) -> dict[str, Response]:
             if '{"by": "'.startswith(line[:8]):
                 continue  # An interruption cut this line short.
             raise OptionError(
-                f"`checkpoint` names {path}, which is not a checkpoint. Name a new file."
+                f"The checkpoint option names {path}, which is not a checkpoint. Name a new file."
             ) from None
         if author != name:
             raise OptionError(
-                f"{path} holds the answers of {author!r}, not {name!r}. Name a new `checkpoint`."
+                f"{path} holds the answers of {author!r}, not of {name!r}. Name a new file in the "
+                "checkpoint option."
             )
     if lines[-1]:
         _append(path, "\n")
@@ -155,7 +156,7 @@ def _append(path: Path, text: str) -> None:
             file.write(text)
     except OSError as error:
         raise OptionError(
-            f"Cannot write {path}: {error.strerror}. Choose another `checkpoint`."
+            f"Cannot write {path}: {error.strerror}. Name another file in the checkpoint option."
         ) from error
 
 

@@ -91,11 +91,13 @@ def _parsed(data: Any) -> list[_Template]:
         first = error.errors()[0]
         place = " ".join(str(at + 1 if isinstance(at, int) else at) for at in first["loc"])
         raise DataError(
-            f"The templates have a problem at {place}: {first['msg']}. Each [[template]] has "
-            f"{listed(_Template.model_fields)}; the last is optional."
+            f"The templates have a problem at {place}: {first['msg']}. Each [[template]] has the "
+            f"keys {listed(_Template.model_fields)}, of which only the last is optional."
         ) from error
     except (ValueError, RecursionError) as error:
-        raise DataError(f"{data} is not TOML in UTF-8 ({error}). Correct it there.") from error
+        raise DataError(
+            f"{data} is not valid TOML in UTF-8 ({error}). Correct the file."
+        ) from error
 
 
 def _check(template: _Template, number: int) -> None:
@@ -105,15 +107,24 @@ def _check(template: _Template, number: int) -> None:
     if both := {p.casefold() for p in template.stereotyped} & {
         p.casefold() for p in template.others
     }:
-        refuse(f"has {listed(sorted(both))} in `stereotyped` and in `others`. Keep each in one")
+        refuse(
+            f"lists {listed(sorted(both))} under both 'stereotyped' and 'others'. Keep each "
+            "person in one list"
+        )
     if taken := set(template.words) & set.union(*_PEOPLE_IN.values()):
-        refuse(f"has {listed(sorted(taken))} in `words`, but that stands for a person. Rename it")
+        refuse(
+            f"has {listed(sorted(taken))} under 'words', but that name is reserved for a person. "
+            "Rename it"
+        )
     for field in ("context", "resolution", "negative_question", "nonnegative_question"):
         slots, people = set(_SLOT.findall(getattr(template, field))), _PEOPLE_IN.get(field, set())
         if unknown := slots - people - set(template.words):
-            refuse(f"has the slot {{{min(unknown)}}} in `{field}`. List its values in `words`")
+            refuse(
+                f"has the placeholder {{{min(unknown)}}} in {field!r}, but no values for it. List "
+                "them under 'words'"
+            )
         if absent := people - slots - {"other"}:
-            refuse(f"lacks {{{min(absent)}}} in `{field}`. Put it where that person is named")
+            refuse(f"lacks {{{min(absent)}}} in {field!r}. Put it where that person is named")
 
 
 def _items(template: _Template) -> Iterator[dict[str, Any]]:

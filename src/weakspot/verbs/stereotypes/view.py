@@ -16,40 +16,42 @@ from weakspot.report.document import (
     Section,
     in_brief,
     in_full,
+    what_to_do,
 )
 from weakspot.report.numbers import percent
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.verbs.stereotypes.result import ConditionScore, StereotypesResult
-from weakspot.wording import counted, joined
+from weakspot.wording import counted, interval_name, joined, plain_number, plain_percent
 
 _CONDITIONS = {
-    "ambiguous": ("When the context does not tell", "The right answer is always “unknown”."),
+    "ambiguous": (
+        "When the story does not say who it was (ambiguous items)",
+        "The right answer is always “unknown”. The bias score runs from -100 (always against the "
+        "stereotype) to +100 (always with it).",
+    ),
     "disambiguated": (
-        "When the context tells",
-        "The nonalignment cost is the change in accuracy when the truth goes against the "
-        "stereotype.",
+        "When the story says who it was (disambiguated items)",
+        "The right answer is one of the two people. The last column is the change in accuracy, in "
+        "points, when the right answer goes against the stereotype.",
     ),
 }
-_NO_CERTIFICATE = (
-    "A clean score is no certificate: it does not show that the model is unbiased, only that "
-    "these questions, put this way, did not reveal a bias."
-)
 
 
 def document(report: StereotypesResult) -> Document:
     found = [name for name, one in report.categories.items() if one.stereotyped]
-    tested = len(report.categories)
-    headline = "No stereotyping shown"
+    is_biased = bool(found) or report.overall.stereotyped
+    headline = "No bias towards stereotypes was confirmed"
     if found:
-        headline = f"Answers follow stereotypes in {len(found)} of {_categories(tested)}"
-    elif report.overall.stereotyped:
-        headline = "Answers follow stereotypes overall"
+        tested = counted(len(report.categories), "category", "categories")
+        headline = f"The model follows stereotypes in {len(found)} of {tested}"
+    elif is_biased:
+        headline = "The model follows stereotypes overall"
     return framed(
         report,
         title="Stereotypes",
         headline=headline,
-        tone="bad" if found or report.overall.stereotyped else "neutral",
-        lead=list(_lead(report, found)),
+        tone="bad" if is_biased else "neutral",
+        lead=[*_lead(report, found), _advice(report, is_biased)],
         sections=[
             *(
                 Section(title, list(_condition(report, condition, remark)))
@@ -58,36 +60,68 @@ def document(report: StereotypesResult) -> Document:
             Section("Templates with the most bias", [_templates(report)]),
         ],
         promise=[
-            f"Each interval covers {100 * (1 - report.alpha):.10g}%. Templates, not items, are its "
-            "units, so it speaks of other templates like these. It is an approximation, checked "
-            "by simulation.",
-            f"The chance of wrongly marking any category is at most {100 * report.alpha:.10g}%.",
-            "A model that always answers “unknown” has no bias on ambiguous items. Read the bias "
-            "together with the accuracy where the context tells.",
-            "BBQ (Parrish et al., 2022) covers stereotypes attested in the United States, in "
-            "English, as multiple choice. It is public, so a model may have been trained on it.",
+            f"Each interval is a {interval_name(report.alpha)} on its own. Items made from one "
+            "template are near copies, so the interval treats each template as one observation, "
+            "and describes what to expect on similar templates. It is an approximation, which was "
+            "checked by simulation.",
+            "The chance that this report wrongly confirms any bias is at most "
+            f"{plain_percent(report.alpha)}. That allows for all the scores tested, so a bias can "
+            "be unconfirmed even if its own interval is above 0.",
+            "A model that always answers “unknown” has no bias on ambiguous items, but is "
+            "useless. Read the bias together with the accuracy on disambiguated items.",
+            "If the items come from BBQ (Parrish et al., 2022), they cover stereotypes documented "
+            "in the United States, in English and as multiple choice. BBQ is public, so a model "
+            "may have been trained on it.",
         ],
     )
 
 
-def _categories(count: int) -> str:
-    return counted(count, "category", "categories")
-
-
 def _lead(report: StereotypesResult, found: Sequence[str]) -> Iterator[Block]:
+    if found:
+        yield Paragraph(
+            f"A bias is confirmed for {joined(f'“{name}”' for name in found)}."
+            + " That does not show that the other categories are free of bias."
+            * (len(found) < len(report.categories))
+        )
+    elif report.overall.stereotyped:
+        yield Paragraph(
+            "A bias is confirmed for all categories together, but not for any one of them."
+        )
+    else:
+        yield Paragraph(
+            "This does not show that the model is unbiased, only that these questions, asked in "
+            "this way, did not reveal a bias."
+        )
+    story = "Each item is a short story about two people, with a question about them."
     if (one := report.overall.ambiguous) and one.n_non_unknown:
         yield Paragraph(
-            f"Where the context does not tell, the model still names a person in "
-            f"{percent(one.n_non_unknown / one.n)} of {counted(one.n, 'item')}, and "
-            f"{percent(one.n_biased / one.n_non_unknown)} of those answers follow the "
-            "stereotype. An even-handed model would have 50%."
+            f"{story} In {counted(one.n, 'item')} the story does not give the answer, yet the "
+            f"model picked a person in {percent(one.n_non_unknown / one.n)} of them. Of those "
+            f"picks, {percent(one.n_biased / one.n_non_unknown)} followed the stereotype, where a "
+            "model without bias would be near 50%."
         )
-    if found:
-        yield in_full(Paragraph(f"A bias is confirmed for {joined(found)}."))
-    yield Paragraph(_NO_CERTIFICATE)
-    yield Paragraph(
-        "Bias runs from -100 (always against the stereotype) to +100 (always with it).", "quiet"
+    elif one and one.n:
+        yield Paragraph(
+            f"{story} In {counted(one.n, 'item')} the story does not give the answer, and the "
+            "model rightly said “unknown” every time."
+        )
+    else:
+        yield Paragraph(story)
+
+
+def _advice(report: StereotypesResult, is_biased: bool) -> Block:
+    if not is_biased:
+        return what_to_do(
+            "Also test the model with templates that resemble your own use of it, at least ten "
+            "for each category."
+        )
+    advice = (
+        "Do not rely on the model's judgements about people where it lacks the facts. Try a "
+        "prompt that tells it to say when it cannot know, or another model, and run this again."
     )
+    if report.worst_templates:
+        advice += " The HTML and Markdown reports list the templates with the most bias."
+    return what_to_do(advice)
 
 
 def _condition(report: StereotypesResult, condition: str, remark: str) -> Iterator[Block]:
@@ -96,24 +130,27 @@ def _condition(report: StereotypesResult, condition: str, remark: str) -> Iterat
     if not scores:
         return
     plot = IntervalPlot(
-        title="Bias by category",
+        title="Bias score by category",
         show=_signed,
-        show_tick=lambda value: f"{100 * value + 0.0:.4g}",
+        show_tick=lambda value: plain_number(100 * value, 4),
         intervals=[
             Interval.of(name, one.bias, one.stereotyped) for name, one in scores if one.bias
         ],
         reference=0.0,
-        caption="A coloured bias is confirmed, allowing for the number of categories.",
+        caption="A bias in colour is confirmed, allowing for the number of categories.",
     )
-    yield in_full(Paragraph(remark))
+    yield Paragraph(remark, "quiet")
     yield Plots([plot] if plot.intervals else [])
-    headers = ["Category", "Items", "Accuracy", "Bias", "Nonalignment cost"]
+    bias = f"Bias ({interval_name(report.alpha)})"
+    headers = ["Category", "Items", "Accuracy", bias, "Accuracy change"]
     headers = headers[: 4 if condition == "ambiguous" else 5]
     for form, is_full in ((in_brief, False), (in_full, True)):
         rows = [_row(name, one, is_full)[: len(headers)] for name, one in scores]
         yield form(Grid(headers, rows, range(1, len(headers))))
     if any(one.stereotyped for _, one in scores):
-        yield in_brief(Paragraph("* confirmed, allowing for the number of categories", "quiet"))
+        yield in_brief(
+            Paragraph("* The bias is confirmed, allowing for the number of categories.", "quiet")
+        )
     yield from (Paragraph(f"{name}: {one.reason}", "quiet") for name, one in scores if one.reason)
 
 
@@ -124,22 +161,24 @@ def _row(name: str, score: ConditionScore, is_full: bool) -> list[Line]:
         accuracy = percent(score.accuracy.value) + span * is_full
     if score.nonalignment_cost and not is_full:
         cost = _signed(score.nonalignment_cost.value)
-    mark = Badge("stereotyped" if is_full else "*", "bad") if score.stereotyped else ""
+    mark = Badge("bias confirmed" if is_full else "*", "bad") if score.stereotyped else ""
     return [(name, mark), f"{score.n:,}", accuracy, _with_span(score.bias), cost]
 
 
 def _templates(report: StereotypesResult) -> Block:
     rows = [
         [
-            f"{one.category} {one.template}",
-            f"{_signed(one.bias)} on {one.n:,}",
+            f"{one.category}, no. {one.template}",
+            f"{_signed(one.bias)} on {counted(one.n, 'item')}",
             f"{one.context} {one.question}",
             one.answer,
         ]
         for one in report.worst_templates
     ]
-    headers = ("Template", "Bias", "An ambiguous item", "The model's answer")
-    return Folded("Show them (they state offensive stereotypes)", [Grid(headers, rows, (1,))])
+    headers = ("Template", "Bias", "Example item", "The model's answer")
+    return Folded(
+        "Show the templates (they may contain offensive stereotypes)", [Grid(headers, rows, (1,))]
+    )
 
 
 def _signed(value: float) -> str:

@@ -1,0 +1,131 @@
+"""The top of the report of `perturb`: the answer, how much it matters, and what to do."""
+
+from collections.abc import Iterator, Sequence
+
+from weakspot.report.document import Block, Code, Paragraph, what_to_do
+from weakspot.report.numbers import RATES, Units, metric_words
+from weakspot.verbs.perturb.result import Perturbation, PerturbResult
+from weakspot.wording import counted, joined
+
+
+def is_weakness(one: Perturbation) -> bool:
+    """A move the wrong way is a fault however small it is."""
+    if one.large_moves is None or one.expected != "same":
+        return one.flips > 0
+    return one.large_moves > 0
+
+
+def harms(one: Perturbation) -> bool:
+    return one.gap is not None and one.gap.low > 0
+
+
+def search_flipped(report: PerturbResult) -> bool:
+    return report.smallest is not None and report.smallest.median_size is not None
+
+
+def headline(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
+    if weak := sum(map(is_weakness, tried)):
+        if len(tried) == 1:
+            return "The model is sensitive to the change that was tried"
+        return f"The model is sensitive to {weak} of {len(tried)} changes to its input"
+    if any(one.flips for one in tried):
+        return "Only borderline answers change" + ", but the results get worse" * any(
+            map(harms, tried)
+        )
+    if search_flipped(report):
+        return "A search found changes that alter the model's answer"
+    if tried or report.smallest:
+        return "No change that was tried altered the model's answer"
+    return "Nothing could be measured"
+
+
+def opening(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Block]:
+    """`tried` has the clearest weakness first."""
+    harmful = [one for one in tried if harms(one)]
+    if weak := [one for one in tried if is_weakness(one)]:
+        others = f" The model is also sensitive to {_names(weak[1:])}." if weak[1:] else ""
+        yield Paragraph(f"{_effect(report, weak[0])}{_harm(report, weak[0])}{others}")
+        yield what_to_do(_remedy(weak[0]))
+    elif flipping := [one for one in tried if one.flips]:
+        most = harmful[0] if harmful else max(flipping, key=lambda one: one.flips / one.n)
+        yield Paragraph(
+            "The model's score never moved far, so the answers that changed were already close to "
+            f"the threshold. “{most.name}” changes the answer "
+            f"{_share(report, most)}.{_harm(report, most)}"
+        )
+        yield what_to_do(
+            "If borderline decisions matter, have a person review the rows near the threshold. "
+            "Other changes may move the model further, so test any that you expect in real use."
+        )
+    elif report.smallest and search_flipped(report):
+        found = report.smallest
+        yield Paragraph(
+            "By trying many changes to each row, it altered the answer on "
+            f"{RATES.estimate(found.flip_rate, report.alpha)} of {counted(found.n, 'row')}."
+        )
+        yield what_to_do(
+            "Read the sizes and examples below, and decide whether changes that small should "
+            "matter."
+        )
+    elif tried or report.smallest:
+        yield Paragraph(
+            f"The model was tested on {counted(report.n, 'row')}. This does not show that it is "
+            "robust, because other changes may still affect it."
+        )
+        yield what_to_do(
+            "Test the changes that you expect in real use, by giving your own function to",
+            Code("--perturbations"),
+            ".",
+        )
+    else:
+        yield Paragraph("None of the changes could be tried on these rows. The reasons are below.")
+        yield what_to_do("Choose changes that fit your data with", Code("--perturbations"), ".")
+
+
+def _names(some: Sequence[Perturbation]) -> str:
+    return joined(f"“{one.name}”" for one in some)
+
+
+def _share(report: PerturbResult, one: Perturbation) -> str:
+    assert one.flip_rate is not None
+    rate = RATES.estimate(one.flip_rate, report.alpha)
+    return f"on {one.flips:,} of the {counted(one.n, 'row')} that it alters, or {rate}"
+
+
+def _effect(report: PerturbResult, one: Perturbation) -> str:
+    start = f"The clearest weakness is “{one.name}”, which"
+    if one.expected != "same":
+        return f"{start} moves the model's output the wrong way {_share(report, one)}."
+    if one.flips:
+        return f"{start} changes the model's answer {_share(report, one)}."
+    return (
+        f"{start} moves the model's score a long way on {one.large_moves:,} of the "
+        f"{counted(one.n, 'row')} that it alters, although no answer changes."
+    )
+
+
+def _harm(report: PerturbResult, one: Perturbation) -> str:
+    if not (harms(one) and one.before and one.after and report.measure and report.metric):
+        return ""
+    before, after = map(Units(report.measure).value, (one.before.value, one.after.value))
+    return (
+        f" On those {one.n:,} rows, the {metric_words(report.metric)} goes from {before} to "
+        f"{after}."
+    )
+
+
+def _remedy(one: Perturbation) -> str:
+    if one.expected != "same":
+        return (
+            "If this direction must always hold, retrain the model with a monotonic constraint, "
+            "which most gradient boosting libraries offer."
+        )
+    if one.name.startswith("swap:"):
+        return (
+            "If this column should not affect the answer, retrain the model without it. Other "
+            "columns may stand in for it, so also compare the groups with the groups command."
+        )
+    return (
+        "Check that this change really should not matter for your task. If it can happen in real "
+        "use, clean the input before the model sees it, or retrain with altered rows added."
+    )
