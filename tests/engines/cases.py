@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-_OF_A_SAMPLE = re.compile("random sample of|Figures are weighted by|fetched in batches")
+_OF_A_SAMPLE = re.compile(
+    "random sample of|Figures are weighted by|fetched all their rows in batches"
+)
 
 
 def log_table(rows=3000, seed=0):

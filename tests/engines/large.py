@@ -110,7 +110,7 @@ def assert_joins_agree(rows, labels):
     options = cases.CLASSES | {"id": "key", "by": "region"}
     whole = weakspot.groups(first, join=second, **options)
     found = weakspot.groups(rows, join=labels, **options, **SAMPLED)
-    assert any("Unmatched: 500 in the data, 100 in" in note for note in found.notes)
+    assert any("Rows without a match: 500 in the data and 100 in" in note for note in found.notes)
     assert_same(found, whole, is_sampled=True)
 
 

@@ -126,7 +126,10 @@ def test_a_database_without_hashes_is_read_whole_or_refused(cli, tmp_path):
         TABLE.select("paid", "guess", "region").to_pandas().to_sql("log", connection, index=False)
     command = ("groups", "sqlite://logs.db", "--table", "log", *ROLES)
     assert json.loads(cli(*command, "--format", "json").stdout)["n"] == TABLE["paid"].count()
-    assert "set `search_rows` to its number of rows" in cli(*command, "--search-rows", "100").output
+    assert (
+        "set the search_rows option to its number of rows"
+        in cli(*command, "--search-rows", "100").output
+    )
 
 
 @pytest.mark.parametrize(

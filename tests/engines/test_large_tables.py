@@ -220,17 +220,17 @@ def test_a_table_that_changes_between_passes_is_refused():
     calls = itertools.count()
     growing = pl.col("amount").map_batches(lambda column: column * 2 ** next(calls), pl.Float64)
     table = TABLE.lazy().select("age", loss=growing + 100 * (pl.col("age") > 70))
-    with pytest.raises(weakspot.WeakspotError, match="changed between two passes"):
+    with pytest.raises(weakspot.WeakspotError, match="changed while weakspot was reading it"):
         weakspot.audit(table, depth=1, **SAMPLED)
 
 
 @pytest.mark.parametrize(
     ("verb", "options", "message"),
     [
-        ("audit", {"text": "region"}, "does not support `text`"),
-        ("audit", {"prediction": None, "model": len}, "does not support `model`"),
+        ("audit", {"text": "region"}, "not support the text option"),
+        ("audit", {"prediction": None, "model": len}, "do not support the model option"),
         ("audit", {"label": TABLE["paid"]}, "arrays in place of column names"),
-        ("audit", {"join": TABLE, "id": "age"}, "the table in `join` is not there"),
+        ("audit", {"join": TABLE, "id": "age"}, "the table in the join option is somewhere else"),
         ("audit", {"engine": "stream"}, "cannot read the DuckDB relation"),
         ("audit", {"label": "pad"}, "Did you mean 'paid'"),
         ("groups", {"by": "region", "metric": roc_auc_score}, "the metric roc_auc_score"),
@@ -276,7 +276,7 @@ def test_shift_explains_a_sample_and_measures_all_rows(place):
         found.target.overall.value - found.reference.overall.value
     )
     assert found.gap.low < 0 < found.gap.high
-    assert found.notes[0].startswith("Warning: a random sample was explained")
+    assert found.notes[0].startswith("Warning: the explanation is based on a random sample")
 
 
 def test_shift_of_samples_shows_rules_in_the_sql_of_their_source(monkeypatch):

@@ -85,7 +85,10 @@ def test_mistakes_are_plain_errors(place):
     for call, message in (
         (lambda: weakspot.audit(table, **QUICK | {"label": "pad"}), "Did you mean 'paid'"),
         (lambda: weakspot.audit(table.limit(0), **QUICK), "no rows"),
-        (lambda: weakspot.audit(table, **QUICK, text="region", **SAMPLED), "not support `text`"),
+        (
+            lambda: weakspot.audit(table, **QUICK, text="region", **SAMPLED),
+            "not support the text option",
+        ),
         (lambda: weakspot.audit(table.selectExpr("int(raise_error('x')) loss")), "Cannot read"),
     ):
         with pytest.raises(weakspot.WeakspotError, match=message):
@@ -110,7 +113,7 @@ def test_units_durations_decimals_and_vectors_are_read_as_in_memory(spark):
     assert [(one.name, one.n, one.inside) for one in found.groups] == [
         (one.name, one.n, one.inside) for one in whole.groups
     ]
-    assert any("fetched in batches" in note for note in found.notes)
+    assert any("fetched all their rows in batches" in note for note in found.notes)
 
 
 @on_classic

@@ -50,7 +50,7 @@ def test_the_engine_follows_the_size_unless_an_option_needs_memory(monkeypatch, 
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (TABLE.lazy(), {"text": "region", "search_rows": 100}, "does not support `text`"),
+        (TABLE.lazy(), {"text": "region", "search_rows": 100}, "not support the text option"),
         (TABLE, {"engine": "spark"}, "needs a Spark DataFrame"),
         (TABLE, {"engine": "dask"}, "Choose memory, stream or spark"),
         (TABLE, {"label": "pad"}, "Did you mean 'paid'"),
@@ -69,7 +69,9 @@ def test_a_type_that_changes_late_is_named_and_can_be_set(tmp_path):
         shop=pl.when(pl.int_range(pl.len()) < 2000).then("shop").otherwise("region")
     )
     table.write_csv(path := tmp_path / "log.csv")
-    with pytest.raises(weakspot.WeakspotError, match=r"'shop' has different types.*`types`"):
+    with pytest.raises(
+        weakspot.WeakspotError, match=r"'shop' has different types.*the types option"
+    ):
         weakspot.audit(path, engine="stream", **QUICK)
     assert weakspot.audit(path, engine="stream", types={"shop": "category"}, **QUICK).n == 2998
 

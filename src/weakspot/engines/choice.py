@@ -45,7 +45,9 @@ def chosen_engine(data: Data, engine: Any, needs_memory: bool) -> Engine:
             "spark.read.parquet(path); for local files, use the engine stream."
         )
     if engine == "stream" and kind:
-        raise OptionError(f"The engine stream cannot read {TITLES[kind]}. Leave out `engine`.")
+        raise OptionError(
+            f"The engine stream cannot read {TITLES[kind]}. Leave out the engine option."
+        )
     if engine is None and kind is None:
         return "stream" if not needs_memory and _is_large(data) else "memory"
     return "memory" if engine == "memory" else kind or "stream"

@@ -50,7 +50,10 @@ def scans_of(
     """They all have the same columns and types. `origins` gains how the files hold those."""
     paths, name = paths_of(source), display_name(source)
     if source == STANDARD_INPUT or not all(map(os.path.isfile, paths)):
-        raise DataError(f"The engine stream reads {name} more than once. Save it as a file.")
+        raise DataError(
+            "The engine stream needs to read the data more than once, which is not possible with "
+            f"{name}. Save it as a file."
+        )
     places = (folder / f"{number}.parquet" for number in count())
 
     def staged(frame: pl.DataFrame) -> pl.LazyFrame:
@@ -178,7 +181,8 @@ def _whole_records(file: io.BufferedIOBase, size: int, path: str) -> bytes:
         if extra > PIECE_BYTES:
             raise DataError(
                 f"{display_name(path)} has a quote that is never closed, so it cannot be read in "
-                "pieces. Correct that line, save the table as Parquet, or set `engine` to memory."
+                "pieces. Correct that line, save the table as Parquet, or set the engine option "
+                "to memory."
             )
     return b"".join(lines)
 
@@ -219,7 +223,7 @@ def _common_type(column: str, met: set[pl.DataType], name: str, is_inferred: boo
     if len(met) == 1:
         return met.pop()
     empty = [plain(pl.Series("value", dtype=dtype)).to_frame() for dtype in sorted(met, key=str)]
-    remedy = "Choose one with `types` (--types COLUMN=category)."
+    remedy = "Choose one with the types option (--types COLUMN=category)."
     if not is_inferred or len({kind_of(one.dtypes[0]) for one in empty}) == 1:
         try:
             return pl.concat(empty, how="vertical_relaxed").dtypes[0]

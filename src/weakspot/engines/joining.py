@@ -16,12 +16,13 @@ def joined_in_engine(
     """As in memory, every row of the first stays, and shared columns fill each other's gaps."""
     if key is None:
         raise OptionError(
-            "Large tables cannot be joined by position. Name the column that they share with `id`."
+            "Large tables cannot be joined by position. Name the column that they share with the "
+            "id option."
         )
     for table in (first, second):
         if key not in table.names:
             raise DataError(
-                f"`id` names the column {key!r}, which is not in {table.name}. "
+                f"The id option names the column {key!r}, which is not in {table.name}. "
                 + suggestion(key, table.names, "columns")
             )
     ours, theirs = first.aliases, {name: f"j{at}" for at, name in enumerate(second.names)}
@@ -33,8 +34,7 @@ def joined_in_engine(
     rows, repeats = (int(one or 0) for one in second.fetch(counts).row(0))
     if repeats:
         raise DataError(
-            f"The table in `join` has {repeats:,} repeated ids in {key!r}. Keep one row for "
-            "each id."
+            f"The joined table has {repeats:,} repeated ids in {key!r}. Keep one row for each id."
         )
     if types[0] != types[1]:
         is_whole, is_number = (
@@ -61,7 +61,8 @@ def joined_in_engine(
     found = {name: int(one or 0) for name, one in first.fetch(counts).row(0, named=True).items()}
     if not found["matched"]:
         raise DataError(
-            f"No value of {key!r} is in both tables. Name a column that they share with `id`."
+            f"No value of {key!r} is in both tables. Set the id option to a column whose values "
+            "they share."
         )
     if clashing := [name for at, name in enumerate(shared) if found[f"d{at}"]]:
         raise DataError(

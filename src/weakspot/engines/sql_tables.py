@@ -155,7 +155,7 @@ class IbisTable(SqlTable):
         if not self._backend.has_operation(operations.Hash):
             raise DataError(
                 f"Ibis cannot hash rows in {self._backend.name}, so {self.name} cannot be sampled "
-                "there. If it fits in memory, set `search_rows` to its number of rows."
+                "there. If it fits in memory, set the search_rows option to its number of rows."
             )
 
     def _batches(self, frame: "nw.LazyFrame[Any]", rows: int) -> Iterator[pl.DataFrame]:

@@ -41,17 +41,18 @@ class Leak:
     def note(self) -> str:
         if self.target == "cluster":
             return (
-                f"Left out {self.column!r}, which restates the cluster. Name it in `features` to "
-                "keep it."
+                f"{self.column!r} identifies the same groups of rows as the cluster, so it was "
+                "not searched. To search it, list it in the features option."
             )
         if self.is_dropped:
             return (
-                f"Left out {self.column!r}, which gives away the {self.target}. "
-                "Name it in `features` to keep it."
+                f"{self.column!r} may leak the {self.target}, so it was not searched. To search "
+                "it, list it in the features option."
             )
         return (
-            f"{self.column!r} all but gives away the {self.target}. If it is only known "
-            "afterwards, a rule on it is no insight: leave it out with `ignore`."
+            f"{self.column!r} almost completely determines the {self.target}, so it may be a "
+            "leak. It was still searched. If its value is only known after the prediction is "
+            "made, leave it out with the ignore option."
         )
 
 

@@ -74,7 +74,7 @@ def axes_of(
             skipped.setdefault(why, []).append(name)
     notes = [f"Skipped columns that {why}: {listed(names)}." for why, names in skipped.items()]
     if pooled := [a.term.column for a in axes if isinstance(a, CategoryAxis) and a.has_pooled]:
-        notes.append(f"Pooled the rarest levels of {listed(pooled)}.")
+        notes.append(f"The rarest categories of {listed(pooled)} were combined into one.")
     return tuple(axes), tuple(notes)
 
 
@@ -88,7 +88,7 @@ def codes_of(table: Table, axes: Sequence[Axis]) -> NDArray[np.uint8]:
 
 def _axis(term: Term, summary: ColumnSummary) -> Axis:
     if summary.kind == "other":
-        raise _UnusableError("hold neither numbers, categories nor dates")
+        raise _UnusableError("do not hold numbers, categories or dates")
     if not summary.known:
         raise _UnusableError("are empty")
     if term.lengths:
@@ -139,7 +139,7 @@ def _lengths_axis(term: Term, summary: ColumnSummary) -> NumberAxis:
     assert histogram is not None
     sides = histogram.counts[histogram.highs < 0], histogram.counts[histogram.lows > 0]
     if min(side.sum() for side in sides) < _LEAST_SHARE_LONGER * summary.known:
-        raise _UnusableError("are nearly always longer or shorter than another")
+        raise _UnusableError("are nearly always longer or shorter than another text column")
     return _number_axis(term, summary, histogram)
 
 

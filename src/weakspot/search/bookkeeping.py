@@ -44,9 +44,9 @@ def bookkeeping_warnings(searched: Sequence[str], bookkeeping: Sequence[str]) ->
         return []
     was, looks = ("was", "It looks") if len(searched) == 1 else ("were", "Each looks")
     return [
-        f"{WARNING}only {listed(searched)} {was} searched. {looks} like a fold, split, seed or row "
-        "number, which says nothing about the cases. Add the model's inputs to the table, or "
-        "`join` them."
+        f"{WARNING}only {listed(searched)} {was} searched. {looks} like a fold, split, seed or "
+        "row number, which says nothing about the cases. Add the model's input features to the "
+        "table, or bring them in with the join option."
     ]
 
 

@@ -235,8 +235,9 @@ class CandidateSearch:
                 groups.append((self._fine, 2))
             else:
                 self.notes.append(
-                    "The search was not exhaustive: with so many columns, pairs were scanned at "
-                    "deciles and single levels, and only the best were refined."
+                    "The search was not exhaustive: with so many columns, pairs of columns were "
+                    "first tried only at deciles and single categories, and only the best pairs "
+                    "were refined."
                 )
                 groups.append((self._affordable(self._coarse(everywhere), 2, groups), 2))
         if depth >= 3:
@@ -244,8 +245,8 @@ class CandidateSearch:
         wide = [term_words(self.weights.axes[v.axis].term) for v in self._fine if not v.is_complete]
         if wide:
             self.notes.append(
-                f"Sets of levels were searched greedily in columns with over {ALL_SUBSETS_UP_TO} "
-                f"levels: {listed(wide)}."
+                "Not every combination of categories was tried in columns with more than "
+                f"{ALL_SUBSETS_UP_TO} categories: {listed(wide)}."
             )
         return layout_of(groups)
 
@@ -264,8 +265,9 @@ class CandidateSearch:
         order = dict.fromkeys([*sorted(self.weights.required), *leads, *range(len(views))])
         kept = most_that_fit([views[position] for position in order], size, MOST_CELLS)
         self.notes.append(
-            f"The search was not exhaustive: rules on {size} columns were scanned among the "
-            f"{len(kept)} most promising, and grown from shorter rules elsewhere."
+            f"The search was not exhaustive: rules on {size} columns were tried in full only for "
+            f"the {len(kept)} most promising columns. For the others, they were built by "
+            "extending shorter rules."
         )
         return kept
 

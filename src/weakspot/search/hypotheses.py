@@ -83,7 +83,7 @@ def _bind(hypothesis: Hypothesis, problem: SearchProblem) -> BoundHypothesis:
         if is_misspelt and hypothesis.source == "user":
             raise
         is_hidden = error.column.casefold() in known
-        lack = "Not among the searched columns:" if is_hidden else "The data has no column"
+        lack = "It uses a column that was not searched:" if is_hidden else "The data has no column"
         reason = f"{lack} {listed([error.column])}."
         rule = None if hypothesis.rule is None else node_of(Rule.parse(hypothesis.rule))
         return BoundHypothesis(hypothesis, rule, reason=reason, lacks_data=not is_hidden)
@@ -109,16 +109,21 @@ def _bind_description(
 ) -> BoundHypothesis:
     if not problem.media.embed:
         return BoundHypothesis(
-            hypothesis, reason="Matching words by meaning needs `embed`, which is off."
+            hypothesis,
+            reason="Matching a description to texts needs embeddings, but the embed option is off.",
         )
     if hypothesis.seen:
         return BoundHypothesis(
-            hypothesis, reason="Words chosen after a look at the losses need fresh rows."
+            hypothesis,
+            reason=(
+                "This description was written after seeing the errors, so it can only be tested "
+                "on new rows."
+            ),
         )
     found = similarity_rule(words, problem.table.frame[problem.texts[0]], problem.options.min_size)
     if found is None:
         return BoundHypothesis(
-            hypothesis, reason="There is no text to match it with.", lacks_data=True
+            hypothesis, reason="There is no text column to match it with.", lacks_data=True
         )
     return replace(_bind_rule(hypothesis, found.rule, problem), similarity_rule=found)
 
@@ -132,12 +137,15 @@ def _bind_rule(hypothesis: Hypothesis, stated: Node, problem: SearchProblem) -> 
     bound = BoundHypothesis(hypothesis, rule, rows=rows)
     least = problem.options.min_size
     if rows < least:
-        reason = f"It selects {counted(rows, 'row')}, and `min_size` is {least}."
+        reason = f"It selects {counted(rows, 'row')}, but the min_size option requires {least}."
         return replace(bound, reason=reason, lacks_data=True)
     if (others := problem.everything.rows - rows) < least:
-        return replace(bound, reason=f"It leaves {counted(others, 'row')} to compare with.")
+        return replace(bound, reason=f"It leaves only {counted(others, 'row')} to compare with.")
     if part is None or (isinstance(part, tuple) and len(part) > problem.options.depth):
-        reason = "It was made after a look at the losses, and the search has no rule like it."
+        reason = (
+            "It was written after seeing the errors, and the search has no similar rule, so it "
+            "can only be tested on new rows."
+        )
         return replace(bound, reason=reason)
     return replace(bound, part=part)
 
@@ -147,7 +155,7 @@ def _bind_columns(hypothesis: Hypothesis, problem: SearchProblem) -> BoundHypoth
         return BoundHypothesis(hypothesis, reason="It has no rule, columns or reason.")
     if not hypothesis.columns:
         return BoundHypothesis(
-            hypothesis, reason="No column of the data records it.", lacks_data=True
+            hypothesis, reason="No column in the data records it.", lacks_data=True
         )
     columns = [
         find_column(name, _schema(hypothesis, problem), "A hypothesis")
@@ -155,7 +163,9 @@ def _bind_columns(hypothesis: Hypothesis, problem: SearchProblem) -> BoundHypoth
     ]
     axes = {position for column in columns for position in problem.positions(column)}
     unsearched = [column for column in columns if not problem.positions(column)]
-    reason = f"Not among the searched columns: {listed(unsearched)}." if unsearched else None
+    reason = (
+        f"It uses columns that were not searched: {listed(unsearched)}." if unsearched else None
+    )
     return BoundHypothesis(
         hypothesis, axes=tuple(sorted(axes | problem.required if axes else ())), reason=reason
     )

@@ -72,8 +72,8 @@ class Media:
         if self.vectors is not None:
             if len(self.vectors) != table.frame.height:
                 raise DataError(
-                    f"`embedding` has {counted(len(self.vectors), 'row')}, but {table.name} has "
-                    f"{table.frame.height:,}. Pass one vector for each row."
+                    f"The embedding option has {counted(len(self.vectors), 'row')}, but "
+                    f"{table.name} has {table.frame.height:,}. Pass one vector for each row."
                 )
             column = pl.Series(_GIVEN_EMBEDDINGS, self.vectors)
             table = replace(table, frame=table.frame.with_columns(column))
@@ -82,7 +82,8 @@ class Media:
         for name in self.images:
             if table.column(name, "image").dtype != pl.String:
                 raise DataError(
-                    f"`image` names {name!r}, which is not text. Name a column of paths."
+                    f"The image option names {name!r}, which does not hold text. Name a column of "
+                    "file paths."
                 )
         features = tuple(name for name in dataset.features if name not in self.columns)
         return replace(dataset, table=table, features=features)
@@ -94,9 +95,9 @@ def _matrix(given: Any) -> NDArray[np.float32]:
         array = np.asarray(given)
         matrix = np.asarray(array.tolist() if array.dtype == object else array, np.float32)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise OptionError(f"`embedding` is not an array of numbers. {remedy}") from error
+        raise OptionError(f"The embedding option is not an array of numbers. {remedy}") from error
     if matrix.ndim != 2:
-        raise OptionError(f"`embedding` has the shape {matrix.shape}. {remedy}")
+        raise OptionError(f"The embedding option has the shape {matrix.shape}. {remedy}")
     return matrix
 
 
@@ -147,8 +148,8 @@ def _image_measures(paths: pl.Series, notes: list[str]) -> dict[Term, pl.Series]
     some = listed(unread.drop_nulls().unique().sort(), 3) or "no path"
     if len(unread) == len(paths):
         raise DataError(
-            f"No image in {paths.name!r} could be read: {some}. Give paths of image files, whole "
-            "or from the table's folder or the working folder."
+            f"No image in {paths.name!r} could be read: {some}. Give paths to image files, either "
+            "absolute or relative to the table's folder or the working folder."
         )
     if len(unread):
         notes.append(
@@ -187,8 +188,8 @@ def flag_axes(
             ]
         if words.flags or traits.flags:
             notes.append(
-                f"Screened {counted(len(words.flags), 'word or phrase', 'words and phrases')} and "
-                f"{counted(len(traits.flags), 'other trait')} of {name!r}; the most promising "
+                f"Checked {counted(len(words.flags), 'word or phrase', 'words and phrases')} and "
+                f"{counted(len(traits.flags), 'other trait')} of {name!r}. The most promising "
                 "were also tried in combinations."
             )
     return Binned(tuple(axes), codes, tuple(notes))
@@ -202,4 +203,8 @@ def text_hints(table: Table, unsearched: Sequence[str]) -> list[str]:
         if column.dtype == pl.String
         and column.str.count_matches(" ").sum() >= _WORDS_OF_A_SENTENCE * len(column)
     ]
-    return [f"To search the words and topics of {listed(prose)}, pass `text`."] if prose else []
+    return (
+        [f"To search the words and topics of {listed(prose)}, use the text option."]
+        if prose
+        else []
+    )

@@ -122,8 +122,8 @@ class SearchProblem:
             self.table.column(column, "must_include")
             if not self.positions(column):
                 raise OptionError(
-                    f"`must_include` names {column!r}, which is not searched: it has a role, is "
-                    "ignored, or has no values to split. Name a feature."
+                    f"The must_include option names {column!r}, which is not searched: it has "
+                    "another role, is ignored, or has too few values to split. Name a feature."
                 )
         plain = (name for name in self.options.required_columns if not self._is_derived(name))
         return frozenset(self.positions(column)[0] for column in plain)
@@ -198,14 +198,19 @@ def _obstacles(
     everything: Tally, scale: LossScale, has_axes: bool, options: SearchOptions
 ) -> list[str]:
     if not has_axes:
-        return ["Warning: there is no column to slice on, so nothing was searched."]
+        return [
+            (
+                "Warning: there is no feature column to define subgroups with, so nothing was "
+                "searched."
+            )
+        ]
     if everything.rows < 2 * options.min_size:
         return [
-            f"Warning: {counted(everything.rows, 'row')} cannot be split into two parts of "
-            f"`min_size` ({options.min_size}), so nothing was searched."
+            f"Warning: {counted(everything.rows, 'row')} cannot be split into two parts of at "
+            f"least {options.min_size} rows (the min_size option), so nothing was searched."
         ]
     if everything.mean in (0, 1):
-        return ["Every row has the same loss, so no subgroup can be told from another."]
+        return ["Every row has the same loss, so no subgroup can be worse than another."]
     largest = 1.0
     if everything.is_weighted:
         rows, means = everything.strata
@@ -213,8 +218,8 @@ def _obstacles(
     share = largest / everything.loss
     if not scale.is_binary and everything.rows > 100 and share > _OUTLIER_SHARE:
         return [
-            f"Warning: one row carries {share:.0%} of the loss, which hides milder "
-            "failures. Check that row, or use a loss with a lighter tail."
+            f"Warning: a single row accounts for {share:.0%} of the total loss, which can hide "
+            "smaller failures. Check that row, or use a metric that is less sensitive to outliers."
         ]
     return []
 

@@ -79,7 +79,7 @@ def search(
         found = [one for one in found if wanted <= set(Rule(selector.node(one.part)).columns)]
     if isinstance(null, AgainstRest):
         tested = tester.reviewed(bound, tested, selector, found)
-    cut_short = f"There are more findings than the {top} shown; `top` sets how many."
+    cut_short = f"There are more findings than the {top} shown. Raise the top option to see more."
     return SearchResult(
         rules=[_described(one, problem, selector, bound) for one in found],
         tested=tested,

@@ -25,7 +25,10 @@ class SimilarityRule:
             joined(f"“{shortened(text, 110)}”" for text in texts)
             for texts in (self.closest, self.farthest)
         )
-        return f"(Judge the match. Closest texts: {closest}. Farthest taken: {farthest}.)"
+        return (
+            f"(Check that the description fits. Closest texts: {closest}. Least similar texts "
+            f"included: {farthest}.)"
+        )
 
 
 def similarity_rule(description: str, texts: pl.Series, least: int) -> SimilarityRule | None:

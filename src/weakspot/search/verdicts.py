@@ -21,8 +21,8 @@ OWN_LEVEL = 0.01
 """A rule says something of its own if it differs at this level once others are allowed for."""
 _CAVEATS: dict[Caveat, str] = {
     "most_rows": "It covers most of the rows, so it does not say where the model is weak.",
-    "restates": "It only restates a result on other columns.",
-    "side_effect": "It differs only because of a defect on other rows or columns.",
+    "restates": "It only repeats another result, using different columns.",
+    "side_effect": "It differs only as a side effect of a defect in other rows or columns.",
 }
 
 
@@ -137,11 +137,13 @@ def with_caveat(
         if names_only_text(bound, problem):
             stands = False
             reasons.append(
-                "Any rule on words, length or topics uses this column, so this one does not test "
-                "the reason given. State the reason as a rule or a description."
+                "Any rule on words, length or topics would use this column, so this rule does not "
+                "test the reason that was given. State the reason as a rule or a description."
             )
         else:
-            reasons.append("This shows that the columns matter. The reason given was not tested.")
+            reasons.append(
+                "This shows that the columns matter. It does not test the reason that was given."
+            )
     verdict = "confirmed" if stands else "inconclusive"
     reason = " ".join(filter(None, reasons)) or None
     return tested.model_copy(update={"verdict": verdict, "caveat": caveat, "reason": reason})
@@ -185,12 +187,15 @@ def _verdict(
     if not bound.is_testable:
         return untested
     if found is None:
-        reason = "No rule on these columns has a higher loss than the other rows."
+        reason = "No subgroup defined by these columns has a higher loss than the other rows."
         return untested.model_copy(update={"reason": reason})
 
     rule, fields = Rule(selector.node(found.part)), dict(untested)
     if untested.rule is not None and rule != untested.rule:
-        fields["reason"] = "Moved to the nearest rule of the search, as it was made after a look."
+        fields["reason"] = (
+            "It was written after seeing the errors, so the closest rule in the search was tested "
+            "instead."
+        )
     own_level = problem.options.alpha * found.weight
     # A rule that the data chose needs the search's level for every bound.
     upper_level = own_level if bound.part is None else level

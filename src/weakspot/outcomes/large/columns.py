@@ -89,6 +89,7 @@ def _in_type(dtype: pl.DataType, column: pl.Series) -> pl.Series:
         return column if is_widened else column.cast(dtype)
     if not column.is_in(list(GAPS)).all():
         raise DataError(
-            f"{column.name!r} holds text in some rows and {dtype} in others. Give it one type."
+            f"{column.name!r} holds text in some rows and {dtype} in others. Convert it to a "
+            "single type."
         )
     return pl.Series(column.name, dtype=dtype).clear(len(column))

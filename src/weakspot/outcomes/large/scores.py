@@ -92,8 +92,9 @@ class LargeScores:
             return []
         if (key := self.clusters(most)) and key.is_merged:
             return [
-                f"The clusters of {rows.cluster.name!r} were merged at random into {most:,}, which "
-                "are still independent. Counts of clusters are of those."
+                f"The clusters of {rows.cluster.name!r} were merged at random into {most:,} "
+                "larger ones, which are still independent of each other. Cluster counts in this "
+                "report refer to the merged clusters."
             ]
         missing = int(rows.repeats[rows.cluster.is_null().to_numpy()].sum())
         return replace(Clusters.of(rows.cluster), missing=missing).notes
@@ -126,9 +127,9 @@ class LargeScores:
         state, choice = pl.col(f"state{at}"), self.dataset.roles.unanswered
         if rows(state == _UNKNOWN_CLASS):
             raise DataError(
-                f"Some rows of {self.large.sample.name} have a class that its sample lacks. Raise "
-                "`search_rows`, or add a column that is 1 where the prediction is wrong, and pass "
-                "it as `loss`."
+                f"Some rows of {self.large.sample.name} have a class that is missing from the "
+                "random sample used for the search. Raise the search_rows option, or add a column "
+                "that is 1 where the prediction is wrong and pass it with the loss option."
             )
         sampled = self.models[at].sampled.summary
         lacking = state == _UNLABELLED if choice == "wrong" else state < _ANSWERED

@@ -59,8 +59,8 @@ class LargeTable:
         if not self._local or self.engine == "stream":
             return []
         return [
-            "Some columns had to be converted by weakspot, so all their rows were fetched in "
-            "batches. It is faster to convert text, times and scores to numbers in the query."
+            "weakspot had to convert some columns itself, so it fetched all their rows in "
+            "batches. It is faster to convert text, times and scores to numbers in your query."
         ]
 
     def column(self, name: str, local: LocalColumn | None = None) -> nw.Expr:
@@ -200,7 +200,8 @@ def _widened(column: pl.Series) -> pl.Series:
 def _check_size(result: pl.DataFrame) -> None:
     if result.height > MOST_GROUPS:
         raise DataError(
-            f"The groups, rules, clusters and losses make over {MOST_GROUPS:,} kinds of row, which "
-            "is the limit for a table that is not in memory. Name fewer or coarser ones; or, if "
-            "the table fits in memory, set `search_rows` to its number of rows."
+            f"The groups, rules, clusters and losses form more than {MOST_GROUPS:,} distinct "
+            "combinations, which is the limit for a table that is not in memory. Use fewer or "
+            "broader ones. If the table fits in memory, set the search_rows option to its number "
+            "of rows instead."
         )

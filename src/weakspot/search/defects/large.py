@@ -130,6 +130,7 @@ class LargeDefectFinder(DefectFinder):
             self.found += filter(None, [self._strict.in_all_rows(candidate, self.found)])
         self._keep_the_best()
         self.notes.append(
-            "A defect's rows, means and p-value are of all rows. Its gain and its plot, any bias "
-            "that all rows share, and the smallest detectable defect come from the sample."
+            "Each defect's row count, means and p-value come from all rows. The gain from "
+            "correcting it, its plot, any bias that all rows share, and the smallest detectable "
+            "defect come from the sample."
         )

@@ -23,8 +23,9 @@ from weakspot.stats.residuals import CurveResiduals, Residuals, sums_by
 _ROWS_WORTH_TRIPLES = 150_000
 """Times the number of classes. Beyond it, longer rules are only grown from the best pairs."""
 _LARGE_TABLE = (
-    "The search for defects was not exhaustive: with so many rows or classes, pairs were scanned "
-    "at deciles and single levels, and longer rules were grown from the best."
+    "The search for defects was not exhaustive: with so many rows or classes, pairs of columns "
+    "were tried only at deciles and single categories, and longer rules were built by extending "
+    "the best ones."
 )
 _SEEDS = 4
 _Z_OF_A_BAND = 3.5

@@ -81,8 +81,8 @@ def defect_rows(problem: SearchProblem, whole: Scored, targets: list[Target]) ->
         targets = sorted(targets, key=lambda one: -one.outcome.sum())
         if rare := [one.name for one in targets[_MOST_CLASSES:]]:
             notes.append(
-                f"Warning: only the {_MOST_CLASSES} most common classes were searched for defects, "
-                f"and not {listed(rare)}."
+                f"Warning: only the {_MOST_CLASSES} most common classes were searched for "
+                f"defects, which leaves out {listed(rare)}."
             )
         targets = targets[:_MOST_CLASSES]
     clusters = problem.counter.clusters

@@ -68,7 +68,9 @@ class DefectFinder:
         top = self.rows.problem.options.top
         self.found.sort(key=lambda one: -one.saved)
         if len(self.found) > top:
-            self.notes.append(f"There are more defects than the {top} shown; `top` sets how many.")
+            self.notes.append(
+                f"There are more defects than the {top} shown. Raise the top option to see more."
+            )
             del self.found[top:]
 
     def _best(self, proposals: Sequence[Proposal]) -> Confirmed | None:

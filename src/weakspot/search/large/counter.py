@@ -110,8 +110,8 @@ class LargeValues:
 
     def changed(self) -> DataError:
         return DataError(
-            f"The rows of {self.scores.large.sample.name} changed between two passes over it. Save "
-            "the table first, and pass the saved one."
+            f"The rows of {self.scores.large.sample.name} changed while weakspot was reading it. "
+            "Save a copy of the table, and pass that copy."
         )
 
     @cached_property

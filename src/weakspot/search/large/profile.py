@@ -60,9 +60,10 @@ class LargeProfile:
     def notes(self) -> list[str]:
         large = self.scores.large
         notes = [
-            f"Rules were searched for in a random sample of {large.sample.frame.height:,} rows, "
-            f"and tested on all {self.rows:,}. Figures are of all rows, but examples and the "
-            "checks of the data come from the sample. `search_rows` sets its size."
+            f"Subgroups were searched for in a random sample of {large.sample.frame.height:,} "
+            f"rows, and then tested on all {self.rows:,}. The figures come from all rows, but the "
+            "examples and data checks come from the sample. The search_rows option sets the "
+            "sample size."
         ]
         return notes + self.scores.cluster_notes(self.values(model_losses).whole(), MOST_CLUSTERS)
 
