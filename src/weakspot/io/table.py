@@ -17,7 +17,7 @@ from weakspot.wording import suggestion
 
 Kind = Literal["number", "category", "flag", "date", "other"]
 
-_LONG = 50_000
+_LONG = 1000
 
 
 def kind_of(dtype: pl.DataType) -> Kind:

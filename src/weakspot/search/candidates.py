@@ -151,7 +151,7 @@ class CandidateSearch:
 
     def set_aside(self, part: Slice) -> None:
         taken = self.counter.tables(self._layout, Scope((part,), self.explained))
-        self._fresh_tables -= taken
+        self._fresh_tables = taken.taken_from(self._fresh_tables)
         self.explained += (part,)
         self._fresh_screen = self._screen_of(Scope(outside=self.explained))
         self._additions.clear()

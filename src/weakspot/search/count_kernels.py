@@ -137,23 +137,26 @@ def regroup(
     axes: Integers,
     groups: NDArray[np.uint8],
     rows: NDArray[np.uint32],
+    errors: int,
     regrouped: NDArray[np.uint8],
 ) -> None:
-    """Each view's group for each of the rows. The first view stands for no axis."""
-    for first in range(0, len(rows), 2 * _TILE_ROWS):
-        some = rows[first : first + 2 * _TILE_ROWS]
+    """Each view's group for each of the rows. The first view stands for no axis.
+
+    The first `errors` rows rise, and so do the rest. Taking the two in step reads the codes once.
+    """
+    steps = len(rows) // _TILE_ROWS + 1
+    for step in range(steps):
         for view in range(1, len(axes), 2):  # Two views share the reading of a row's number.
             other = min(view + 1, len(axes) - 1)
-            bins, lookup, found = (
-                codes[axes[view], first_row:],
-                groups[view],
-                regrouped[view, first:],
-            )
-            other_bins, other_lookup = codes[axes[other], first_row:], groups[other]
-            other_found = regrouped[other, first:]
-            for place in range(np.uintp(len(some))):
-                row = some[place]
-                found[place], other_found[place] = lookup[bins[row]], other_lookup[other_bins[row]]
+            bins, other_bins = codes[axes[view], first_row:], codes[axes[other], first_row:]
+            lookup, other_lookup = groups[view], groups[other]
+            found, other_found = regrouped[view], regrouped[other]
+            for start, size in ((0, errors), (errors, len(rows) - errors)):
+                first, last = start + size * step // steps, start + size * (step + 1) // steps
+                for place in range(np.uintp(first), np.uintp(last)):
+                    row = rows[place]
+                    group, other_group = lookup[bins[row]], other_lookup[other_bins[row]]
+                    found[place], other_found[place] = group, other_group
 
 
 @kernel

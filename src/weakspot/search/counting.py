@@ -91,8 +91,11 @@ class Tables:
         np.add(self.loss, other.loss, out=self.loss)
         return self
 
-    def __sub__(self, other: "Tables") -> "Tables":
-        return Tables(self.rows - other.rows, self.loss - other.loss)
+    def taken_from(self, whole: "Tables") -> "Tables":
+        """The rest of the whole, which takes the place of these counts."""
+        np.subtract(whole.rows, self.rows, out=self.rows)
+        np.subtract(whole.loss, self.loss, out=self.loss)
+        return self
 
 
 class Counter(Protocol):

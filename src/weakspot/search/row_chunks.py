@@ -61,7 +61,8 @@ class RowChunk:
             rows, errors = positions_in(selected), 0
             packed = looked_up(self._packed, rows)
         groups = _scratch(len(layout.views) * len(rows)).reshape(len(layout.views), len(rows))
-        kernels.regroup(codes, self._span.start, layout.axes, layout.groups_of_bins, rows, groups)
+        views = (layout.axes, layout.groups_of_bins)
+        kernels.regroup(codes, self._span.start, *views, rows, errors, groups)
         blocks = layout.blocks_for(len(rows))
         counted = (blocks, groups, packed, errors, 1 << TABLE_BITS)
         laid_out = (layout.sizes, layout.sets, layout.offsets, tables.rows, tables.loss)
