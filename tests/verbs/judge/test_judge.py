@@ -197,6 +197,15 @@ def test_sampling_weights_give_the_score_of_the_population():
     assert holds(judge(table, weight="w").estimate, 0.83)
 
 
+def test_weights_and_clusters_are_described_once_and_for_all_rows():
+    row = pl.int_range(2000)
+    table = drawn().with_columns(w=1 + row % 3, prompt=row // 2, topic=row % 5)
+    notes = judge(table, weight="w", cluster="prompt").notes
+    [weights] = (note for note in notes if "weighted by 'w" in note)
+    [clusters] = (note for note in notes if "clusters by 'prompt'" in note)
+    assert ("2,000 rows" in weights, "1,000 clusters" in clusters) == (True, True)
+
+
 def test_repeated_prompts_are_pointed_out_and_widen_the_interval():
     table = drawn(labels=60, rows=400).with_row_index("prompt_id")
     once, table = judge(table), pl.concat([table] * 5)

@@ -72,7 +72,8 @@ def find_errors(
     )
     dependence = tuple(note for note in report.notes if " are not independent." in note)
     # The clusters and the weights have been described for all rows.
-    others = (note for note in report.notes if not re.search(r"clusters|effective size", note))
+    said = re.compile(r"clusters|effective sample size")
+    others = (note for note in report.notes if not said.search(note))
     return Errors(
         tuple(_diagnosed(found, table, ratings, rows.at) for found in report.findings),
         report.searched if len(rows) >= 2 * search.min_size else (),
