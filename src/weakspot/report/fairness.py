@@ -19,8 +19,8 @@ from weakspot.report.document import (
     in_brief,
     in_full,
 )
-from weakspot.report.numbers import Units, metric_words, percent, sentence_case
-from weakspot.wording import NO_GUARANTEE, counted, joined, shortened
+from weakspot.report.numbers import Units, bracketed, metric_words, percent, sentence_case
+from weakspot.wording import NO_GUARANTEE, counted, interval_name, joined, plain_percent, shortened
 
 RATIOS = Units(Measure(is_rate=False, higher_is_better=True))
 _MOST_GROUPS = 25
@@ -37,18 +37,23 @@ _SHORT = {
 _MARKS = {"higher": "↑ ", "lower": "↓ ", "too_small": "? "}
 _VERDICTS = {"unclear": "no difference shown", "too_small": "too small to judge"}
 _MEANINGS = {
-    "selection_rate": "the share of the group that is flagged",
-    "recall": "the share of its positive cases that are flagged",
-    "false_positive_rate": "the share of its negative cases that are flagged",
-    "precision": "the share of its flags that are right",
-    "observed_over_expected": "above 1 where the model predicts too little, below 1 for too much",
+    "selection_rate": "The selection rate is the share of a group that is predicted positive.",
+    "recall": "Recall is the share of positive cases that are predicted positive.",
+    "false_positive_rate": (
+        "The false positive rate is the share of negative cases that are predicted positive."
+    ),
+    "precision": "Precision is the share of positive predictions that are right.",
+    "observed_over_expected": (
+        "Observed over expected is above 1 if the model's predictions are too low, and below 1 if "
+        "they are too high."
+    ),
 }
 _OF_ERRORS = {"recall", "false_positive_rate", "false_negative_rate", "precision"}
-_CAUTION = "Measures of fairness can conflict, and a difference is no legal verdict."
+_CAUTION = "Measures of fairness can conflict, and a difference is not a legal verdict."
 _CONFLICT = (
-    "These measures can conflict: where groups have different base rates, an imperfect model "
-    "cannot have equal recall, false positive rate and precision in all of them. Decide which "
-    "error does harm in your use, and judge by that measure. This is no legal verdict."
+    "These measures can conflict. If groups have different base rates (shares of positive labels), "
+    "only a perfect model can give them all the same recall, false positive rate and precision. "
+    "A difference is not a legal verdict."
 )
 
 
@@ -61,11 +66,22 @@ class _Cell(NamedTuple):
 
 def fairness_headline(fairness: Fairness) -> str:
     if differing := _groups_with(fairness, "higher", "lower"):
-        verb = "differs from its" if len(differing) == 1 else "differ from their"
-        return f"{counted(len(differing), 'group')} {verb} reference group"
+        return f"The model behaves differently for {counted(len(differing), 'group')}"
     if _groups_with(fairness, "unclear"):
         return "No difference between the groups was shown"
     return "The groups are too few or too small to compare"
+
+
+def fairness_advice(fairness: Fairness) -> str:
+    if _differences(fairness):
+        return (
+            "Decide which kind of error harms people in your use of the model, and judge the "
+            "groups by that measure. If it differs, look for the cause in the data and the labels."
+        )
+    return (
+        "Do not conclude that the model is fair. Read the intervals in the saved report to see how "
+        "large a difference is still possible, and collect more rows for the small groups."
+    )
 
 
 def fairness_lead(fairness: Fairness | None) -> list[Block]:
@@ -74,11 +90,11 @@ def fairness_lead(fairness: Fairness | None) -> list[Block]:
     attributes = joined((one.name for one in fairness.attributes), "or")
     if differences := _differences(fairness):
         named = _leading(fairness, differences)
-        text = " ".join(_as_sentences(fairness, cell) for cell in named)
+        text = " ".join(_as_sentence(fairness, cell, cell is named[0]) for cell in named)
         if more := len(differences) - len(named):
-            text += f" The section on fairness has {counted(more, 'more difference')}."
+            text += f" The section on fairness lists {counted(more, 'more difference')}."
     elif _groups_with(fairness, "unclear"):
-        text = f"No difference by {attributes} was shown. That does not rule one out."
+        text = f"No difference by {attributes} was shown, but one could have been missed."
     else:
         text = f"The groups by {attributes} are too few or too small to compare."
     return [Paragraph(text)]
@@ -100,17 +116,18 @@ def _fares(fairness: Fairness, cell: _Cell) -> Literal["worse", "better"] | None
     return "worse" if cell.disparity.gap.value > 0 else "better"
 
 
-def _as_sentences(fairness: Fairness, cell: _Cell) -> str:
+def _as_sentence(fairness: Fairness, cell: _Cell, is_first: bool) -> str:
     group, reference, fares = cell.group.name, cell.attribute.reference, _fares(fairness, cell)
     if fares != "better":
         how = "does worse" if fares else "behaves differently"
-        return f"Where {group}, the model {how} than where {reference}. {_in_words(fairness, cell)}"
+        evidence = _in_words(fairness, cell, fairness.alpha if is_first else None)
+        return f"The model {how} where {group} than where {reference}: {evidence}"
     units = Units(fairness.measures[cell.metric])
     sides = (cell.attribute.groups[0].by_metric[cell.metric].inside, cell.disparity.inside)
     values = " against ".join(units.value(one.value) for one in sides if one)
     return (
-        f"Where {reference}, the model does worse than where {group}. "
-        f"{sentence_case(metric_words(cell.metric))}: {values}."
+        f"{'The model' if is_first else 'On the other hand, it'} does worse where {reference} "
+        f"than where {group}: {_subject(cell.metric)} is {values}."
     )
 
 
@@ -125,18 +142,19 @@ def fairness_promise(fairness: Fairness | None) -> Iterator[str]:
         yield NO_GUARANTEE
         return
     yield (
-        f"The gaps and ratios to reference groups allow for {fairness.comparisons:,} comparisons: "
-        f"with a chance of {_level(fairness)}, all their intervals hold at once. That is an "
-        "approximation, checked by simulation, with an error rate of its own."
+        "The intervals of the differences and ratios between groups are widened for "
+        f"{counted(fairness.comparisons, 'comparison')}, so that all of them hold the true value "
+        f"with a chance of {plain_percent(1 - fairness.alpha)}. That is an approximation, checked "
+        "by simulation. Its chance of error is separate from that of the rest of the report."
     )
     yield (
-        "A difference between groups does not say what causes it. The labels are taken to be "
-        "right, and equally so in every group."
+        "A difference between groups does not say what causes it. The comparison assumes that the "
+        "labels are equally reliable in every group."
     )
 
 
-def _level(fairness: Fairness) -> str:
-    return f"{100 * (1 - fairness.alpha):.10g}%"
+def _subject(metric: str) -> str:
+    return "the " * (metric != "observed_over_expected") + metric_words(metric)
 
 
 def _cells(fairness: Fairness) -> Iterator[_Cell]:
@@ -163,61 +181,66 @@ def _differences(fairness: Fairness) -> list[_Cell]:
     return sorted(shown, key=nearness)
 
 
-def _in_words(fairness: Fairness, cell: _Cell) -> str:
+def _in_words(fairness: Fairness, cell: _Cell, alpha: float | None = None) -> str:
     attribute, _, metric, one = cell
     units, theirs = Units(fairness.measures[metric]), attribute.groups[0].by_metric[metric].inside
     assert one.inside is not None
     assert theirs is not None
     size = (
-        f"a ratio of {_ratio(one.ratio)}"
+        f"a ratio of {_ratio(one.ratio, alpha)}"
         if one.ratio
-        else f"a difference of {_difference(fairness, metric, one)}"
+        else f"a difference of {_difference(fairness, metric, one, alpha)}"
     )
     values = f"{units.value(one.inside.value)} against {units.value(theirs.value)}"
-    return f"{sentence_case(metric_words(metric))}: {values}, {size}."
+    return f"{_subject(metric)} is {values}, {size}."
 
 
-def _ratio(ratio: Estimate | None) -> str:
-    return "" if ratio is None else f"{ratio.value:.2f} ({ratio.low:.2f} to {ratio.high:.2f})"
+def _ratio(ratio: Estimate | None, alpha: float | None = None) -> str:
+    if ratio is None:
+        return ""
+    return f"{ratio.value:.2f} {bracketed(f'{ratio.low:.2f} to {ratio.high:.2f}', alpha)}"
 
 
-def _difference(fairness: Fairness, metric: str, one: Disparity) -> str:
+def _difference(fairness: Fairness, metric: str, one: Disparity, alpha: float | None = None) -> str:
     """The group's value less the reference's."""
     if (gap := one.gap) is None:
         return ""
     units = Units(fairness.measures[metric])
     gap = turned(gap, units.measure)
-    return f"{'+' * (gap.value > 0)}{units.gap(gap.value)} ({units.gap_span(gap)})"
+    return "+" * (gap.value > 0) + units.gap_estimate(gap, alpha)
 
 
 def _blocks(fairness: Fairness) -> Iterator[Block]:
     differences = _differences(fairness)
     if differences:
         yield Paragraph(
-            f"{counted(len(differences), 'difference is', 'differences are')} beyond chance. The "
-            f"{_level(fairness)} intervals allow for all {fairness.comparisons:,} comparisons."
+            f"Each group is compared with a reference group. Of "
+            f"{counted(fairness.comparisons, 'comparison')}, "
+            f"{counted(len(differences), 'shows', 'show')} a difference too large to be chance. "
+            f"The brackets give {interval_name(fairness.alpha)}s."
         )
     differing = list(dict.fromkeys(cell.group.name for cell in differences))
     for name in differing[:_MOST_DIFFERING]:
         own = [cell for cell in differences if cell.group.name == name]
-        yield Paragraph(f"Where {name}, against {own[0].attribute.reference}:")
-        yield Bullets([_in_words(fairness, cell) for cell in own])
+        yield Paragraph(f"Where {name}, compared with {own[0].attribute.reference}:")
+        yield Bullets([sentence_case(_in_words(fairness, cell)) for cell in own])
     if more := len(differing[_MOST_DIFFERING:]):
-        yield Paragraph(f"The tables mark {counted(more, 'more group')}.", "quiet")
+        yield Paragraph(f"The tables show differences for {counted(more, 'more group')}.", "quiet")
     for attribute in fairness.attributes:
         yield from _attribute(fairness, attribute)
-    legend = "* The reference. ↑ ↓ Shown to be above or below it. ? Too small to judge."
+    arrows = "An arrow marks a value that is confirmed to be above or below that of the reference"
+    legend = f"{arrows} group (*). A question mark means that there are too few rows to judge."
     yield in_brief(Paragraph(legend, "quiet"))
+    yield in_full(Paragraph(f"{arrows} group.", "quiet")) if differences else in_full()
     if small := _groups_with(fairness, "too_small"):
         named = [shortened(name) for name in small[:_MOST_NAMED]]
         named += [f"{len(small) - len(named):,} more"] * (len(small) > len(named))
         yield Paragraph(
-            f"Too small to judge by some or all measures: {joined(named)}. Nothing is shown about "
-            "how they fare by those; that takes more of their rows."
+            f"These groups are too small to judge by some or all measures: {joined(named)}. The "
+            "model could be worse for them without it showing here."
         )
-    meanings = [(m, _MEANINGS[m]) for m in fairness.measures if m in _MEANINGS]
-    terms = [f"{sentence_case(metric_words(metric))}: {text}." for metric, text in meanings]
-    yield in_full(Paragraph(" ".join(terms), "quiet")) if terms else in_full()
+    if terms := [_MEANINGS[metric] for metric in fairness.measures if metric in _MEANINGS]:
+        yield Paragraph(" ".join(terms), "quiet")
     yield Paragraph(_CONFLICT if _OF_ERRORS & set(fairness.measures) else _CAUTION, "quiet")
 
 
@@ -249,10 +272,9 @@ def _attribute(fairness: Fairness, attribute: Attribute) -> Iterator[Block]:
     # The headings of columns of numbers do not wrap, and these are too long for that.
     yield in_full(Grid([attribute.name, *metrics], full))
     if left_out := len(attribute.groups) - len(groups):
-        yield Paragraph(f"And {counted(left_out, 'more group')}, which the JSON holds.", "quiet")
-    yield Folded(
-        f"Gaps and ratios by {attribute.name}, with intervals", [_detail(fairness, groups)]
-    )
+        yield Paragraph(f"The JSON report has {counted(left_out, 'more group')}.", "quiet")
+    title = f"Differences and ratios by {attribute.name}, with {interval_name(fairness.alpha)}s"
+    yield Folded(title, [_detail(fairness, groups)])
 
 
 def _value(fairness: Fairness, metric: str, one: Disparity) -> str:
@@ -263,7 +285,7 @@ def _shown(value: str, one: Disparity) -> Line:
     if one.verdict in ("higher", "lower"):
         size = f"ratio {one.ratio.value:.2f}" if one.ratio else one.verdict
         return Badge(_MARKS[one.verdict] + value, "warning"), Remark(size)
-    return (value, Remark("too small")) if one.verdict == "too_small" else value
+    return (value, Remark("too few rows")) if one.verdict == "too_small" else value
 
 
 def _detail(fairness: Fairness, groups: list[ComparedGroup]) -> Grid:
@@ -272,7 +294,7 @@ def _detail(fairness: Fairness, groups: list[ComparedGroup]) -> Grid:
             (sentence_case(metric_words(metric)), Remark(group.name)),
             (
                 f"{one.n:,}",
-                Remark(f"{size:,.0f} effective") if (size := one.effective_size) else "",
+                Remark(f"effective size {size:,.0f}") if (size := one.effective_size) else "",
             ),
             Units(measure).estimate(one.inside) if one.inside else "undefined",
             _difference(fairness, metric, one),

@@ -6,8 +6,17 @@ from weakspot.outcomes.between_groups import turned
 from weakspot.records.paired_scorecard import PairedMetric
 from weakspot.report.document import Badge, Block, Grid, Line, Paragraph, Remark, in_brief, in_full
 from weakspot.report.numbers import Units, metric_words, sentence_case
+from weakspot.wording import interval_name
 
 _BADGES = {"better": Badge("better", "good"), "worse": Badge("worse", "bad")}
+_MEANINGS = {
+    "tied": "Tied means that the data cannot tell which is better.",
+    "unclear": (
+        "Unclear means that the change could be chance, given how many metrics were compared, or "
+        "that it depends on unanswered rows."
+    ),
+    "neutral": "Neutral means that neither a higher nor a lower value is better.",
+}
 
 
 def scorecard_blocks(
@@ -16,7 +25,7 @@ def scorecard_blocks(
     """`new` and `old` are what to call the models. One metric alone makes no table."""
     if len(scorecard) < 2:
         return
-    level, brief, full = f"{100 * (1 - alpha):.10g}%", [], []
+    brief, full = [], []
     for name, one in scorecard.items():
         units, title = Units(one.measure), sentence_case(metric_words(name))
         sides = [(units.value(e.value), Remark(units.span(e))) for e in (one.overall, one.baseline)]
@@ -28,17 +37,19 @@ def scorecard_blocks(
         size = "+" * (change.value > 0) + units.gap(change.value)
         row = [title, *sides, (size, Remark(units.gap_span(change))), verdict]
         full.append(row)
-    headers = ("Metric", sentence_case(new), sentence_case(old), "Change", "Result")
+    change_header = f"Change ({interval_name(alpha)})"
+    headers = ("Metric", sentence_case(new), sentence_case(old), change_header, "Result")
     yield in_brief(Grid(headers, brief, (1, 2, 3)))
     yield in_full(Grid(headers, full, (1, 2, 3)))
-    yield Paragraph(
-        f"Changes are paired, with {level} intervals; those of rates are in points. The results "
-        "below the first allow for the number of metrics.",
-        "quiet",
-    )
+    results = [row[-1] for row in brief]
+    key = [text for result, text in _MEANINGS.items() if result in results]
+    if any(one.measure.is_rate for one in scorecard.values()):
+        key.insert(0, "Changes in rates are in percentage points.")
+    if key:
+        yield Paragraph(" ".join(key), "quiet")
 
 
 def _no_verdict(one: PairedMetric) -> str:
     if one.measure.is_signed:
-        return "no better side"
-    return "tie" if one.gap.value == 0 else "unclear"
+        return "neutral"
+    return "tied" if one.gap.low <= 0 <= one.gap.high else "unclear"

@@ -156,33 +156,39 @@ def test_a_claim_that_is_just_false_is_rarely_supported_and_a_true_one_usually_i
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[[claim]]\natleast = 0.8", "Claim 1 .* key `atleast`. Did you mean `at_least`.* at_most"),
-        ('[[claim]]\nname = "A"\nat_least = "80%"', r"\('A'\).* `at_least`: '80%' .* fractions"),
-        ('[[claim]]\nmetric = "accuracy"\nat_least = 80', "`at_least`: 80 .* from 0 to 1"),
-        ("[[claim]]\nat_most = nan", "`at_most`: nan"),
-        ("[[claim]]\nat_most = true", "`at_most`: True"),
-        ('[[claim]]\nmetric = "acuracy"\nat_least = 0.8', "`metric`.*`accuracy`.* recall"),
-        ('[[claim]]\nmetric = "AUC"\nat_least = 0.8', "Did you mean `auc`"),
-        ('[[claim]]\nat_most = 0.2\nshows = "all"', "`shows`: 'all' .* population, deployment"),
-        ('[[claim]]\nat_most = 0.2\nwhere = "age >"', "Claim 1 .* key `where`"),
-        ('[[claim]]\nat_most = 0.2\nwhere = "agee > 1"', "key `where`.*Did you mean 'age'"),
-        ('[[claim]]\nbaseline = "olde"', "key `baseline`.*Did you mean 'old'"),
-        ('[[claim]]\nbaseline = "old"\nat_most = 0.2', "key `at_most`: it has no place"),
-        ('[[claim]]\nby = "site"', "needs `gap_at_most`"),
+        (
+            "[[claim]]\natleast = 0.8",
+            'Claim 1 .* key "atleast": it is unknown. Did you mean "at_least".* at_most',
+        ),
+        (
+            '[[claim]]\nname = "A"\nat_least = "80%"',
+            r'\(\'A\'\).* "at_least": \'80%\' .* fractions',
+        ),
+        ('[[claim]]\nmetric = "accuracy"\nat_least = 80', '"at_least": 80 .* from 0 to 1'),
+        ("[[claim]]\nat_most = nan", '"at_most": nan'),
+        ("[[claim]]\nat_most = true", '"at_most": True'),
+        ('[[claim]]\nmetric = "acuracy"\nat_least = 0.8', '"metric".*"accuracy".* recall'),
+        ('[[claim]]\nmetric = "AUC"\nat_least = 0.8', 'Did you mean "auc"'),
+        ('[[claim]]\nat_most = 0.2\nshows = "all"', "\"shows\": 'all' .* population, deployment"),
+        ('[[claim]]\nat_most = 0.2\nwhere = "age >"', 'Claim 1 .* key "where"'),
+        ('[[claim]]\nat_most = 0.2\nwhere = "agee > 1"', "key \"where\".*Did you mean 'age'"),
+        ('[[claim]]\nbaseline = "olde"', "key \"baseline\".*Did you mean 'old'"),
+        ('[[claim]]\nbaseline = "old"\nat_most = 0.2', 'key "at_most": it cannot be used'),
+        ('[[claim]]\nby = "site"', 'needs "gap_at_most"'),
         ("[[claim]]\nat_least = 0.1\nat_most = 0.2", "not both"),
-        ('[[claim]]\nname = "Empty"', "needs one of `at_least` and `at_most`"),
-        ('[[claim]]\nat_most = 0.2\nlabel = "y"', "`label`. It belongs at the top"),
-        ('[[claim]]\nat_most = 0.2\ngrounds.unseen = "x"', "`grounds`.*enough_rows"),
-        ('[[claim]]\nat_most = 0.2\nshows = "decision"', "needs `costs`"),
-        ("[[claim]]\nat_most = 0.2\ncosts.false_positive = 1", "`costs`.* false_negative"),
-        ('[[claim]]\nat_most = 0.2\ntarget = "none.csv"', "key `target`"),
-        ('[[claim]]\nat_most = 0.2\nshows = "limit"', "Use `at_least`"),
-        ('[[claim]]\nmetric = "f1"\nat_least = 0.5\nsubgroup_size = 9', "not a mean over rows"),
-        ("[[claims]]\nat_most = 0.2", "key `claims`. Did you mean `claim`"),
-        ("[claim]\nat_most = 0.2", r"key `claim`.*\[\[claim\]\]"),
+        ('[[claim]]\nname = "Empty"', 'needs either "at_least" or "at_most"'),
+        ('[[claim]]\nat_most = 0.2\nlabel = "y"', '"label": it is unknown. It belongs at the top'),
+        ('[[claim]]\nat_most = 0.2\ngrounds.unseen = "x"', '"grounds".*enough_rows'),
+        ('[[claim]]\nat_most = 0.2\nshows = "decision"', 'needs "costs"'),
+        ("[[claim]]\nat_most = 0.2\ncosts.false_positive = 1", '"costs".* false_negative'),
+        ('[[claim]]\nat_most = 0.2\ntarget = "none.csv"', 'key "target"'),
+        ('[[claim]]\nat_most = 0.2\nshows = "limit"', 'Use "at_least"'),
+        ('[[claim]]\nmetric = "f1"\nat_least = 0.5\nsubgroup_size = 9', "not an average over rows"),
+        ("[[claims]]\nat_most = 0.2", 'key "claims": it is unknown. Did you mean "claim"'),
+        ("[claim]\nat_most = 0.2", r'key "claim".*\[\[claim\]\]'),
         ("at_most = 0.2", "It belongs under"),
-        ("", "holds no claim"),
-        ("[[claim]]\nat_most = 20%", "not TOML.*line 4"),
+        ("", "There is no claim"),
+        ("[[claim]]\nat_most = 20%", "not valid TOML.*line 4"),
     ],
 )
 def test_a_mistake_is_named_with_its_key_and_the_allowed_values(table, text, message):
@@ -221,7 +227,7 @@ def test_exit_statuses_and_every_form(cli, table, tmp_path, where, status, tag):
 
 def test_the_assertion_for_pytest(table):
     weakspot.check(table, claims=HEAD + "[[claim]]\nat_most = 0.2").assert_supported()
-    with pytest.raises(AssertionError, match=r"(?s)1 of 1 claims.*not_established.*would settle"):
+    with pytest.raises(AssertionError, match=r"(?s)1 of 1 claims.*not established.*would settle"):
         weakspot.check(table[:20], claims=HEAD + "[[claim]]\nat_most = 0.2").assert_supported()
 
 
@@ -315,3 +321,14 @@ def test_junit_carries_the_warnings_in_every_test_case():
     result = weakspot.check(table, label="y", prediction="guess", claims=[{"at_most": 0.5}] * 2)
     cases = ElementTree.fromstring(result.to_junit()).iter("testcase")
     assert ["2 rows unanswered" in case.findtext("system-err") for case in cases] == [True, True]
+
+
+def test_the_report_names_the_true_level_and_asks_each_open_question_once(table):
+    claims = [{"name": "Equal", "between": ["age < 70", "age >= 70"], "gap_at_most": 0.05}]
+    claims += [{"at_most": 0.5}] * 3
+    report = weakspot.check(table, claims=claims, label="y", prediction="pred")
+    text, gap = " ".join(str(report).split()), f"{100 * report.claims[0].gap.value:.1f} points"
+    assert text.startswith("Of 4 claims, 1 is refuted and 3 are supported")
+    assert f"For “Equal”, the gap is {gap} and should be at most 5.0 points." in text
+    assert f"Refuted: the groups differ by {gap} (97.5% interval" in text
+    assert text.count("Was the model trained without these rows?") == 1

@@ -48,7 +48,7 @@ def test_copies_block_support_and_grounds_do_not_lift_it():
     assert (result.verdict, statuses["independent_rows"]) == ("not_established", "failed")
     assert judged(copied, at_least=0.99)[0].verdict == "refuted"
     low = judged(scored(0, 40))[0].inside.low
-    assert f"at least {np.floor(low * 1000) / 10:g}%, going by 40 rows" in result.narrower
+    assert f"at least {np.floor(low * 1000) / 10:g}%, judging by 40 rows" in result.narrower
 
 
 def test_rows_that_are_alike_by_chance_block_nothing():
@@ -71,7 +71,7 @@ def test_overlap_with_the_training_table():
     leaky = pl.concat([training, table[:500].drop("pred")]).cast({"x": pl.Float32})
     result, statuses = judged(table, options={"training": leaky})
     assert (result.verdict, statuses["unseen_rows"]) == ("not_established", "failed")
-    assert "at least 80%, going by 1,500 rows" in result.narrower
+    assert "at least 80%, judging by 1,500 rows" in result.narrower
     assert judged(table.drop("x"), options={"training": leaky})[1]["unseen_rows"] == "open"
     by_id = {"training": pl.DataFrame({"key": range(1900, 3000)}), "id": "key"}
     assert judged(table.with_row_index("key"), options=by_id)[1]["unseen_rows"] == "failed"
@@ -114,7 +114,7 @@ def test_coverage_of_a_target():
 
     assert against(scored(1))[0] == against(scored(1, old_share=0.01))[0] == "met"
     status, detail = against(scored(1, old_share=0.6))
-    assert (status, "another mix of 'group'" in detail) == ("failed", True)
+    assert (status, "a different mix of 'group'" in detail) == ("failed", True)
     status, detail = against(scored(1).with_columns(pl.col("group").replace("old", "child")))
     assert (status, "= 'child'" in detail) == ("failed", True)
 

@@ -64,7 +64,7 @@ def test_every_engine_tries_the_cluster_and_blocks_only_what_it_overturns(table,
         )
         assert ours.verdict == theirs.verdict == verdict
         assert condition == streamed
-        assert f"With {cluster!r} as `cluster`" in condition.detail
+        assert f"With the cluster option set to {cluster!r}" in condition.detail
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -71,7 +71,10 @@ def test_a_model_that_flags_nobody_has_repaired_nothing(cli, engine):
     assert cli("audit", "rare.csv", *roles, *saving).exit_code == 0
     words = ("check", "rare.csv", "--claims", "found.toml", "--engine", engine, "--score")
     dead = cli(*words, "dead")
-    assert (dead.exit_code, "beats_guessing failed" in " ".join(dead.stdout.split())) == (3, True)
+    assert (dead.exit_code, "not shown to beat guessing" in " ".join(dead.stdout.split())) == (
+        3,
+        True,
+    )
     assert [cli(*words, model).exit_code for model in ("risk", "repaired")] == [1, 0]
 
 

@@ -64,10 +64,13 @@ def test_a_claim_bounds_the_lowest_ratio(counts, verdict):
     ("claim", "message"),
     [
         ({"ratio_at_least": 80, "by": "g"}, "such as 0.8"),
-        ({"ratio_at_least": 0.8}, "one of `by` and `between`"),
-        ({"ratio_at_least": 0.8, "by": "g", "gap_at_most": 0.1}, "no place in a ratio"),
+        ({"ratio_at_least": 0.8}, 'either "by" or "between"'),
+        ({"ratio_at_least": 0.8, "by": "g", "gap_at_most": 0.1}, "cannot be used in a ratio"),
         ({"ratio_at_least": 0.8, "by": "g", "metric": "bias"}, "can be negative"),
-        ({"baseline": "old", "metric": "selection_rate"}, "no better side"),
+        (
+            {"baseline": "old", "metric": "selection_rate"},
+            "neither a higher nor a lower selection rate",
+        ),
     ],
 )
 def test_mistakes_are_named(table, claim, message):

@@ -110,7 +110,7 @@ def test_a_row_counts_for_both_or_for_neither():
     result = compared(table)
     assert (result.n, result.gap.value) == (2, 0)
     assert result.gap.low < 0 < result.gap.high
-    assert any("baseline has no output" in note for note in result.notes)
+    assert any("no output from the baseline" in note for note in result.notes)
     undefined = compared(table.with_columns(y=0), metric="recall")
     assert undefined.gap is None
     assert "Nothing could be measured" in str(undefined)
@@ -119,10 +119,10 @@ def test_a_row_counts_for_both_or_for_neither():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"baseline": None}, "as `baseline`"),
+        ({"baseline": None}, "Set the baseline option"),
         ({"baseline": "olde"}, "Did you mean 'old'"),
         ({"baseline": "x0"}, "holds fractions"),
-        ({"baseline": "c4"}, "With `baseline`.*no class in common"),
+        ({"baseline": "c4"}, "The baseline cannot be scored.*no class in common"),
         ({"baseline": ["old", "new"]}, "has 2 columns"),
         ({"metric": "precision", "hand_over": True}, "cannot be done by precision"),
         ({"must_include": ["old"]}, "not searched"),
@@ -231,7 +231,7 @@ def test_rows_without_the_baselines_output_are_counted_once(engine):
     table = pl.DataFrame({"y": [0, 1] * 50, "new": [0, 0] * 50, "old": [None] * 3 + [1] * 97})
     report = weakspot.compare(table, label="y", prediction="new", baseline="old", engine=engine)
     assert [note for note in report.notes if "Left out" in note] == [
-        "Left out 3 rows that the baseline has no output for."
+        "Left out 3 rows with no output from the baseline."
     ]
 
 

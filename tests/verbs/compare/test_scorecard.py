@@ -35,7 +35,7 @@ def headline(result):
 
 def test_the_headline_names_its_metric_and_those_that_disagree(table, tmp_path):
     result = weakspot.compare(table, **ROLES)
-    assert headline(result).startswith("Better in error rate, but worse in")
+    assert headline(result).startswith("The new model is better in error rate, but worse in")
     assert all(name in headline(result) for name in ("recall", "AUC"))
     assert result.scorecard["error_rate"].gap == result.gap
     result.save(tmp_path / "r.json")
@@ -87,10 +87,10 @@ def test_a_function_is_paired_too(table):
 def test_a_metric_without_a_better_side_gives_no_verdict(table, cli):
     result = weakspot.compare(table, **ROLES, metric="selection_rate")
     assert (result.verdict, result.gap.high < 0) == ("undecided", True)
-    assert headline(result).startswith("Lower in selection rate")
+    assert headline(result).startswith("The new model is lower in selection rate")
     table.write_csv("t.csv")
     words = "compare t.csv --label y --score new --baseline old --metric selection_rate"
-    assert "no better side" in cli(*words.split(), "--fail-on-findings").stderr
+    assert "neither a higher nor a lower" in cli(*words.split(), "--fail-on-findings").stderr
 
 
 def test_no_verdict_of_the_scorecard_rests_on_unanswered_rows(table):
@@ -103,7 +103,7 @@ def test_no_verdict_of_the_scorecard_rests_on_unanswered_rows(table):
 
 
 def test_a_threshold_needs_a_score(table):
-    with pytest.raises(WeakspotError, match="`baseline_threshold` cuts"):
+    with pytest.raises(WeakspotError, match="baseline_threshold option applies to"):
         weakspot.compare(table.with_columns(pl.col("old") > 0.5), **ROLES, baseline_threshold=0.3)
 
 
@@ -132,3 +132,12 @@ def test_weights_decide_the_verdict_the_findings_and_the_hand_over():
 def test_equal_models_seldom_disagree_and_a_worse_ranking_is_named():
     assert study.counts(range(10))["others"] <= chance_limit(10)
     assert study.counts(range(3), noise=1.5)["auc"] == 3
+
+
+def test_a_tie_is_called_a_tie_with_how_far_it_could_go_either_way():
+    table = {"new": [1] * 30 + [0] * 170, "old": [0] * 172 + [1] * 28}
+    result = weakspot.compare(table, loss="new", baseline="old")
+    assert headline(result).startswith("The new model is tied with the baseline")
+    worse, better = 100 * result.gap.high, -100 * result.gap.low
+    reach = f"up to {worse:.1f} points worse or up to {better:.1f} points better (95% interval)"
+    assert reach in " ".join(str(result).split())

@@ -1,4 +1,3 @@
-import doctest
 import json
 
 import numpy as np
@@ -29,12 +28,6 @@ def cell(report, group, metric):
 
 def warnings(report):
     return " ".join(note for note in report.notes if note.startswith("Warning"))
-
-
-def test_the_example_in_the_docstring_runs():
-    [example] = doctest.DocTestFinder().find(weakspot.groups, globs={})
-    failed, tried = doctest.DocTestRunner().run(example)
-    assert tried > failed == 0
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
@@ -91,7 +84,9 @@ def test_compas_gives_propublicas_rates(data):
     ]
     assert cell(report, "race = Native American", metrics[0]).verdict == "too_small"
     text = " ".join(str(report).split())
-    assert all(words in text for words in ("can conflict", "no legal verdict", "Too small"))
+    assert all(
+        words in text for words in ("can conflict", "not a legal verdict", "too small to judge")
+    )
 
 
 def test_each_metric_and_attribute_is_as_in_a_run_of_its_own(table, tmp_path):
@@ -133,7 +128,7 @@ def test_observed_over_expected_is_the_ratio_of_sums(table):
     assert cell(report, "race = b", metric).inside.value == pytest.approx(
         own["y"].sum() / own["rate"].sum()
     )
-    assert any("no probability" in note for note in report.notes)
+    assert any("not a probability" in note for note in report.notes)
 
 
 def test_a_group_without_positives_is_undefined_and_a_small_one_is_not_judged():
@@ -151,7 +146,9 @@ def test_no_verdict_and_no_reference_rests_on_rows_that_are_left_out():
     options = {"label": "y", "prediction": "p", "each": "g", "metric": "recall"}
     reports = [weakspot.groups(pl.DataFrame(rows), **options, unanswered=u) for u in ("skip", None)]
     assert [cell(one, "g = b", "recall").verdict for one in reports] == ["higher", "unclear"]
-    assert "'g = b' depends on how unanswered" in warnings(reports[1])
+    assert "'g = b' is reported as unclear, because it depends on whether unanswered" in warnings(
+        reports[1]
+    )
     report = weakspot.groups(pl.DataFrame(rows), **options, weight=[0] * 1000 + [1] * 900)
     assert report.fairness.attributes[0].reference == "g = b"
 
@@ -203,10 +200,10 @@ def test_the_command_takes_lists_and_streams_the_same_gaps(table, cli):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"each": "rase"}, "`each` names the column 'rase'.*'race'"),
-        ({"each": "race", "by": "race"}, "both `by` and `each`"),
+        ({"each": "rase"}, "The each option names the column 'rase'.*'race'"),
+        ({"each": "race", "by": "race"}, "both the by option and the each option"),
         ({"each": "race", "reference_group": {"race": "z"}}, "not a group.*race="),
-        ({"rules": "age > 30", "reference_group": "a"}, "needs attributes"),
+        ({"rules": "age > 30", "reference_group": "a"}, "needs a column whose groups"),
         ({"by": "race", "metric": []}, "one or more"),
         ({"by": "race", "metric": ["recall", "recal"]}, "no metric 'recal'"),
     ],
@@ -222,7 +219,9 @@ def test_models_with_unequal_items_are_warned_of():
     assert "unequal" not in warnings(weakspot.groups(both, quality="right", by="model"))
     easier = both.filter((pl.col("model") == "a") | (pl.col("right") == 1))
     text = warnings(weakspot.groups(easier, quality="right", by="model"))
-    assert all(words in text for words in ("unequal sets of items", "'b' lacks 50", "`rank`"))
+    assert all(
+        words in text for words in ("unequal sets of items", "'b' lacks 50", "weakspot rank")
+    )
     cars = easier.with_columns(question_id=pl.int_range(pl.len()))
     assert "unequal" not in warnings(weakspot.groups(cars, quality="right", by="model"))
 
@@ -247,6 +246,6 @@ def test_an_audit_says_at_the_top_that_the_reference_group_is_worse_off(data):
     options = {"protected": ["race", "sex"], "features": "age", "find": "errors"}
     text = " ".join(str(weakspot.audit(data / "compas/compas.csv", **COMPAS, **options)).split())
     assert (
-        "Where race = African-American, the model does worse than where race = Caucasian. "
-        "False positive rate: 44.8% against 23.5%."
+        "does worse where race = African-American than where race = Caucasian: "
+        "the false positive rate is 44.8% against 23.5%."
     ) in text

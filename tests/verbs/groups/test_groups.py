@@ -215,7 +215,7 @@ def test_the_command_gives_what_python_gives(cli, tmp_path):
     assert cli("report", "r.json").stdout == f"{expected}\n"
     (tmp_path / "my_metrics.py").write_text("def flagged(y, p):\n    return p.mean()\n")
     own = cli(*words, "--metric", "my_metrics:flagged", "--lower-is-better").stdout
-    assert f"The flagged is {patients()['p'].mean():.3f}" in own
+    assert f"It is {patients()['p'].mean():.3f}" in " ".join(own.split())
     assert cli(*words, "--by", "nothing").exit_code == 2
 
 
@@ -253,3 +253,22 @@ def test_hatecheck(data, model, expected):
     )
     assert round(100 * report.overall.value, 2) == expected
     assert len(report.groups) == 8
+
+
+def opening_of(**errors_and_rows):
+    table = pl.concat(
+        pl.DataFrame({"g": name, "wrong": np.arange(rows) < errors})
+        for name, (errors, rows) in errors_and_rows.items()
+    )
+    return " ".join(str(groups(table, by="g", loss="wrong")).split("By group")[0].split())
+
+
+def test_the_opening_calls_a_tie_a_tie_and_says_what_small_groups_leave_open():
+    clear = opening_of(a=(400, 1000), b=(100, 1000))
+    assert clear.startswith("The group with the worst mean loss is g = a")
+    assert "tied" not in clear
+    assert "Small groups" not in clear
+    assert opening_of(a=(105, 1000), b=(100, 1000)).startswith("No group clearly has the worst")
+    small = opening_of(a=(400, 1000), b=(100, 1000), c=(0, 3))
+    assert "tied with g = c." in small
+    assert f"it could be as high as {1 - 0.025 ** (1 / 3):.1%}" in small

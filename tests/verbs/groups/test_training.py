@@ -66,9 +66,9 @@ def test_regression_with_missing_labels():
     ("options", "message"),
     [
         ({"estimator": len}, "cannot copy"),
-        ({"prediction": "sick"}, "takes the place of `prediction`"),
-        ({"by": "sign"}, "400 domains"),
-        ({"flags": "sick"}, "cannot be used with `flags`"),
+        ({"prediction": "sick"}, "replaces the prediction option"),
+        ({"by": "sign"}, "400 groups"),
+        ({"flags": "sick"}, "cannot be used with the flags option"),
         ({"features": "word"}, "Training without site = 0 raised"),
     ],
 )

@@ -121,16 +121,16 @@ def test_the_command_matches_files_to_interleaved_splits(table, write, cli, tmp_
         write(1 - table.filter(split="test")["y"], "test", f"seed:{seed}")
     write([0], ending="last_pred.csv")
     result = cli("groups", "metadata.csv", "--wilds", ".", "--label", "y", "--by", "domain")
-    assert "Against id_test, test scores worse by 100.0 points" in result.stdout
+    assert "Compared with id_test, test scores worse by 100.0 points" in result.stdout
     assert "Read 4 WILDS files" in result.stdout
-    assert "Over replicates" in result.stdout
+    assert "Across training runs" in result.stdout
 
 
 @pytest.mark.parametrize(
     ("values", "naming", "message"),
     [
         ([0] * 599, {}, "has 599 values, but the split 'test' has 600 rows"),
-        ([0] * 600, {"split": "val"}, "of the split 'val', but 'split' holds 'test'"),
+        ([0] * 600, {"split": "val"}, "for the split 'val', but 'split' holds 'test'"),
         ([0] * 600, {"ending": "best_pred.pth"}, "never loaded"),
         ([0] * 600, {"ending": "best.csv"}, "no file is named"),
     ],

@@ -50,16 +50,18 @@ def rivals_agree(evaluation: ClaimEvaluation) -> Measured | None:
 
 
 def _all_support(evaluation: ClaimEvaluation, results: dict[str, Outcome]) -> Measured:
-    detail = "The result is "
-    detail += joined(f"{evaluation.shown(one.tested)} for {name}" for name, one in results.items())
+    detail = " ".join(
+        f"For {name}, {evaluation.shown(one.tested)}." for name, one in results.items()
+    )
     if against := [name for name, one in results.items() if one.points_against(evaluation.claim)]:
-        return Measured("failed", f"{detail}. The claim does not hold for {joined(against)}.")
+        return Measured("failed", f"{detail} The claim does not hold for {joined(against)}.")
     unsettled = [
         name for name, one in results.items() if one.verdict(evaluation.claim) != "supported"
     ]
     if unsettled:
-        return Measured("open", f"{detail}. Too few rows settle it for {joined(unsettled)}.")
-    return Measured("met", f"{detail}.")
+        lacking = f"There are too few rows to settle the claim for {joined(unsettled)}."
+        return Measured("open", f"{detail} {lacking}")
+    return Measured("met", detail)
 
 
 def metrics_agree(evaluation: ClaimEvaluation) -> Measured:
@@ -67,7 +69,7 @@ def metrics_agree(evaluation: ClaimEvaluation) -> Measured:
     claim, sample = evaluation.claim, evaluation.sample
     outcomes = sample.outcomes(claim.metric)
     if outcomes is None:
-        return Measured("open", f"Do other metrics agree? {NEEDS_OUTCOMES}")
+        return Measured("open", NEEDS_OUTCOMES)
     metrics = ["absolute_error", "squared_error"]
     if isinstance(outcomes, ClassOutcomes):
         theirs = sample.of_baseline(claim.baseline_column, claim.metric).outcomes(claim.metric)
@@ -106,7 +108,8 @@ def label_noise(evaluation: ClaimEvaluation) -> Measured | None:
         return None
     if label is None or sample.outcomes(claim.metric) is None:
         raise OptionError(
-            "A second label needs a first, of classes or numbers. Name it with `label`."
+            "A second label is compared with a first one, which must hold classes or numbers. "
+            "Name the first with the label option."
         )
     second = sample.dataset.table.column(claim.second_label, "second_label")
     relabelled = evaluation.rows & second.is_not_null().to_numpy() & label.is_not_null().to_numpy()
@@ -118,24 +121,28 @@ def label_noise(evaluation: ClaimEvaluation) -> Measured | None:
     distance = noise.on(relabelled).estimate(evaluation.level)
     assert distance is not None
     assert noise.losses is not None
-    size = (
-        f"by {number(distance.value)} on average" if is_numbers else f"in {percent(distance.value)}"
+    twice = f"the {counted(int(relabelled.sum()), 'row')} with two labels"
+    detail = (
+        f"In {twice}, the labels differ by {number(distance.value)} on average."
+        if is_numbers
+        else f"The labels differ in {percent(distance.value)} of {twice}."
     )
-    detail = f"In {counted(int(relabelled.sum()), 'row')} labelled twice, the labels differ {size}."
 
     if claim.shows == "limit" and not is_numbers:
         clean = evaluation.again(np.asarray(noise.losses.values == 0))
-        detail += f" Where they agree, the result is {evaluation.shown(clean.tested)}."
+        detail += f" Where they agree, {evaluation.shown(clean.tested)}."
         if clean.points_against(claim):
-            return Measured("failed", f"{detail} So the limit may be the labels', not the task's.")
+            cause = "So wrong labels, and not the task, may be what holds the model back."
+            return Measured("failed", f"{detail} {cause}")
         return Measured("met", detail)
     other = evaluation.again(relabelled, sample.with_label(second, claim.metric))
-    detail += f" By the second label, the result is {evaluation.shown(other.tested)}."
+    detail += f" Judged by the second label, {evaluation.shown(other.tested)}."
     if other.points_against(claim):
-        return Measured("failed", f"{detail} That is beyond the limit.")
+        return Measured("failed", f"{detail} That does not meet the limit.")
     # Two labels that differ by some amount are, on average, at least half of it from the truth.
     if (allowed := _allowed_loss(evaluation, metric)) is not None and distance.low / 2 > allowed:
-        return Measured("failed", f"{detail} The labels err more than the claim lets the model.")
+        cause = "The labels themselves have more error than the claim allows the model."
+        return Measured("failed", f"{detail} {cause}")
     return Measured("met" if other.verdict(claim) == "supported" else "open", detail)
 
 

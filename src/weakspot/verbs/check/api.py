@@ -40,20 +40,29 @@ _WORST_FIRST: tuple[Verdict, ...] = ("refuted", "not_established", "supported")
 
 
 class CheckReport(CheckResult):
-    """What `check` returns."""
+    """The result of check: a verdict on each claim, with its evidence."""
 
     _document = view.document
 
 
 @takes(CheckOptions)
 def check(options: CheckOptions) -> CheckReport:
-    """Judge claims about a model: each is supported, refuted or not established.
+    """Test claims about a model, such as "the accuracy is at least 85%".
 
-    With probability at least 1 - `alpha`, no false claim is supported. That assumes independent
-    rows (or clusters) that the model was not trained on, and claims written without a look at them.
+    Each claim is supported, refuted, or not established if the data cannot settle it. The chance
+    that any false claim is supported is at most alpha. That assumes independent rows (or clusters)
+    that the model was not trained on, and claims that were written before looking at those rows.
 
-    The conditions beyond `enough_rows`, `independent_rows` and `beats_guessing` need all rows in
-    memory.
+    The training option, and claims that say what they are meant to show or name further evidence,
+    need all rows in memory.
+
+    Example:
+        >>> import weakspot
+        >>> table = {"y": [0, 1] * 500, "guess": [0, 1] * 450 + [1, 0] * 50}
+        >>> claims = [{"metric": "accuracy", "at_least": limit} for limit in (0.85, 0.89, 0.95)]
+        >>> report = weakspot.check(table, label="y", prediction="guess", claims=claims)
+        >>> [claim.verdict for claim in report.claims]
+        ['supported', 'not_established', 'refuted']
     """
     data, claims, seed = options.data, options.claims, options.seed
     file, source = read_claims(claims, options.costs)
@@ -92,8 +101,9 @@ def check(options: CheckOptions) -> CheckReport:
     judged = judged._replace(claims=allowing_for_misreading(judged.claims, judged.notes))
     if file.chosen_on is not None and judged.chosen_fingerprint == file.chosen_on.fingerprint:
         judged.notes.append(
-            "Warning: these are the rows that chose the claims. Subgroups picked for looking bad "
-            "here look worse than they are, so the verdicts carry no promise. Check fresh rows."
+            "Warning: these are the same rows that chose the claims in an audit. Its subgroups "
+            "were picked for looking bad here, so they look worse than they are and the verdicts "
+            "cannot be trusted. Check the claims on rows that the audit has not seen."
         )
     recorded = options.recorded | rows.recorded
     recorded |= {"claims": _named(claims), "training": training, "alpha": alpha}
@@ -120,7 +130,7 @@ class _Judged(NamedTuple):
 def _in_memory(
     sample: Sample, file: ClaimsFile, source: str, training: Data, level: float
 ) -> _Judged:
-    with at_place(source), at_key("training"):
+    with at_place(f"In {source}"), at_key("training"):
         trained_on = None if training is None else sample.other_table(training)
     with at_place(place_of(1, file.claim[0].name, source)):
         first = sample.for_claim(file.claim[0]).evaluator(file.claim[0].metric)

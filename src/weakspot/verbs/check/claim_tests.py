@@ -100,7 +100,7 @@ def at_margin(outcome: Outcome, claim: Claim) -> Outcome:
 
 def with_subgroups(plain: Outcome, worst: Worst) -> Outcome:
     found = replace(plain, inside=worst.estimate, tested=worst.estimate, parts=worst.parts)
-    lacking = plain.why_undefined or "No subgroup of the grid has that many rows."
+    lacking = plain.why_undefined or "No subgroup has as many rows as the claim asks for."
     return replace(found, units=worst.units, grid=worst.grid, why_undefined=lacking)
 
 
@@ -133,13 +133,16 @@ def _groups(claim: Claim, sample: Sample, rows: Mask) -> list[tuple[Rule, Mask]]
     assert claim.by is not None
     column = sample.dataset.table.column(claim.by, "by")
     if kind_of(column.dtype) == "other":
-        raise DataError(f"{claim.by!r} holds no plain values. Name a column of categories.")
+        raise DataError(
+            f"The column {claim.by!r} holds lists or other values that cannot form groups. Name a "
+            "column of categories."
+        )
     levels = Levels.of(column)
     present = np.unique(levels.index[rows]).tolist()
     if len(present) > _MOST_GROUPS:
         raise OptionError(
             f"{claim.by!r} has {len(present):,} values, and at most {_MOST_GROUPS} groups can be "
-            "compared. Write the groups as rules, with `between`."
+            'compared. Write the groups as rules, with the key "between".'
         )
     term = Term(claim.by)
     nodes: dict[int, Node] = {
@@ -171,9 +174,8 @@ def _between(
         return replace(outcome, why_undefined=plain.why_undefined or [*lacking, alone][0])
     is_apart = are_independent(evaluator, [np.flatnonzero(rows) for _, rows in groups])
     tested = extreme([TwoGroups(*pair, is_apart) for pair in permutations(measured, 2)], level)
-    return replace(
-        outcome, tested=tested, why_undefined="" if tested else "It is 0 in every group."
-    )
+    all_zero = "The metric is 0 in every group, so there is no ratio."
+    return replace(outcome, tested=tested, why_undefined="" if tested else all_zero)
 
 
 def _largest_gap(pairs: Sequence[TwoGroups], level: float) -> Estimate:

@@ -27,9 +27,9 @@ def _key(allowed: str, default: Any = None, **limits: Any) -> Any:
 
 _COLUMN = "a column's name, in quotes"
 _COLUMNS = "a list of column names"
-_NUMBER = "a number without quotes; rates are fractions, such as 0.8"
+_NUMBER = "a number without quotes. Rates are fractions, such as 0.8 for 80%"
 _COSTS = "{ false_positive = 1, false_negative = 5 }, with costs above 0"
-_PATH = "the path of a table, from the claims file's folder"
+_PATH = "the path of a table, relative to the claims file's folder"
 
 
 class _Keys(BaseModel):
@@ -50,16 +50,16 @@ class Claim(_Keys):
     at_least: float | None = _key(_NUMBER)
     at_most: float | None = _key(_NUMBER)
 
-    gap_at_most: float | None = _key(f"above 0, {_NUMBER}", gt=0)
-    ratio_at_least: float | None = _key("above 0 and under 1, such as 0.8", gt=0, lt=1)
+    gap_at_most: float | None = _key("a number above 0, such as 0.05 for 5 points", gt=0)
+    ratio_at_least: float | None = _key("a number between 0 and 1, such as 0.8", gt=0, lt=1)
     by: str | None = _key(_COLUMN)
     between: Texts | None = _key("a list of two or more rules", min_length=2)
 
-    baseline: Texts | None = _key(f"{_COLUMN}; for several scores, a list", min_length=1)
+    baseline: Texts | None = _key(f"{_COLUMN}, or a list with one for each class", min_length=1)
     baseline_threshold: float | None = _key("a number without quotes")
     margin: float | None = _key(_NUMBER)
 
-    subgroup_size: float | None = _key("a number of rows, or a share of them under 1", gt=0)
+    subgroup_size: float | None = _key("a number of rows, or a share such as 0.1", gt=0)
     features: Texts | None = _key(_COLUMNS, min_length=1)
     depth: int | None = _key("1, 2 or 3", ge=1, le=MOST_GRID_DEPTH)
 
@@ -70,7 +70,7 @@ class Claim(_Keys):
     second_label: str | None = _key(_COLUMN)
     costs: Costs | None = _key(_COSTS)
     rivals: Texts | None = _key(_COLUMNS, min_length=1)
-    grounds: dict[str, str] = _key("a table from a condition's name to your reason, in quotes", {})
+    grounds: dict[str, str] = _key('a line such as grounds.unseen_rows = "your reason"', {})
 
     @property
     def form(self) -> Form:
@@ -105,7 +105,7 @@ class ChosenOn(_Keys):
 
 _KEY_TYPES: dict[object, tuple[Any, str]] = {
     str: (str, "text in quotes"),
-    list[str]: (Texts, "a list of texts in quotes"),
+    list[str]: (Texts, "a list of names in quotes"),
     float: (float, "a number"),
     bool: (bool, "true or false"),
 }
@@ -117,13 +117,13 @@ _role_keys: dict[str, Any] = {
 
 
 class ClaimsFile(create_model("RoleKeys", __base__=_Keys, **_role_keys)):  # type: ignore[misc]
-    claim: list[Claim] = _key("one or more tables, each headed [[claim]]", [])
+    claim: list[Claim] = _key("the line [[claim]] above each claim", [])
     positive: str | bool | int | float | None = _key("one of the classes")
     join: Any = _key(_PATH)
-    types: dict[str, str] | Texts | None = _key("a table from a column's name to its type")
+    types: dict[str, str] | Texts | None = _key('a type for each column, such as { zip = "text" }')
     metric: str | None = _key("a metric's name, in quotes")
     costs: Costs | None = _key(_COSTS)
-    alpha: float | None = _key("above 0 and at most 0.5", gt=0, le=0.5)
+    alpha: float | None = _key("a number above 0 and at most 0.5", gt=0, le=0.5)
     beats_guessing: bool | None = _key("true or false")
     training: Any = _key(_PATH)
-    chosen_on: ChosenOn | None = _key("as `audit` wrote it: a table of columns and fingerprint")
+    chosen_on: ChosenOn | None = _key("it as the audit saved it, with columns and a fingerprint")

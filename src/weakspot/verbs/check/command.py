@@ -11,17 +11,18 @@ _STATUSES = {
     "refuted": exit_status.GATE_FAILED,
     "not_established": exit_status.NOT_ESTABLISHED,
 }
-_JUNIT = {"junit": Option(str, "Save JUnit XML, with a test case for each claim.", "FILE.xml")}
+_JUNIT = {"junit": Option(str, "Save the verdicts as JUnit XML for your CI system.", "FILE.xml")}
 
 
 @command("check", CheckOptions.declared(), OUTPUT, _JUNIT)
 def _check(given: Given) -> int:
     """Does the data support what we claim about the model?
 
-    Exits with 0 if every claim is supported, 1 if one is refuted, and 3 if one is neither. For
-    example:
+    Tests the claims in a TOML file, such as "the accuracy is at least 85%". The exit status is 0 if
+    every claim is supported, 1 if any is refuted, and otherwise 3, which means that the data could
+    not settle a claim. To try it, run "weakspot demo --data sample" and then:
 
-    weakspot check predictions.csv --claims claims.toml --junit claims.xml
+    weakspot check sample/income_fresh.csv --claims sample/income_claims.toml
     """
     from weakspot.io.writing import check_destination
     from weakspot.verbs.check.api import CheckReport, check

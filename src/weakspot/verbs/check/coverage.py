@@ -70,7 +70,7 @@ def coverage(evaluation: ClaimEvaluation) -> Measured | None:
     if where is not None:
         theirs = theirs.filter(rows_of(node_of(where), theirs))
     if not rows.any() or theirs.is_empty():
-        return Measured("open", f"The data or {target.name} has no such rows to compare.")
+        return Measured("open", f"The claim selects no rows in the data or in {target.name}.")
     columns = list(_columns(evaluation, theirs, target.name))
     if not columns:
         return Measured("open", f"No column shared with {target.name} has values to compare.")
@@ -86,8 +86,8 @@ def coverage(evaluation: ClaimEvaluation) -> Measured | None:
         largest = "; where ".join(rule for _, rule in sorted(thin, reverse=True)[:3])
         return Measured(
             "failed",
-            f"{share_of(uncovered)} of the rows of {target.name} are of kinds that the data has "
-            f"few or none of, above all where {largest}.",
+            f"{share_of(uncovered)} of the rows of {target.name} are cases that are rare or absent "
+            f"in the data, mainly where {largest}.",
         )
     shifted = sorted((one for one in columns if one.shift > _LEAST_SHIFT), key=lambda c: -c.shift)
     tried = shifted[:_MOST_COLUMNS_REWEIGHTED]
@@ -96,14 +96,17 @@ def coverage(evaluation: ClaimEvaluation) -> Measured | None:
         if mixed.verdict(evaluation.claim) != "supported":
             return Measured(
                 "failed",
-                f"{target.name} has another mix of {one.axis.term.column!r}. On "
-                f"{counted(mixed.n, 'row')} drawn to match it, the result is "
+                f"{target.name} has a different mix of {one.axis.term.column!r}. On "
+                f"{counted(mixed.n, 'row')} sampled from the data to match that mix, "
                 f"{evaluation.shown(mixed.tested)}, which does not support the claim.",
             )
-    detail = f"The data covers {share_of(1 - uncovered)} of {target.name}, column by column."
+    detail = (
+        f"The data has similar cases for {share_of(1 - uncovered)} of the rows of {target.name}, "
+        "judged column by column."
+    )
     if tried:
         names = joined(repr(one.axis.term.column) for one in tried)
-        detail += f" The claim also holds on rows drawn to match its mix of {names}."
+        detail += f" The claim also holds on rows sampled to match its mix of {names}."
     return Measured("met", detail)
 
 
@@ -112,7 +115,8 @@ def _columns(evaluation: ClaimEvaluation, theirs: pl.DataFrame, name: str) -> It
     shared = [one for one in evaluation.sample.dataset.features if one in theirs.columns]
     if not shared:
         raise DataError(
-            f"{name} has none of the data's features. Its columns are {listed(theirs.columns, 20)}."
+            f"{name} has none of the data's features, so the two cannot be compared. Its columns "
+            f"are {listed(theirs.columns, 20)}. Give the features the same names in both."
         )
     # Dates are left out: a target that lies in the future is never covered by them.
     shared = [one for one in shared if kind_of(ours[one].dtype) not in ("date", "other")]
@@ -120,8 +124,8 @@ def _columns(evaluation: ClaimEvaluation, theirs: pl.DataFrame, name: str) -> It
         kinds = {kind_of(one[column].dtype) for one in (ours, theirs) if one[column].count()}
         if len(kinds) > 1 and kinds != {"number", "flag"}:
             raise DataError(
-                f"{column!r} holds another type in {name} than in the data. Store it alike in "
-                "both, or leave it out with `ignore`."
+                f"The column {column!r} has a different type in {name} than in the data. Give it "
+                "the same type in both, or leave it out with the ignore option."
             )
     if not shared:
         return

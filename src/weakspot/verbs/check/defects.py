@@ -40,7 +40,7 @@ class _BiasInterval:
         inside[rows] = True
         inside = inside[self.known]
         if not self.residuals.can_compare(self.residuals.rows_inside(inside)):
-            raise Undefined("Too few other rows have predictions like these.")
+            raise Undefined("Too few other rows have similar predictions to compare with.")
         bias = Bias(self.residuals, inside)
         return abs(bias.gap(self.kind)), bias.size_bounds(self.kind, self.clusters)
 
@@ -50,16 +50,17 @@ def defect_evaluator(dataset: Dataset, metric: str) -> MetricEvaluator:
     plain = evaluator_for(with_any_threshold(dataset))
     if plain.outcomes is None or not has_targets(dataset, plain.outcomes):
         raise OptionError(
-            f"The metric {kind} needs `label` with `score`, or a numeric `prediction`."
+            f'The metric "{kind}" compares predictions with outcomes. Set the label option, and '
+            "either the score option or, for a numeric label, the prediction option."
         )
     targets, known = targets_of(dataset, plain.outcomes)
     chosen = [one for one in targets if one.name == for_class] if for_class else targets
     if len(chosen) != 1:
         names = [one.name for one in targets if one.name is not None]
-        remedy = (
-            f"Write {kind}@CLASS with one of {listed(names)}" if len(names) > 1 else f"Write {kind}"
-        )
-        raise OptionError(f"The metric {metric!r} does not fit these outcomes. {remedy}.")
+        remedy = f'Write "{kind}" without a class'
+        if len(names) > 1:
+            remedy = f'Write "{kind}@CLASS", where CLASS is one of {listed(names)}'
+        raise OptionError(f"The metric {metric!r} does not match the label's classes. {remedy}.")
     [target] = chosen
     clusters = None if plain.clusters is None else plain.clusters[known]
     return replace(

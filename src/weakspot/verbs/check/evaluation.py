@@ -12,7 +12,7 @@ from weakspot.outcomes.losses import Losses
 from weakspot.records.base import Estimate
 from weakspot.report.fairness import RATIOS
 from weakspot.report.gaps import change_words
-from weakspot.report.numbers import Units
+from weakspot.report.numbers import Units, metric_words
 from weakspot.verbs.check.claim_tests import Outcome, judge
 from weakspot.verbs.check.claims import Claim
 from weakspot.verbs.check.claims_file import at_key
@@ -32,7 +32,7 @@ class ClaimEvaluation:
 
     @property
     def unmeasured(self) -> Mapping[str, str]:
-        """The conditions that this engine leaves open, with what to say of each."""
+        """The conditions that this engine leaves open, each with the reason."""
         return {}
 
     @cached_property
@@ -82,12 +82,18 @@ class ClaimEvaluation:
     def tested_units(self) -> Units:
         return RATIOS if self.claim.form == "ratio" else self.units
 
-    def shown(self, tested: Estimate | None) -> str:
-        """The number that the claim is about, with its interval."""
+    def shown(self, tested: Estimate | None, alpha: float | None = None) -> str:
+        """A clause that gives the number which the claim is about. `alpha` names its interval."""
+        metric, units = metric_words(self.evaluator.name), self.tested_units
         if tested is None:
-            return "undefined"
-        if self.claim.form == "baseline":
-            return change_words(tested, self.units)
-        if self.claim.form == "gap":
-            return f"{self.units.gap(tested.value)} ({self.units.gap_span(tested)})"
-        return self.tested_units.estimate(tested)
+            return "the result is undefined"
+        match self.claim.form:
+            case "baseline":
+                return f"the model is {change_words(tested, units, alpha)}"
+            case "gap":
+                return f"the groups differ by {units.gap_estimate(tested, alpha)}"
+            case "ratio":
+                return f"the ratio of lowest to highest is {units.estimate(tested, alpha)}"
+            case "subgroups":
+                return f"the {metric} in the worst subgroup is {units.estimate(tested, alpha)}"
+        return f"the {metric} is {units.estimate(tested, alpha)}"

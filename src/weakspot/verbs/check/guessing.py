@@ -23,7 +23,7 @@ from weakspot.verbs.check.purposes import NEEDS_OUTCOMES, Measured
 _MOST_CLASSES = 10
 _CUTS = (0.1, 0.5, 0.9, 0.99)
 _ROUNDING = 1e-12
-_NO_BETTER = "So the model is not shown to be better than a constant or a guess."
+_NO_BETTER = "A constant prediction or a random guess could do as well."
 
 
 class _Split(NamedTuple):
@@ -44,7 +44,7 @@ class _Split(NamedTuple):
 def beats_guessing(evaluation: ClaimEvaluation) -> Measured:
     status, detail = _measure(evaluation)
     is_weighted = evaluation.evaluator.sampling is not None and status != "open"
-    return Measured(status, detail + " This test counts rows, without weights." * is_weighted)
+    return Measured(status, detail + " This test ignores the weights." * is_weighted)
 
 
 def _measure(evaluation: ClaimEvaluation) -> Measured:
@@ -56,9 +56,9 @@ def _measure(evaluation: ClaimEvaluation) -> Measured:
     if losses is None or (counts := losses.summary.classes) is None:
         if dataset.prediction is not None and dataset.prediction.drop_nulls().n_unique() < 2:
             return Measured("failed", f"Every prediction is the same. {_NO_BETTER}")
-        return Measured("open", f"Does the model beat a guess? {NEEDS_OUTCOMES}")
+        return Measured("open", NEEDS_OUTCOMES)
     if np.count_nonzero(counts.confusions.sum(axis=1)) < 2:
-        return Measured("failed", f"No two labels differ. {_NO_BETTER}")
+        return Measured("failed", f"Every row has the same label. {_NO_BETTER}")
     is_about_scores = metric.needs_scores or metric.form == "calibration"
     splits = list(
         _by_score(counts, losses)

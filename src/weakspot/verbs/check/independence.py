@@ -79,8 +79,9 @@ class UnsoundRows:
         content = [one for one in self.inputs if one.name in known]
         if not links and not content:
             raise DataError(
-                f"key `training`: {training.name} shares no feature, id or cluster with the data. "
-                f"Its columns are {listed(known, 20)}."
+                f'key "training": {training.name} shares no feature, id or cluster column with the '
+                f"data, so their rows cannot be matched. Its columns are {listed(known, 20)}. Give "
+                "the columns the same names in both."
             )
         found = [_matches([one], training) & one.is_not_null().to_numpy() for one in links]
         if content and (by_content := self._same_content(content, training)) is not None:

@@ -26,15 +26,15 @@ _KEYS_THAT_NEED_ROWS = ("shows", "target", "benchmarks", "second_label", "rivals
 
 
 def needing_memory(file: ClaimsFile, training: object) -> dict[str, object]:
-    needs: dict[str, object] = {"`training`": training is not None}
+    needs: dict[str, object] = {"the training option": training is not None}
     for key in _KEYS_THAT_NEED_ROWS:
-        needs[f"the key `{key}`"] = any(getattr(one, key) is not None for one in file.claim)
+        needs[f'the key "{key}"'] = any(getattr(one, key) is not None for one in file.claim)
     for claim in file.claim:
         needs |= needs_of_metric(claim.metric)
         if claim.metric is not None and measures_a_defect(claim.metric):
             needs[f"the metric {claim.metric}"] = True
         if claim.costs is not None and claim.metric != "cost":
-            needs["the key `costs` beside another metric"] = True
+            needs['the key "costs" with a metric other than cost'] = True
     return needs
 
 
@@ -82,8 +82,7 @@ class LargeClaimEvaluation(ClaimEvaluation):
 
     @property
     def unmeasured(self) -> Mapping[str, str]:
-        only = "That is measured only where all rows are in memory."
-        return {"unseen_rows": f"Was the model trained without these rows? {only}"}
+        return {"unseen_rows": "This can be checked only when all rows are in memory."}
 
     @property
     def row_losses(self) -> Losses:

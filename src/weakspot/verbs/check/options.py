@@ -10,12 +10,17 @@ from weakspot.options.values import Data, checked_alpha, optional
 
 class CheckOptions(RoleOptions, WeightOption, CostsOption, EngineOption, SeedOption, DataArgument):
     claims: Any = option(
-        "The TOML file of claims. Other options override its keys.",
+        "The TOML file that holds your claims. An option that you also give here overrides the "
+        "file's key of the same name.",
         "FILE",
-        python="A TOML file or its text, a mapping of the same shape, or a list of claims. Each "
-        "other option overrides the key of its name.",
+        python="Your claims: a TOML file or its text, a dictionary of the same shape, or a list "
+        "with a dictionary for each claim. Any other option overrides the key of the same name.",
     )
-    training: Data = option("The table that the model was trained on, to look for overlap.", "FILE")
+    training: Data = option(
+        "The table that the model was trained on, to check that it does not contain the test rows.",
+        "FILE",
+    )
     alpha: float | None = option(
-        "The accepted chance of supporting any false claim (0.05).", check=optional(checked_alpha)
+        "The accepted chance of supporting any false claim. Default: 0.05.",
+        check=optional(checked_alpha),
     )

@@ -31,30 +31,65 @@ _CALLED_FOR_BY = {
     "rivals": "rivals_agree",
 }
 
-WHAT_IS_UNKNOWN = {
-    "unseen_rows": "Was the model trained without these rows? To measure it, name `training`.",
-    "coverage": "Do the rows cover the population of interest? To measure it, name a `target`.",
-    "label_noise": "Are the labels right? To measure it, name a `second_label`.",
-    "benchmarks_agree": "Does it hold on other data too? To measure it, name `benchmarks`.",
-    "rivals_agree": "Do other models meet the same limit? To measure it, name `rivals`.",
+QUESTIONS = {
+    "enough_rows": "Are there enough rows?",
+    "independent_rows": "Are the rows independent of each other?",
+    "unseen_rows": "Was the model trained without these rows?",
+    "beats_trivial": "Does the model beat a constant prediction?",
+    "beats_guessing": "Does the model beat guessing?",
+    "net_benefit": "Does acting on the model cost less than the alternatives?",
+    "coverage": "Do the rows represent the population of interest?",
+    "label_noise": "Are the labels right?",
+    "benchmarks_agree": "Does the claim hold on other data too?",
+    "metrics_agree": "Do other metrics agree?",
+    "rivals_agree": "Does the claim hold for other models too?",
     "metric_fits": "Do the label and the metric capture what matters in use?",
-    "same_relation": "Does the label follow from the features in the deployment as it does here?",
-    "no_tuning": "Were both models chosen and tuned without their scores on these rows?",
-    "costs_complete": "Are the stated costs all that matters, and alike for every case?",
+    "same_relation": "Will the label depend on the features in the same way in the new setting?",
+    "no_tuning": "Were both models chosen and tuned without looking at their scores on these rows?",
+    "costs_complete": "Are the stated costs the only ones, and the same for every case?",
     "no_feedback": "Do cases and outcomes stay the same when people act on the predictions?",
     "models_exhausted": "Were the models tried varied and well tuned, with enough training data?",
-    "features_complete": "Does the data hold every feature that could predict much?",
+    "features_complete": "Does the data hold every feature that could help to predict the label?",
+}
+"""What each condition asks. It is met if the answer is yes."""
+
+_HOW_TO_CHECK = {
+    "unseen_rows": "name the training table with the training option",
+    "coverage": 'name a table of that population with the key "target"',
+    "label_noise": 'name a column of independent labels with the key "second_label"',
+    "benchmarks_agree": 'name other scored tables with the key "benchmarks"',
+    "rivals_agree": 'name their columns with the key "rivals"',
 }
 
-NEEDS_OUTCOMES = "It can be measured only on a `label` of classes or numbers."
+FAILURES = {
+    "independent_rows": "the rows are not independent",
+    "unseen_rows": "the model was trained on some of these rows",
+    "beats_trivial": "the model was not shown to beat a constant prediction",
+    "beats_guessing": "the model was not shown to beat guessing",
+    "net_benefit": "acting on the model was not shown to save costs",
+    "coverage": "the rows do not represent the population of interest",
+    "label_noise": "the result may come from wrong labels",
+    "benchmarks_agree": "the claim does not hold on another benchmark",
+    "metrics_agree": "another metric shows the baseline to be better",
+    "rivals_agree": "the claim does not hold for another model",
+}
+
+NEEDS_OUTCOMES = "This can be checked only with a label of classes or numbers."
 
 PURPOSE_WORDS: dict[Purpose, str] = {
     "population": "that the model works in the population of interest",
     "deployment": "that the model will work in another deployment",
-    "progress": "progress on the task",
-    "decision": "that acting on the model pays",
-    "limit": "a limit of predictability",
+    "progress": "that the model is a real advance on the baseline",
+    "decision": "that acting on the model is worth its cost",
+    "limit": "that no model can do better",
 }
+
+
+def open_question(name: str, why: str) -> str:
+    """The detail of an open condition. Without `why`, it says what evidence to name."""
+    if not why and name in _HOW_TO_CHECK:
+        why = f"To check this, {_HOW_TO_CHECK[name]}."
+    return f"{QUESTIONS[name]} {why}".strip()
 
 
 def conditions_of(claim: Claim) -> tuple[str, ...]:

@@ -21,57 +21,69 @@ _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
 class Condition(Record):
-    """Something that must be so for a claim to show what it is meant to."""
+    """Something that must be true for a claim to show what it is meant to show."""
 
     name: str
     status: Status
-    """Measured (met or failed), assumed on the user's grounds, or open."""
+    """It is met or failed if the data could check it. Otherwise it is assumed if the claim gives
+    grounds for it, and open if not. Only a failed condition keeps a claim from being supported."""
     detail: str
+    """What was found, or how the condition could be checked."""
     grounds: str | None = None
+    """Your own reason to believe it, from the claim."""
 
 
 class Part(Record):
-    """A group that a claim compares, or a subgroup that decides it."""
+    """A group that a claim compares, or a subgroup that decides its verdict."""
 
     rule: Rule
     n: int
     inside: Estimate | None
+    """The metric in these rows, or None if it is undefined."""
 
 
 class CheckedClaim(Record):
-    """Each bound of an estimate misses with a chance of alpha over the number of claims."""
+    """One claim with its verdict and evidence.
+
+    Each end of an interval is wrong with a chance of alpha divided by the number of claims.
+    """
 
     name: str
     statement: str
+    """The claim as a sentence."""
     verdict: Verdict
     reason: str
+    """Why the claim got that verdict."""
     form: Form
+    """The kind of claim: a limit on a metric (bound), a gap or ratio between groups, a comparison
+    with a baseline, or a limit for every subgroup."""
     metric: str
     measure: Measure
     where: Rule | None
     at_least: float | None
     at_most: float | None
-    """The limit on `inside`; or on `gap` or `ratio`, where there is one."""
+    """The claim's limit: on the gap or ratio if there is one, and otherwise on the metric."""
     n: int
     effective_size: float | None = None
-    """With `weight`, how many rows of equal weight would be as precise."""
+    """With weights, the number of unweighted rows that would give the same precision."""
     inside: Estimate | None
     """The metric in the claim's rows, or in its worst subgroup. None if undefined."""
     gap: Estimate | None = None
-    """Between the groups furthest apart, or to the baseline (positive: the model is worse)."""
+    """The largest gap between two groups, or how much worse the model is than the baseline."""
     ratio: Estimate | None = None
-    """The lowest group's metric over the highest group's."""
+    """The lowest group's metric divided by the highest group's."""
     baseline: Estimate | None = None
+    """The baseline's metric in the same rows."""
     parts: tuple[Part, ...] = ()
     grid: str | None = None
-    """The subgroups that a claim about all subgroups covers."""
+    """For a claim about every subgroup, a description of the subgroups that were tested."""
     rows_needed: int | None = None
-    """About how many rows would settle it. `reason` says on what assumption."""
+    """About how many rows would settle the claim. The reason says what that assumes."""
     guarantee: Guarantee
     shows: Purpose | None
     conditions: tuple[Condition, ...]
     narrower: str | None = None
-    """For a claim that is not supported, what the data does support."""
+    """If the claim is not supported, a weaker claim that the data does support."""
 
 
 class CheckResult(Result):
@@ -82,18 +94,38 @@ class CheckResult(Result):
     alpha: float
 
     def assert_supported(self) -> None:
-        """Raise an AssertionError that explains each claim that is not supported."""
+        """Raise an AssertionError unless every claim is supported. Use it in a test.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"wrong": [1] * 100 + [0] * 900}
+            >>> weakspot.check(table, loss="wrong", claims=[{"at_most": 0.2}]).assert_supported()
+            >>> weakspot.check(table, loss="wrong", claims=[{"at_most": 0.05}]).assert_supported()
+            Traceback (most recent call last):
+            AssertionError: 1 of 1 claims is not supported...
+        """
         __tracebackhide__ = True
         failures = [one for one in self.claims if one.verdict != "supported"]
         if failures:
-            lines = [f"{len(failures)} of {len(self.claims)} claims are not supported."]
+            verb = "is" if len(failures) == 1 else "are"
+            lines = [f"{len(failures)} of {len(self.claims)} claims {verb} not supported."]
             for one in failures:
-                lines += [f"- {printable(one.name)} [{one.verdict}]"]
+                lines += [f"- {printable(one.name)} ({one.verdict.replace('_', ' ')})"]
                 lines += [f"    {line}" for line in _explained(one)]
             raise AssertionError("\n".join([*lines, *self._warnings]))
 
     def to_junit(self) -> str:
-        """JUnit XML: a refuted claim is a failure, and one that is not established an error."""
+        """Return JUnit XML with a test case for each claim.
+
+        A refuted claim is a failure, and a claim that is not established is an error.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"wrong": [1] * 100 + [0] * 900}
+            >>> report = weakspot.check(table, loss="wrong", claims=[{"at_most": 0.05}])
+            >>> report.to_junit().splitlines()[1]
+            '<testsuites name="weakspot check" tests="1" failures="1" errors="0">'
+        """
         verdicts = [one.verdict for one in self.claims]
         counts = {
             "name": "weakspot check",
@@ -123,7 +155,15 @@ class CheckResult(Result):
         return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each claim."""
+        """Return a Polars table with one row for each claim.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"wrong": [1] * 100 + [0] * 900}
+            >>> report = weakspot.check(table, loss="wrong", claims=[{"at_most": 0.2}])
+            >>> report.to_frame().select("verdict", "n", "at_most").rows()
+            [('supported', 1000, 0.2)]
+        """
         return frame_of(
             self.claims,
             name=str,
@@ -146,8 +186,14 @@ class CheckResult(Result):
         return [printable(note) for note in self.notes if note.startswith(WARNING)]
 
 
+def interval_alpha(level: float) -> float:
+    """The rounded alpha of an interval each of whose ends is wrong with the chance `level`."""
+    return float(f"{2 * level:.2g}")
+
+
 def _explained(claim: CheckedClaim) -> list[str]:
-    lines = [claim.statement, claim.reason]
-    lines += [f"{c.name} failed: {c.detail}" for c in claim.conditions if c.status == "failed"]
-    lines += [f"What holds: {claim.narrower}"] if claim.narrower else []
+    lines = [f"Claim: {claim.statement}", f"Result: {claim.reason}"]
+    failed = (one for one in claim.conditions if one.status == "failed")
+    lines += [f'The condition "{one.name}" failed. {one.detail}' for one in failed]
+    lines += [f"What the data does support: {claim.narrower}"] if claim.narrower else []
     return [printable(line) for line in lines]

@@ -21,16 +21,17 @@ def enough_rows(evaluation: ClaimEvaluation) -> Measured:
     if outcome.effective_size is not None:
         unit = "effective row" if unit == "row" else "effective cluster"
     if outcome.tested is None:
-        return Measured("failed", "There is nothing to measure.")
+        return Measured("failed", "The metric cannot be measured on these rows.")
     if not outcome.is_trusted:
         return Measured(
             "failed",
-            f"A bound rests on {counted(outcome.units, unit)}. It is approximate, and is not "
-            f"trusted on fewer than {FEWEST_UNITS}.",
+            f"An interval is based on only {counted(outcome.units, unit)}. It is an approximation "
+            f"that needs at least {FEWEST_UNITS}.",
         )
+    rows = counted(outcome.n, "row")
     if evaluation.verdict == "not_established":
-        return Measured("failed", f"With {counted(outcome.n, 'row')}, it could be either way.")
-    return Measured("met", f"With {counted(outcome.n, 'row')}, the bounds settle it.")
+        return Measured("failed", f"With {rows}, the claim could be true or false.")
+    return Measured("met", f"With {rows}, the interval is narrow enough to settle the claim.")
 
 
 def independent_rows(evaluation: ClaimEvaluation) -> Measured:
@@ -39,7 +40,7 @@ def independent_rows(evaluation: ClaimEvaluation) -> Measured:
         return failed[0]
     details, dependence = [one.detail for one in found], evaluation.dependence
     if (cluster := dependence.dataset.cluster) is not None:
-        details.append(f"The bounds allow for clusters by {cluster.name!r}.")
+        details.append(f"The intervals allow for the clusters in {cluster.name!r}.")
     if details:
         return Measured("met", " ".join(details))
     are_alike = dependence.cases.copied_share > 0
@@ -48,10 +49,10 @@ def independent_rows(evaluation: ClaimEvaluation) -> Measured:
     if are_alike and dependence.dataset.roles.id is None:
         return Measured(
             "open",
-            "Some rows are alike, and the columns cannot tell copies from chance. To measure it, "
-            "name an `id` or a `cluster`.",
+            "Some rows are identical, and they could be copies or different cases that happen to "
+            "match. To check this, set the id option or the cluster option.",
         )
-    return Measured("met", "No copies, repeated ids or spells of errors were found.")
+    return Measured("met", "No copies, repeated ids or runs of errors in time were found.")
 
 
 def _copies(evaluation: ClaimEvaluation) -> Measured | None:
@@ -63,7 +64,8 @@ def _copies(evaluation: ClaimEvaluation) -> Measured | None:
     detail = f"About {share_of(share)} of the rows are copies of other rows."
     if share <= _HARMLESS_SHARE:
         return Measured("met", detail)
-    return Measured("failed", f"{detail} Set `engine` to memory for the result without them.")
+    remedy = "To get the result without them, set the engine option to memory."
+    return Measured("failed", f"{detail} {remedy}")
 
 
 def _unnamed_cluster(evaluation: ClaimEvaluation) -> Measured | None:
@@ -74,11 +76,10 @@ def _unnamed_cluster(evaluation: ClaimEvaluation) -> Measured | None:
         return None
     cluster, why = dependence.cluster
     if (clustered := evaluation.in_clusters(cluster)) is None:
-        detail = f"{why}. Name {cluster!r} as `cluster`."
+        detail = f"{why}. Set the cluster option to {cluster!r}."
         return Measured("failed", detail) if dependence.warnings else None
-    detail = (
-        f"{why}. With {cluster!r} as `cluster`, the result is {evaluation.shown(clustered.tested)}"
-    )
+    detail = f"{why}. With the cluster option set to {cluster!r}, "
+    detail += evaluation.shown(clustered.tested)
     if _overturns(evaluation, clustered):
         return Measured("failed", f"{detail}, which does not settle the claim.")
     return Measured("met", f"{detail}, and the verdict is the same.")
@@ -92,14 +93,14 @@ def unseen_rows(evaluation: ClaimEvaluation) -> Measured | None:
     if seen is None:
         return Measured(
             "open",
-            f"Most rows of {training.name} match each other by chance, so an overlap cannot be "
-            "told from chance. To measure it, name an `id` that both tables have.",
+            f"Most rows of {training.name} are identical to another of its rows, so a match with "
+            "the data could be chance. To check this, set the id option to a column that both "
+            "tables have.",
         )
     if not (seen & evaluation.rows).any():
-        return Measured("met", f"No overlap with {training.name} was found, beyond chance.")
-    return _without(
-        evaluation, seen & evaluation.rows, f"also in {training.name}, by id, cluster or content"
-    )
+        return Measured("met", f"No more rows match {training.name} than would by chance.")
+    what = f"also in {training.name}, judging by their id, cluster or values"
+    return _without(evaluation, seen & evaluation.rows, what)
 
 
 def on_sound_rows(evaluation: ClaimEvaluation) -> Outcome:
@@ -121,7 +122,7 @@ def _without(evaluation: ClaimEvaluation, tainted: Mask, what: str) -> Measured:
     count, share = int(tainted.sum()), float(np.mean(tainted[evaluation.rows]))
     rest = evaluation.again(~tainted)
     detail = (
-        f"{count:,} of the rows ({share_of(share)}) are {what}. Without them, the result is "
+        f"{count:,} of the rows ({share_of(share)}) are {what}. Without them, "
         f"{evaluation.shown(rest.tested)}."
     )
     is_harmless = share <= _HARMLESS_SHARE and not _overturns(evaluation, rest)

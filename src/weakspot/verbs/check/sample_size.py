@@ -24,7 +24,7 @@ def rows_needed(evaluation: ClaimEvaluation) -> tuple[int | None, str]:
     room = (1 - limit if claim.is_floor else limit) if is_share else abs(limit)
     room = 1 - limit if claim.form == "ratio" else room
     if is_share and room <= 0:
-        return None, "No number of rows can show that there is no error at all."
+        return None, "No number of rows can prove that a model never makes an error."
     distance = 0.0 if tested is None else abs(tested.value - limit)
     value, assumption = None if tested is None else tested.value, "if the result stays as it is"
     if value is None or distance <= 1e-9 * room:
@@ -47,10 +47,10 @@ def rows_needed(evaluation: ClaimEvaluation) -> tuple[int | None, str]:
         if outcome.guarantee != "exact":
             needed = max(needed, rows * FEWEST_UNITS / max(outcome.units, 1))
     if needed >= _MOST_ROWS:
-        return None, "It is too close to the limit for any realistic number of rows to settle."
+        return None, "The result is so close to the limit that no realistic sample would settle it."
     count = _rounded_up(max(needed, rows + 1))
     amount = counted(count, "row") if what == "rows" else f"{count:,} {what}"
-    return count, f"About {amount} would settle it, {assumption}."
+    return count, f"A test on about {amount} would settle it, {assumption}."
 
 
 def _exactly(rate: float, limit: float, level: float) -> float:

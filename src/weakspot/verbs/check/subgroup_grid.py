@@ -17,7 +17,7 @@ from weakspot.search.resolutions import coarse_view
 from weakspot.verbs.check.claims import Claim
 from weakspot.wording import counted, joined
 
-REMEDY = "Name fewer `features`, or lower `depth`."
+REMEDY = 'List fewer columns under "features", or lower "depth".'
 _MOST_RULES = 3_000_000
 
 
@@ -29,7 +29,10 @@ class SubgroupRules:
         self._conditions = [_conditions(axis) for axis in axes]
         sizes = [len(one) for one in self._conditions]
         if sum(np.poly(-np.array(sizes, float))[1 : depth + 1] if sizes else ()) > _MOST_RULES:
-            raise OptionError(f"key `depth`: the grid has over {_MOST_RULES:,} rules. {REMEDY}")
+            raise OptionError(
+                f'key "depth": the claim covers over {_MOST_RULES:,} subgroups, which is too many '
+                f"to test. {REMEDY}"
+            )
         everywhere = range(len(sizes))
         self._sets = [s for size in range(1, depth + 1) for s in combinations(everywhere, size)]
         self._starts = np.cumsum([0, *(math.prod(sizes[at] for at in s) for s in self._sets)])
@@ -74,10 +77,10 @@ class Grid:
         self.rows, self.loss = sums[:, self.kept]
         columns = list(dict.fromkeys(axis.term.column for axis in menu.axes))
         extent = (
-            f"All {counted(len(self.rows), 'subgroup')} of {least:,} or more rows with conditions "
-            f"on up to {menu.depth} of these columns: {joined(columns) or 'none'}. A condition is "
-            "one level, a missing value, a cut at about a decile, or the band between two such "
-            "cuts that are next to each other."
+            f"All {counted(len(self.rows), 'subgroup')} of {least:,} or more rows that can be "
+            f"described by up to {menu.depth} of these columns: {joined(columns) or 'none'}. Each "
+            "category is taken alone, and so are missing values. Numbers are cut at about every "
+            "tenth of the rows, and taken below a cut, above it, or up to the next one."
         )
         self.description = " ".join([extent, *notes])
 

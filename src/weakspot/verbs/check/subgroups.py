@@ -91,9 +91,9 @@ def large_worst_subgroup(
     """Every subgroup is bounded, so no sample will do. All rows are fetched twice, in batches."""
     if evaluator.clusters is not None or not _mean_losses(evaluator)[1].is_exact:
         raise OptionError(
-            "key `subgroup_size`: in a table of over `search_rows` rows, all subgroups are bounded "
-            "only for losses of 0 and 1 without clusters or weights. Name subgroups with `where`, "
-            "or set `engine` to memory."
+            'key "subgroup_size": the table has more rows than the search_rows option allows in '
+            "memory. A claim about every subgroup then needs losses of 0 and 1, without clusters "
+            'or weights. Name single subgroups with "where", or set the engine option to memory.'
         )
     dataset, large = sample.dataset, sample.large.large
 
@@ -127,7 +127,7 @@ def _narrowed(claim: Claim, batch: Scored) -> Scored:
 def _mean_losses(evaluator: MetricEvaluator) -> tuple[Losses, MeanInterval]:
     if evaluator.losses is None or not isinstance(evaluator.interval, MeanInterval):
         raise OptionError(
-            f"key `metric`: {evaluator.name} is not a mean over rows, so it cannot be bounded in "
+            f'key "metric": "{evaluator.name}" is not an average over rows, so it cannot be tested in '
             f"every subgroup. Use {joined(SEARCHABLE, 'or')}."
         )
     return evaluator.losses, evaluator.interval
@@ -191,8 +191,9 @@ def _approximate_deciders(
     """The same two, and the fewest units. A bound is worked out only if it could be the highest."""
     if len(means) > _MOST_APPROXIMATE_BOUNDS:
         raise OptionError(
-            f"key `depth`: the grid has {len(means):,} subgroups, and with clusters, weights or "
-            f"losses other than 0 and 1 the limit is {_MOST_APPROXIMATE_BOUNDS:,}. {REMEDY}"
+            f'key "depth": the claim covers {len(means):,} subgroups. With clusters, weights or '
+            f"losses other than 0 and 1, at most {_MOST_APPROXIMATE_BOUNDS:,} can be tested. "
+            f"{REMEDY}"
         )
     z, fewest = z_of(level), math.inf
     low = high = (-math.inf, 0)

@@ -14,6 +14,7 @@ from weakspot.stats.scale import ZERO_OR_ONE
 from weakspot.verbs.check.claim_tests import paired
 from weakspot.verbs.check.evaluation import ClaimEvaluation
 from weakspot.verbs.check.purposes import NEEDS_OUTCOMES, Measured
+from weakspot.wording import plain_number
 
 _MONEY = Units(Measure(is_rate=False, higher_is_better=False))
 
@@ -22,18 +23,18 @@ def beats_trivial(evaluation: ClaimEvaluation) -> Measured:
     sample, own = evaluation.sample, evaluation.evaluator.metric
     outcomes = sample.outcomes(evaluation.claim.metric)
     if outcomes is None:
-        return Measured("open", f"Does the model beat a constant? {NEEDS_OUTCOMES}")
+        return Measured("open", NEEDS_OUTCOMES)
     rows = evaluation.rows & outcomes.known
     if len(np.unique(outcomes.truth[rows])) < 2:
-        return Measured("open", "These rows have no two labels that differ, so a constant wins.")
+        return Measured("open", "These rows all have the same label, so a constant is perfect.")
     if own.chance:
         name, chance = own.chance
         skill = sample.evaluator(name)
         estimate = skill.on(rows).estimate(evaluation.level)
         shown = "undefined" if estimate is None else Units(skill.measure).estimate(estimate)
         is_met = estimate is not None and estimate.low > chance
-        words = metric_words(name)
-        return _measured(is_met, f"The {words} is {shown}, where chance gives {chance:g}.")
+        detail = f"The {metric_words(name)} is {shown}, and guessing gives {plain_number(chance)}."
+        return _measured(is_met, detail)
     if own.needs == "positive" and own.name != "cost":
         assert isinstance(outcomes, ClassOutcomes)
         return _tells_classes_apart(evaluation, outcomes, rows)
@@ -43,7 +44,7 @@ def beats_trivial(evaluation: ClaimEvaluation) -> Measured:
     metric, rows = evaluator.losses.metric, rows & evaluator.counted
     weights = sample.dataset.weights_of(rows)
     output, constant = best_constant(outcomes, rows, metric, evaluator.weighting)
-    words = "the classes' shares" if output is None else repr(output)
+    words = "each class's overall share" if output is None else repr(output)
     if isinstance(output, float):
         words = f"the {metric.best_centre} ({number(output)})"
     trivial = metric.losses(constant)
@@ -52,8 +53,8 @@ def beats_trivial(evaluation: ClaimEvaluation) -> Measured:
     value = units.value(metric.from_loss(float(np.average(trivial[rows], weights=weights))))
     return _measured(
         gap.high < 0,
-        f"Always predicting {words} gives the {metric_words(metric.name)} {value}. The model is "
-        f"{change_words(gap, units)}.",
+        f"Always predicting {words} would make the {metric_words(metric.name)} {value}. The "
+        f"model is {change_words(gap, units)}.",
     )
 
 
@@ -64,7 +65,7 @@ def _tells_classes_apart(
     flagged = (outcomes.predicted == outcomes.positive).astype(np.float64)
     is_positive = outcomes.truth == outcomes.positive
     if not (rows & is_positive).any():
-        return Measured("open", "These rows have no positive label, so a constant wins.")
+        return Measured("open", "These rows have no positive label, so a constant is perfect.")
     clusters = evaluation.sample.evaluator("error_rate").clusters
     sides = [rows & is_positive, rows & ~is_positive]
     count = 0 if clusters is None else int(clusters.max()) + 1
@@ -83,7 +84,7 @@ def _tells_classes_apart(
     return _measured(
         contrast.is_confirmed(evaluation.level),
         f"The model flags {percent(hits.mean)} of the positive rows and "
-        f"{percent(alarms.mean)} of the others; a guess flags both alike.",
+        f"{percent(alarms.mean)} of the others. Guessing would flag both equally often.",
     )
 
 
@@ -92,18 +93,21 @@ def net_benefit(evaluation: ClaimEvaluation) -> Measured | None:
     if claim.costs is None:
         return None
     if not isinstance(sample.outcomes(claim.metric), ClassOutcomes):
-        raise OptionError("Costs need classes. Name a `label`, and a `prediction` or `score`.")
+        raise OptionError(
+            "Costs apply only to a model that predicts classes. Set the label option, and the "
+            "prediction option or the score option."
+        )
     outcomes, evaluator = sample.outcomes("recall"), sample.evaluator("error_rate")
     assert isinstance(outcomes, ClassOutcomes)
     rows, truth = evaluation.rows & outcomes.known, outcomes.truth == outcomes.positive
     flagged = outcomes.predicted == outcomes.positive
-    policies = {"acting on no one": np.zeros_like(truth), "acting on all": np.ones_like(truth)}
+    policies = {"flagging no one": np.zeros_like(truth), "flagging everyone": np.ones_like(truth)}
     if claim.baseline is not None:
         theirs = sample.of_baseline(claim.baseline_column, "recall").outcomes("recall")
         assert isinstance(theirs, ClassOutcomes)
         policies["the baseline"], rows = theirs.predicted == theirs.positive, rows & theirs.known
     if not rows.any():
-        return Measured("open", "There are no rows to cost.")
+        return Measured("open", "There are no rows on which to measure the costs.")
     prices = np.where(truth, claim.costs.false_negative, claim.costs.false_positive)
     ours = prices * (flagged != truth)
     extras = {
@@ -114,16 +118,17 @@ def net_benefit(evaluation: ClaimEvaluation) -> Measured | None:
     weights = sample.dataset.weights_of(rows)
     cost = float(np.average(ours[rows], weights=weights))
     detail = (
-        f"The model's errors cost {number(cost)} a row. Against {rival}, the "
-        f"strongest alternative, it is {change_words(extra, _MONEY)}."
+        f"The model's errors cost {number(cost)} per row. Compared with {rival}, which is the "
+        f"best alternative, the model is {change_words(extra, _MONEY)}."
     )
     (cleared, alarms), (misses, hits) = np.bincount(
         2 * truth[rows] + flagged[rows], weights, 4
     ).reshape(2, 2)
     if hits and misses and alarms / hits < cleared / misses:
         detail += (
-            " It beats acting on all and on no one where a false negative costs about "
-            f"{number(alarms / hits)} to {number(cleared / misses)} times a false positive."
+            " It beats flagging everyone and flagging no one only if a false negative costs "
+            f"about {number(alarms / hits)} to {number(cleared / misses)} times as much as a false "
+            "positive."
         )
     return _measured(extra.high < 0, detail)
 

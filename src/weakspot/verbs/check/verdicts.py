@@ -12,10 +12,16 @@ from weakspot.verbs.check.claims_file import at_key
 from weakspot.verbs.check.coverage import coverage
 from weakspot.verbs.check.evaluation import ClaimEvaluation
 from weakspot.verbs.check.guessing import beats_guessing
-from weakspot.verbs.check.purposes import PURPOSE_WORDS, WHAT_IS_UNKNOWN, Measured, conditions_of
-from weakspot.verbs.check.result import CheckedClaim, Condition, Verdict
+from weakspot.verbs.check.purposes import (
+    FAILURES,
+    PURPOSE_WORDS,
+    Measured,
+    conditions_of,
+    open_question,
+)
+from weakspot.verbs.check.result import CheckedClaim, Condition, Verdict, interval_alpha
 from weakspot.verbs.check.sample_size import rows_needed
-from weakspot.wording import counted, joined, listed
+from weakspot.wording import counted, joined, listed, plain_number, plain_percent
 
 # For each condition that data can speak to: the key that names its evidence, and its measure.
 _MEASURES: dict[str, tuple[str, Callable[[ClaimEvaluation], Measured | None]]] = {
@@ -32,15 +38,8 @@ _MEASURES: dict[str, tuple[str, Callable[[ClaimEvaluation], Measured | None]]] =
     "label_noise": ("second_label", agreement.label_noise),
 }
 _ABOUT_THE_ROWS = {"independent_rows", "unseen_rows"}
-_SUBJECTS = {
-    "bound": "it",
-    "gap": "the largest gap",
-    "ratio": "the lowest ratio",
-    "baseline": "the model",
-    "subgroups": "the worst subgroup",
-}
 _SCOPES = {
-    "coverage": "for cases mixed as in this table",
+    "coverage": "for the mix of cases in this table",
     "benchmarks_agree": "on this benchmark",
     "metrics_agree": "by this metric",
     "label_noise": "by these labels",
@@ -99,30 +98,31 @@ def checked(evaluation: ClaimEvaluation) -> CheckedClaim:
 
 def _check_limit(evaluation: ClaimEvaluation) -> None:
     claim, evaluator = evaluation.claim, evaluation.evaluator
+    metric = metric_words(evaluator.name)
     least = -1 if claim.form == "baseline" or evaluator.metric.range[0] < 0 else 0
     is_bounded = evaluator.metric.is_fraction and evaluator.metric.range[1] <= 1
     if is_bounded and not least <= claim.limit <= 1:
         keys = ("at_least", "at_most", "gap_at_most", "margin")
         key = next(key for key in keys if getattr(claim, key) is not None)
         raise OptionError(
-            f"key `{key}`: {getattr(claim, key):g} is not allowed for {evaluator.name}. Write a "
-            f"fraction from {least} to 1, such as 0.8 for 80%."
+            f'key "{key}": {plain_number(getattr(claim, key))} is not allowed for the {metric}. '
+            f"Write a fraction from {least} to 1, such as 0.8 for 80%."
         )
     if claim.form == "baseline" and evaluator.measure.is_signed:
         raise OptionError(
-            f"key `baseline`: {evaluator.name} has no better side, so neither model can be better "
-            "by it. Bound it with `at_least` and `at_most`, in two claims."
+            f'key "baseline": neither a higher nor a lower {metric} is better, so it cannot show '
+            'which model is better. Limit it with "at_least" in one claim and "at_most" in another.'
         )
     if claim.form == "ratio" and evaluator.metric.range[0] < 0:
         raise OptionError(
-            f"key `ratio_at_least`: {evaluator.name} can be negative, so a ratio says nothing. "
-            "Use `gap_at_most`."
+            f'key "ratio_at_least": the {metric} can be negative, so a ratio has no meaning. Use '
+            '"gap_at_most" instead.'
         )
     if claim.shows == "limit" and claim.is_floor == evaluator.measure.higher_is_better:
         key, other = ("at_least", "at_most") if claim.is_floor else ("at_most", "at_least")
         raise OptionError(
-            f"key `{key}`: a limit says how good a model cannot be. Use `{other}` for "
-            f"{evaluator.name}."
+            f'key "{key}": this claim is meant to show that no model can do better than the limit. '
+            f'Use "{other}" for the {metric}.'
         )
 
 
@@ -134,23 +134,26 @@ def _condition(evaluation: ClaimEvaluation, name: str) -> Condition:
         key, measure = _MEASURES[name]
         with at_key(key):
             measured = measure(evaluation)
-    status, detail = measured or Measured("open", WHAT_IS_UNKNOWN[name])
+    status, detail = measured or Measured("open", "")
+    detail = open_question(name, detail) if status == "open" else detail
     grounds = evaluation.claim.grounds.get(name, "").strip() or None
     status = "assumed" if status == "open" and grounds else status
     return Condition(name=name, status=status, detail=detail, grounds=grounds)
 
 
 def _statement(evaluation: ClaimEvaluation, limit: float) -> str:
+    """It also names a claim that has no name, and CI systems follow a test by its name."""
     claim, metric = evaluation.claim, metric_words(evaluation.evaluator.name)
     is_rate = evaluation.evaluator.measure.is_rate
     where = "" if claim.where is None else f"where {Rule.parse(claim.where)}, "
-    size = f"{abs(limit) * (100 if is_rate else 1):,.10g}"
+    size = plain_number(abs(limit) * (100 if is_rate else 1), 10)
     gap = size + (" point" + "s" * (size != "1")) * is_rate
     groups = f"by {claim.by}" if claim.by else joined(f"({r})" for r in claim.between or ())
     if claim.form == "gap":
         text = f"the {metric} differs by at most {gap} between the groups {groups}"
     elif claim.form == "ratio":
-        text = f"the lowest {metric} of the groups {groups} is at least {limit:g} times the highest"
+        ratio = plain_number(limit)
+        text = f"the lowest {metric} of the groups {groups} is at least {ratio} times the highest"
     elif claim.form == "baseline":
         change = f"better by over {gap}" if limit < 0 else f"at most {gap} worse"
         baseline = listed(claim.baseline or ())
@@ -165,39 +168,40 @@ def _statement(evaluation: ClaimEvaluation, limit: float) -> str:
 def _every_subgroup(claim: Claim) -> str:
     if (size := claim.subgroup_size) is None:
         return ""
-    rows = f"{100 * size:.10g}% of the rows" if size < 1 else counted(math.ceil(size), "row")
+    rows = f"{plain_percent(size)} of the rows" if size < 1 else counted(math.ceil(size), "row")
     return f" in every subgroup of the grid that has {rows} or more"
 
 
 def _reason(evaluation: ClaimEvaluation, verdict: Verdict, failed: Sequence[str]) -> str:
     claim, outcome = evaluation.claim, evaluation.outcome
     if not evaluation.rows.any():
-        return "The rule selects no rows."
+        return "The claim's rule selects no rows."
     if outcome.tested is None:
-        return f"It cannot be measured. {outcome.why_undefined}"
+        return f"The claim cannot be measured. {outcome.why_undefined}"
     size = outcome.effective_size
-    weighted = "" if size is None else f" (weighted; an effective size of {size:,.0f})"
-    found = (
-        f"On {outcome.n:,} {evaluation.evaluator.measure.counts}{weighted}, "
-        f"{_SUBJECTS[claim.form]} is {evaluation.shown(outcome.tested)}"
-    )
-    if claim.form == "ratio":
+    weighted = "" if size is None else f" (weighted, and as precise as {size:,.0f} unweighted rows)"
+    shown = evaluation.shown(outcome.tested, interval_alpha(evaluation.level))
+    counts = evaluation.evaluator.measure.counts
+    rows = counted(outcome.n, counts.replace("rows", "row", 1), counts)
+    found = f"{sentence_case(shown)}, measured on {rows}{weighted}."
+    if claim.form in ("gap", "ratio"):
         values = sorted((p.inside.value, str(p.rule)) for p in outcome.parts if p.inside)
         ends = (f"{evaluation.units.value(v)} where {rule}" for v, rule in (values[0], values[-1]))
-        found += f", from {joined(ends)}"
+        found += f" The {metric_words(evaluation.evaluator.name)} is {joined(ends)}."
     if verdict != "not_established":
-        return f"{found}."
+        return found
     if evaluation.verdict != "not_established":
-        return f"{found}, but {joined(failed)} failed."
-    return (
-        f"{found}, which {'does not settle it' if outcome.is_trusted else 'rests on too little'}."
-    )
+        side = "meets" if evaluation.verdict == "supported" else "misses"
+        return f"{found} That {side} the limit, but {joined(FAILURES[name] for name in failed)}."
+    if outcome.is_trusted:
+        return f"{found} The interval includes the limit, so the claim could be true or false."
+    return f"{found} That is too little data for the interval to be trusted."
 
 
 def _narrower(evaluation: ClaimEvaluation, limit: float, failed: Sequence[str], rows: int) -> str:
     scopes = [_SCOPES[name] for name in failed if name in _SCOPES]
     if _ABOUT_THE_ROWS & set(failed):
-        scopes.insert(0, f"going by {counted(rows, 'row')} once dependence is allowed for")
+        scopes.insert(0, f"judging by {counted(rows, 'row')} after allowing for related rows")
     text = ", ".join([_statement(evaluation, limit), *scopes]) + "."
     if evaluation.claim.shows and set(failed) - _ABOUT_THE_ROWS - {"enough_rows"}:
         text += f" That does not show {PURPOSE_WORDS[evaluation.claim.shows]}."

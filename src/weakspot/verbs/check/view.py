@@ -1,7 +1,6 @@
 """The report of a check."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from weakspot.report.common_sections import framed
 from weakspot.report.document import (
@@ -20,141 +19,230 @@ from weakspot.report.document import (
     Remark,
     Section,
     Tone,
-    in_brief,
     in_full,
+    what_to_do,
 )
 from weakspot.report.fairness import RATIOS
 from weakspot.report.gaps import gap_plot
 from weakspot.report.numbers import Units, metric_words, sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.report.rules import as_sql
-from weakspot.verbs.check.result import CheckedClaim, CheckResult, Condition
-from weakspot.wording import counted, joined, shortened
+from weakspot.verbs.check.purposes import PURPOSE_WORDS, QUESTIONS
+from weakspot.verbs.check.result import (
+    CheckedClaim,
+    CheckResult,
+    Condition,
+    Verdict,
+    interval_alpha,
+)
+from weakspot.wording import counted, interval_name, joined, plain_number, plain_percent, shortened
 
-_TONES: dict[str, Tone] = {
-    "supported": "good",
-    "refuted": "bad",
-    "not_established": "warning",
-    "met": "good",
-    "failed": "bad",
-    "assumed": "neutral",
-    "open": "warning",
-}
+_TONES: dict[Verdict, Tone] = {"refuted": "bad", "not_established": "warning", "supported": "good"}
 _GUARANTEES = {
-    "none": "Where `independent_rows` failed, the bounds are too narrow and carry no promise.",
+    "none": "Where the rows are not independent, the intervals are too narrow to be trusted.",
     "exact": (
-        "The bounds of rates are exact (Clopper-Pearson, or McNemar against a baseline). A gap "
-        "or ratio between groups combines their bounds by Newcombe's method, checked by simulation."
+        "The intervals of rates are exact (Clopper-Pearson, or McNemar against a baseline). For a "
+        "gap or ratio between groups, the groups' intervals are combined by Newcombe's method, "
+        "which was checked by simulation."
     ),
-    "approximate": "Some bounds are approximations, checked by simulation.",
-    "clustered": "Bounds that allow for clusters are approximations, checked by simulation.",
+    "approximate": "Some intervals are approximations, which were checked by simulation.",
+    "clustered": (
+        "Intervals that allow for clusters are approximations, which were checked by simulation."
+    ),
 }
+_MOST_NUMBERED = 6
 
 
 def document(report: CheckResult) -> Document:
+    numbered = list(enumerate(report.claims, 1))
+    alpha = interval_alpha(report.alpha / len(numbered))
     rows: list[list[Line]] = [
-        [str(number), one.name, _badge(one.verdict), f"{one.n:,}"]
-        for number, one in enumerate(report.claims, 1)
+        [f"{number}. {one.name}", Badge(_words(one.verdict), _TONES[one.verdict])]
+        for number, one in numbered
     ]
     cards = [
-        Card(number, one.name, None, _badges(one), list(_body(one)))
-        for number, one in enumerate(report.claims, 1)
+        Card(number, _title(one), None, [], list(_body(one, alpha))) for number, one in numbered
     ]
-    overview = [in_full(Grid(("No.", "Claim", "Verdict", "Rows"), rows, (3,)))] * (len(rows) > 1)
+    overview = [in_full(Grid(("Claim", "Verdict"), rows))] * (len(rows) > 1)
     return framed(
         report,
         title="Check of claims",
         headline=_headline(report),
         tone=_TONES[report.verdict],
-        lead=[*_lead(report), *overview],
-        sections=[Section("Claims", cards)],
-        promise=list(_promise(report)),
+        lead=[Paragraph(tuple(_answer(report))), what_to_do(*_advice(report))],
+        sections=[
+            Section("Claims", [*overview, *cards]),
+            Section("What the data could not check", list(_open_conditions(report))),
+        ],
+        promise=list(_promise(report, alpha)),
     )
 
 
-def _badge(word: str) -> Badge:
-    return Badge(word.replace("_", " "), _TONES[word])
+def _words(verdict: Verdict) -> str:
+    return verdict.replace("_", " ")
 
 
-def _badges(claim: CheckedClaim) -> list[Badge]:
-    return [_badge(claim.verdict)] + [Badge(f"meant to show: {claim.shows}")] * bool(claim.shows)
+def _continued(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
+def _numbers(report: CheckResult, verdict: Verdict) -> list[int]:
+    return [number for number, one in enumerate(report.claims, 1) if one.verdict == verdict]
+
+
+def _which(report: CheckResult, numbers: Sequence[int]) -> str:
+    if len(numbers) == len(report.claims):
+        return "the claim" if len(numbers) == 1 else "the claims"
+    if len(numbers) > _MOST_NUMBERED:
+        return f"{len(numbers)} of the claims"
+    return f"claim{'s' * (len(numbers) > 1)} {joined(map(str, numbers))}"
 
 
 def _headline(report: CheckResult) -> str:
-    verdicts: Counter[str] = Counter(one.verdict for one in report.claims)
-    if len(report.claims) == 1:
-        return f"The claim is {_badge(report.verdict).text}"
-    if len(verdicts) == 1:
-        return f"All {len(report.claims)} claims are {_badge(report.verdict).text}"
-    order = ("refuted", "not_established", "supported")
-    tally = joined(f"{verdicts[one]} {_badge(one).text}" for one in order if one in verdicts)
-    return f"{len(report.claims)} claims: {tally}"
+    total, counts = len(report.claims), {one: len(_numbers(report, one)) for one in _TONES}
+    if total == 1:
+        return f"The claim is {_words(report.verdict)}"
+    if counts[report.verdict] == total:
+        return f"{'Both' if total == 2 else f'All {total}'} claims are {_words(report.verdict)}"
+    tally = (f"{counted(n, 'is', 'are')} {_words(one)}" for one, n in counts.items() if n)
+    return f"Of {total} claims, {joined(tally)}"
 
 
-def _lead(report: CheckResult) -> Iterator[Block]:
-    trust = f"The chance that any false claim is supported is at most {100 * report.alpha:.10g}%."
-    supported = [one for one in report.claims if one.verdict == "supported"]
-    if unknown := {c.name for one in supported for c in one.conditions if c.status == "open"}:
-        trust += f" Support also rests on {counted(len(unknown), 'open condition')}."
-    yield Paragraph(trust, "quiet")
+def _answer(report: CheckResult) -> Iterator[str]:
+    if refuted := _numbers(report, "refuted"):
+        yield f"The data shows {_which(report, refuted)} to be false."
+        if len(report.claims) > 1:
+            yield _shortfall(report.claims[refuted[0] - 1])
+    if unsettled := _numbers(report, "not_established"):
+        yield f"The data can neither prove nor disprove {_which(report, unsettled)}."
+    if report.verdict == "supported":
+        limits = "the limit" if len(report.claims) == 1 else "every limit"
+        yield f"The model meets {limits}, by more than chance can explain."
 
 
-def _body(claim: CheckedClaim) -> Iterator[Block]:
-    if claim.statement.removesuffix(".") != claim.name:
-        yield Paragraph(claim.statement)
-    yield in_brief(
-        Paragraph(
-            (
-                Badge(f"{sentence_case(_badge(claim.verdict).text)}.", _TONES[claim.verdict]),
-                claim.reason,
-            )
+def _shortfall(claim: CheckedClaim) -> str:
+    """A refuted claim's value beside its limit."""
+    units = RATIOS if claim.ratio else Units(claim.measure)
+    tested = claim.ratio or claim.gap or claim.inside
+    limit = claim.at_most if claim.at_least is None else claim.at_least
+    assert tested is not None
+    assert limit is not None
+    opening = f"For “{shortened(claim.name, 150)}”,"
+    if claim.form == "baseline":
+        side = "worse by" if tested.value > 0 else "better by only"
+        return f"{opening} the model is {side} {units.gap(abs(tested.value))}."
+    show = units.gap if claim.form == "gap" else units.value
+    subject = claim.form if claim.form in ("gap", "ratio") else metric_words(claim.metric)
+    where = " in the worst subgroup" * (claim.form == "subgroups")
+    side = "at most" if claim.at_least is None else "at least"
+    found = f"the {subject} is {show(tested.value)}{where}"
+    return f"{opening} {found} and should be {side} {show(limit)}."
+
+
+def _advice(report: CheckResult) -> Iterator[str]:
+    unsettled = {n: report.claims[n - 1] for n in _numbers(report, "not_established")}
+    if refuted := _numbers(report, "refuted"):
+        yield (
+            f"Do not rely on {_which(report, refuted)}. Improve the model and check it on fresh "
+            "rows, or claim less."
         )
-    )
-    yield in_full(Paragraph(claim.reason))
+    if small := [number for number, one in unsettled.items() if one.rows_needed]:
+        yield f"Test {_which(report, small)} on more rows; the number needed is given below."
+    if others := [number for number in unsettled if number not in small]:
+        yield f"Resolve the problem described below for {_which(report, others)}, and check again."
+    if report.verdict == "supported":
+        if any(c.status == "open" for one in report.claims for c in one.conditions):
+            yield "Confirm the points below that the data could not check."
+        yield "Check again on fresh rows whenever the model or its data changes."
+
+
+def _is_named(claim: CheckedClaim) -> bool:
+    return claim.statement.removesuffix(".") != claim.name
+
+
+def _title(claim: CheckedClaim) -> str:
+    return claim.name if _is_named(claim) else f"Claim: {_continued(claim.name)}"
+
+
+def _body(claim: CheckedClaim, alpha: float) -> Iterator[Block]:
+    stated = f"Claim: {_continued(claim.statement)}" * _is_named(claim)
+    purpose = f"It is meant to show {PURPOSE_WORDS[claim.shows]}." if claim.shows else ""
+    if stated or purpose:
+        yield Paragraph((stated, purpose))
+    verdict = Badge(f"{sentence_case(_words(claim.verdict))}:", _TONES[claim.verdict])
+    yield Paragraph((verdict, _continued(claim.reason)))
     if claim.form == "subgroups" and claim.parts:
-        yield in_brief(Paragraph(("Worst seen:", Code(as_sql(claim.parts[0].rule)))))
+        yield Paragraph(("The worst subgroup is", Code(as_sql(claim.parts[0].rule))))
     failed = [c for c in claim.conditions if c.status == "failed" and c.name != "enough_rows"]
-    yield in_brief(Bullets([(Badge(f"{c.name}:", "bad"), c.detail) for c in failed]))
+    yield Bullets([(one.detail, _grounds(one)) for one in failed])
     if claim.narrower:
-        yield Paragraph(f"What holds: {claim.narrower}")
-    for status in ("assumed", "open"):
-        if names := [c.name for c in claim.conditions if c.status == status]:
-            yield in_brief(Paragraph(f"{sentence_case(status)}: {', '.join(names)}", "quiet"))
+        yield Paragraph(f"What the data does support: {_continued(claim.narrower)}")
+    for one in claim.conditions:
+        if one.status == "assumed":
+            yield Paragraph((QUESTIONS[one.name], "This is assumed.", _grounds(one)), "quiet")
     yield from (Plots([plot]) for plot in _plots(claim))
     units = Units(claim.measure)
     parts: list[list[Line]] = [
-        [Code(as_sql(p.rule)), f"{p.n:,}", units.estimate(p.inside) if p.inside else "undefined"]
+        [
+            Code(as_sql(p.rule)),
+            f"{p.n:,}",
+            (units.value(p.inside.value), Remark(f"({units.span(p.inside)})"))
+            if p.inside
+            else "undefined",
+        ]
         for p in claim.parts
     ]
-    groups = Grid(("Group", "Rows", sentence_case(metric_words(claim.metric))), parts, (1, 2))
+    metric = f"{sentence_case(metric_words(claim.metric))} ({interval_name(alpha)})"
+    groups = Grid(("Group", "Rows", metric), parts, (1, 2))
     yield Only(["markdown"], [groups])
     yield Only(["html"], [Folded("The groups in numbers", [groups])])
     if claim.grid:
-        yield Paragraph(f"The grid: {claim.grid}", "quiet")
-    yield in_full(Bullets([_condition_line(one) for one in claim.conditions]))
+        yield Paragraph(f"The grid is {_continued(claim.grid)}", "quiet")
+    met: list[Line] = [
+        (QUESTIONS[one.name], one.detail, _grounds(one))
+        for one in claim.conditions
+        if one.status == "met"
+    ]
+    yield Folded("Conditions that were checked and met", [Bullets(met)])
 
 
-def _condition_line(condition: Condition) -> Line:
-    grounds = f"Stated grounds: {condition.grounds}" if condition.grounds else ""
-    return (
-        Code(condition.name),
-        _badge(condition.status),
-        Remark(f"{condition.detail} {grounds}".strip()),
+def _grounds(condition: Condition) -> str:
+    return f"The stated grounds are: “{condition.grounds}”" if condition.grounds else ""
+
+
+def _open_conditions(report: CheckResult) -> Iterator[Block]:
+    """Each is listed once, however many claims share it."""
+    found: dict[tuple[str, str], list[int]] = {}
+    for number, claim in enumerate(report.claims, 1):
+        for one in claim.conditions:
+            if one.status == "open":
+                found.setdefault((one.name, one.detail), []).append(number)
+    if not found:
+        return
+    yield Paragraph(
+        "These questions do not change the verdicts, but a claim can be trusted only if the answer "
+        "is yes. If you know that it is, give your reason in the claim, under the key in brackets."
     )
+    lines: list[Line] = []
+    for (name, detail), numbers in found.items():
+        is_shared = len(numbers) == len(report.claims)
+        scope = "" if is_shared else f"{sentence_case(_which(report, numbers))}:"
+        lines.append((scope, detail, "(", Code(f"grounds.{name}"), ")"))
+    yield Bullets(lines)
 
 
 def _plots(claim: CheckedClaim) -> Iterator[IntervalPlot]:
     units, metric = Units(claim.measure), metric_words(claim.metric)
     limit = claim.at_most if claim.at_least is None else claim.at_least
     side = "left" if claim.at_least is None else "right"
-    caption = f"To support the claim, an interval must lie wholly {side} of the dashed line."
+    caption = f"To support the claim, the whole interval must be {side} of the dashed line."
     is_marked = claim.verdict != "supported"
     if claim.gap is not None:
-        gap = Interval.of("Worse by" if claim.baseline else "Largest", claim.gap, is_marked)
+        gap = Interval.of("Worse by" if claim.baseline else "Largest gap", claim.gap, is_marked)
         yield gap_plot(f"Gap in {metric}", [gap], units, limit, caption)
     if claim.ratio is not None:
         yield IntervalPlot(
-            title=f"The lowest {metric} over the highest",
+            title=f"The lowest {metric} divided by the highest",
             show=RATIOS.value,
             show_tick=RATIOS.tick,
             intervals=[Interval.of("Ratio", claim.ratio, is_marked)],
@@ -167,7 +255,7 @@ def _plots(claim: CheckedClaim) -> Iterator[IntervalPlot]:
     intervals = [Interval.of(name, one, is_marked and is_tested) for name, one in levels if one]
     if intervals:
         yield IntervalPlot(
-            title=sentence_case(metric) + " in the subgroups that decide" * bool(claim.grid),
+            title=sentence_case(metric) + " in the worst subgroups" * bool(claim.grid),
             show=units.value,
             show_tick=units.tick,
             intervals=intervals,
@@ -176,19 +264,22 @@ def _plots(claim: CheckedClaim) -> Iterator[IntervalPlot]:
         )
 
 
-def _promise(report: CheckResult) -> Iterator[str]:
-    share = 100 * report.alpha / len(report.claims)
+def _promise(report: CheckResult, alpha: float) -> Iterator[str]:
     yield (
-        f"With a chance of at least {100 * (1 - report.alpha):.10g}%, no false claim is supported; "
-        f"with the same chance, no true claim is refuted. Each end of an interval misses with a "
-        f"chance of {share:.3g}%."
+        f"The chance that any false claim is supported is at most {plain_percent(report.alpha)}, "
+        "and so is the chance that any true claim is refuted."
+    )
+    share = f"{plain_number(100 * report.alpha / len(report.claims), 3)}%"
+    yield (
+        "That chance is divided evenly among the claims, so each end of an interval is wrong with "
+        f"a chance of {share}. The two ends together form a {interval_name(alpha)}."
     )
     yield from (_GUARANTEES[one] for one in dict.fromkeys(c.guarantee for c in report.claims))
-    yield "It assumes that the claims were written without a look at these rows."
+    yield "All this assumes that the claims were written before anyone looked at these rows."
     yield (
-        "A failed condition blocks support. An assumed condition rests on the grounds that the "
-        "claims state, and an open one on nothing; neither was shown to hold."
+        "A claim is not supported if one of its conditions fails. Conditions that were assumed or "
+        "could not be checked do not change the verdict, and were not shown to be true."
     )
     if any(one.form == "ratio" for one in report.claims):
-        yield "Measures of fairness can conflict, and a verdict on a ratio is no legal verdict."
-    yield "Not established does not mean false, and it is never a pass."
+        yield "Measures of fairness can conflict, and a verdict on a ratio is not a legal verdict."
+    yield "A claim that is not established may still be true, but it never counts as a pass."

@@ -13,7 +13,7 @@ def allowing_for_misreading(
     if not any(note.startswith(MISREAD) for note in notes):
         return list(claims)
     return [
-        _withdrawn(one, "But the outputs may be misread.")
+        _withdrawn(one, "But the model's outputs may be misread, as the warning explains.")
         if one.verdict == "supported"
         else one.model_copy(update={"narrower": None})
         for one in claims
@@ -31,7 +31,7 @@ def allowing_for_unanswered(
     if withdrawn := sum(a.verdict != b.verdict for a, b in zip(claims, allowed, strict=True)):
         notes.insert(
             0,
-            f"{DEPENDS_ON_UNANSWERED} Until you set `unanswered` to wrong or skip, "
+            f"{DEPENDS_ON_UNANSWERED} Until you set the unanswered option to wrong or skip, "
             f"{counted(withdrawn, 'claim is', 'claims are')} not established.",
         )
     return allowed
@@ -42,7 +42,7 @@ def _allowing(
 ) -> CheckedClaim:
     is_infinite = any(one.infinite for one in outputs) and not claim.measure.is_rate
     if is_infinite and claim.verdict == "supported":
-        otherwise = "Some of them have an infinite loss."
+        otherwise = "Some of those have an infinite loss."
     elif claim.verdict != if_wrong.verdict:
         verdict = if_wrong.verdict.replace("_", " ")
         otherwise = f"If they count as wrong, the claim is {verdict}. {if_wrong.reason}"
@@ -50,7 +50,7 @@ def _allowing(
         # What holds instead must hold either way too.
         holds_both_ways = claim.narrower == if_wrong.narrower and not is_infinite
         return claim if holds_both_ways else claim.model_copy(update={"narrower": None})
-    return _withdrawn(claim, f"But that leaves out the unanswered rows. {otherwise}")
+    return _withdrawn(claim, f"But this result leaves out the unanswered rows. {otherwise}")
 
 
 def _withdrawn(claim: CheckedClaim, why: str) -> CheckedClaim:

@@ -16,6 +16,7 @@ from weakspot.outcomes.output_summary import OutputSummary
 from weakspot.outcomes.paired_definition import PairedDefinition
 from weakspot.outcomes.true_classes import TrueClasses
 from weakspot.records.paired_scorecard import PairedMetric
+from weakspot.report.numbers import metric_words
 from weakspot.report.output_warnings import BASELINE, output_warnings
 from weakspot.report.run_record import profiled_run
 from weakspot.rules.grid import Axis
@@ -39,26 +40,36 @@ from weakspot.wording import counted
 
 
 class CompareReport(CompareResult):
-    """What `compare` returns."""
+    """The result of compare: which model is better, and where the new one is worse."""
 
     _document = view.document
 
 
 @takes(CompareOptions)
 def compare(options: CompareOptions) -> CompareReport:
-    """Test a new model against a baseline on the same rows, and find where it is worse.
+    """Test whether a new model is better than a baseline, and find subgroups where it is worse.
 
-    With probability at least 1 - `alpha`, the new model has a higher expected loss than the
-    baseline in every finding, however many rules were searched. That assumes independent rows (or
-    clusters) that neither model was trained on.
+    Both models are scored on the same rows. The chance that any reported subgroup is a false alarm
+    is at most alpha, however many were searched. That assumes independent rows (or clusters) that
+    neither model was trained on.
 
-    Subgroups are searched only by a mean over rows. A metric such as `auc` is tested overall.
+    Subgroups can be searched only by a metric that is an average over rows, such as the error rate. A
+    metric such as the AUC is compared on all rows together.
+
+    Example:
+        >>> import weakspot
+        >>> table = {"region": ["north"] * 800 + ["south"] * 200}
+        >>> table["old"] = [1, 0, 0, 0, 0] * 200
+        >>> table["new"] = [0] * 800 + [1, 1, 1, 0, 0] * 40
+        >>> report = weakspot.compare(table, loss="new", baseline="old")
+        >>> report.verdict, [str(finding.rule) for finding in report.findings]
+        ('better', ["region = 'south'"])
     """
     data, roles, baseline = in_one_table(options)
     options = replace(options, baseline=baseline)
     special = {
-        "`hand_over`": options.hand_over,
-        "a `baseline` that is not a column": not is_by_name(options.baseline),
+        "the hand_over option": options.hand_over,
+        "a baseline that is not a column": not is_by_name(options.baseline),
     }
     with load_source(
         data,
@@ -85,7 +96,11 @@ def _compared(source: Source, options: CompareOptions) -> tuple[CompareReport, l
     fitted = PairedDefinition.fit(source, options.baseline, options.metric, threshold)
     rows, (new, old) = source.scored(fitted)
     if options.higher_is_better not in (None, new.metric.measure.higher_is_better):
-        raise OptionError(f"`higher_is_better` contradicts {new.metric.name}. Leave it out.")
+        better = "higher" if new.metric.measure.higher_is_better else "lower"
+        raise OptionError(
+            f"The higher_is_better option contradicts the metric: a {better} "
+            f"{metric_words(new.metric.name)} is always better. Leave the option out."
+        )
     both = evaluators_of(rows)  # Asked first, it shares the profile's pass over a large table.
     found = profile_data(source, rows)
     common, notes = profiled_run(source, found, new, options, hand_over=options.hand_over or None)
@@ -185,14 +200,18 @@ def _obstacles(
 ) -> list[str]:
     if not any(changes.values()):
         return [
-            "Warning: both have the same loss in every row that both answered. Check that "
-            "`baseline` is right."
+            "Warning: the two models have the same loss in every row that both answered. Check "
+            "that the baseline option names the other model."
         ]
     if not axes:
-        return ["Warning: there is no column to slice on, so only the overall test was made."]
+        return [
+            "Warning: there is no feature column to form subgroups from, so the models were only "
+            "compared overall."
+        ]
     if rows < 2 * options.min_size:
         return [
-            f"Warning: {counted(rows, 'row')} are too few for a subgroup and a rest of `min_size` "
-            f"({options.min_size}), so only the overall test was made."
+            f"Warning: the models were only compared overall, because the data has only "
+            f"{counted(rows, 'row')}. A subgroup and the remaining rows must each have at least "
+            f"{options.min_size:,}, which the min_size option sets."
         ]
     return []

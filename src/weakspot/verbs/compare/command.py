@@ -7,7 +7,9 @@ from weakspot.report.command_output import deliver, with_metric
 from weakspot.verbs.compare.options import CompareOptions
 
 _GATE = {
-    "fail_on_findings": Option(bool, "Exit with status 1 if it is worse, overall or anywhere.")
+    "fail_on_findings": Option(
+        bool, "Exit with status 1 if the new model is shown to be worse, overall or in a subgroup."
+    )
 }
 
 
@@ -15,10 +17,13 @@ _GATE = {
 def _compare(given: Given) -> int:
     """Is the new model better, and where did it get worse?
 
-    Tests both on the same rows, and lists the subgroups in which the new one is worse. For example:
+    Scores a new model and a baseline on the same rows, says which is better, and lists the
+    subgroups in which the new one is worse. To try it, run "weakspot demo --data sample" and then:
 
-    weakspot compare predictions.csv --label defaulted --prediction new --baseline old
+    weakspot compare sample/income_two_models.csv --label income --score new_score
+    --baseline old_score
     """
+    from weakspot.report.numbers import metric_words
     from weakspot.verbs.compare.api import compare
 
     is_gate = given.pop("fail_on_findings", False)
@@ -29,9 +34,12 @@ def _compare(given: Given) -> int:
         return DONE
     untested = None
     if result.gap is None:
-        untested = "the metric counts none of these rows. Choose another `metric`."
+        untested = "the metric is undefined on these rows. Choose another with --metric."
     elif result.measure.is_signed:
-        untested = f"{result.metric} has no better side. Choose another `metric`."
+        untested = (
+            f"neither a higher nor a lower {metric_words(result.metric)} is better. Choose another "
+            "metric with --metric."
+        )
     has_failed = result.regressed or result.depends_on_unanswered
     return gate_status(
         "--fail-on-findings", has_failed=has_failed, untested=untested, notes=result.notes

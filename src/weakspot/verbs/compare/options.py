@@ -18,19 +18,20 @@ class CompareOptions(
     DataArgument,
 ):
     baseline: Column = option(
-        "The old model's column, or people's decisions; several as for --score. Or its own file or "
-        "log, whose rows are matched by --id.",
+        "The column with the old model's outputs, or with people's decisions. Repeat it if there "
+        "is a score for each class. It can also be a second file or log, whose rows are matched "
+        "by --id.",
         "COLUMN|FILE",
         is_list=True,
-        python="The old model's column, of the same role as the new one's (`prediction`, `score`, "
-        "`loss` or `quality`). Also an array, a model, or people's decisions; or a second file, "
-        "log or table, whose rows are matched by `id`.",
+        python="The column with the old model's outputs, of the same kind as the new model's "
+        "(prediction, score, loss or quality), or with people's decisions. It can also be an "
+        "array, a model, or a second file, log or table whose rows are matched by the id option.",
     )
     baseline_threshold: float | None = option(
-        "The baseline's own threshold, if it is not that of the new model."
+        "The threshold for the baseline's score. Default: the same as for the new model."
     )
     hand_over: bool = option(
-        "The baseline is people: say which cases to hand to them, and what model and people score "
-        "together.",
+        "Treat the baseline as people's decisions. The report then says which cases to hand over "
+        "to people, and how well the model and people do together.",
         default=False,
     )

@@ -15,7 +15,10 @@ from weakspot.rules.rule import Rule
 
 
 class Regression(Record):
-    """Rows in which the new model is confirmed to be worse. Intervals allow for the search."""
+    """A subgroup in which the new model is confirmed to be worse than the baseline.
+
+    Its intervals are widened to allow for the number of subgroups that were searched.
+    """
 
     rule: Rule
     n: int
@@ -24,32 +27,38 @@ class Regression(Record):
     baseline: Estimate
     """The baseline's metric in the same rows."""
     gap: Estimate
-    """Positive: the new model is worse, whatever the metric."""
+    """How much worse the new model is. Positive means worse, whatever the metric."""
     p_adjusted: float
+    """The p-value, adjusted for the whole search."""
     worse_rows: int
+    """The number of rows in which the new model has the higher loss."""
     better_rows: int
+    """The number of rows in which the new model has the lower loss."""
     within: Rule | None = None
-    """For a pocket, the finding that it lies in."""
+    """The broader finding that contains this one."""
     also_described_as: tuple[Rule, ...] = ()
+    """Other rules that select nearly the same rows."""
     caution: str | None = None
 
 
 class HandOver(Record):
-    """People decide some cases and the model the rest."""
+    """A plan in which people decide some cases and the model decides the rest."""
 
     cases: Literal["none", "some", "all"]
+    """How many of the cases people should decide."""
     rule: Rule | None
-    """The cases for people, where those are "some"."""
+    """The rule that selects the cases for people. None if they take no case or every case."""
     share: float
     """The share of the rows that go to people."""
     combined: Estimate
-    """The metric when each row is routed by rules that were found without it.
+    """The metric of the model and people together, measured by cross-validation.
 
-    Its interval, like those of the gaps, also covers the score of `rule` on all rows.
+    Its interval, like those of the gaps, also covers the result of applying the rule to all rows.
     """
     gap_to_model: Estimate
+    """How much worse the plan is than the model alone. Negative means better."""
     gap_to_people: Estimate
-    """Like `gap_to_model`, positive where the combination is worse."""
+    """How much worse the plan is than people alone. Negative means better."""
 
 
 class CompareResult(Result):
@@ -57,36 +66,43 @@ class CompareResult(Result):
     n: int
     metric: str
     overall: Estimate | None
-    """The new model's metric. Like the next three, None if the metric counts no row."""
+    """The new model's metric. This and the next three fields are None if it is undefined."""
     baseline: Estimate | None
+    """The baseline's metric on the same rows."""
     gap: Estimate | None
-    """Positive: the new model is worse, whatever the metric."""
+    """How much worse the new model is. Positive means worse, whatever the metric."""
     p_value: float | None
-    """Two-sided, of the paired test on all rows."""
+    """The two-sided p-value of the paired test on all rows."""
     verdict: Verdict
+    """Whether the new model is better or worse overall. A tie is "undecided"."""
     scorecard: Mapping[str, PairedMetric] = {}
-    """By `metric` and others that suit the task. Those have no bearing on `regressed`."""
+    """Both models by each metric that suits the task. Only the chosen one decides the verdict."""
     effective_size: float | None = None
-    """With `weight`, how many rows of equal weight would be as precise."""
+    """With weights, the number of unweighted rows that would give the same precision."""
     was_searched: bool = True
-    """False for a metric such as AUC. The next two are then None."""
+    """Whether subgroups could be searched. They cannot by a metric such as the AUC."""
     worse_rows: int | None
+    """The number of rows in which the new model has the higher loss. None without a search."""
     better_rows: int | None
+    """The number of rows in which the new model has the lower loss. None without a search."""
     findings: tuple[Regression, ...]
+    """The subgroups in which the new model is confirmed to be worse."""
     widespread: bool
-    """Whether "all rows" fits the regression best. `findings` then hold only what stands out."""
+    """Whether the new model is worse nearly everywhere. A finding must then also stand out."""
     worse_classes: tuple[WorseClass, ...] = ()
-    """Like `findings`, of the true classes. They have no bearing on `regressed`."""
+    """The true classes in which the new model is worse. They do not make regressed true."""
     hand_over: HandOver | None
     measure: Measure
     alpha: float
     guarantee: Guarantee
     searched: tuple[str, ...]
+    """The columns that were searched."""
     bookkeeping: tuple[str, ...] = ()
-    """Those of them that look like a fold, split, seed or row number."""
+    """The searched columns that look like a fold, split, seed or row number."""
     detectable: tuple[Detectable, ...]
+    """The smallest regressions that the search would probably have found."""
     depends_on_unanswered: bool = False
-    """Whether `verdict` or `regressed` would be different if unanswered rows counted as wrong."""
+    """Whether verdict or regressed would be different if unanswered rows counted as wrong."""
 
     @property
     def regressed(self) -> bool:
@@ -94,7 +110,17 @@ class CompareResult(Result):
         return self.verdict == "worse" or bool(self.findings)
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each finding."""
+        """Return a Polars table with one row for each subgroup in which the new model is worse.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"region": ["north"] * 800 + ["south"] * 200}
+            >>> table["old"] = [1, 0, 0, 0, 0] * 200
+            >>> table["new"] = [0] * 800 + [1, 1, 1, 0, 0] * 40
+            >>> report = weakspot.compare(table, loss="new", baseline="old")
+            >>> report.to_frame().select("rule", "n", "worse_rows").rows()
+            [("region = 'south'", 200, 80)]
+        """
         return frame_of(
             self.findings,
             rule=str,

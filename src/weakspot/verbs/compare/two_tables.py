@@ -9,7 +9,7 @@ import polars as pl
 
 from weakspot.errors import DataError, OptionError
 from weakspot.io.pooling import is_named_as_id
-from weakspot.io.sources import STANDARD_INPUT
+from weakspot.io.sources import STANDARD_INPUT, without_table_ending
 from weakspot.options.roles import Roles
 from weakspot.options.values import Column, Data
 from weakspot.outcomes.baseline import reserving
@@ -17,7 +17,6 @@ from weakspot.outcomes.matching import match_models, side_by_side
 from weakspot.outcomes.model_results import ModelResults, is_results, read_models
 from weakspot.verbs.compare.options import CompareOptions
 
-_FILE_NAME = re.compile(r"\.(csv|tsv|parquet|arrow|feather|jsonl?|ndjson|xlsx?|eval|gz|zip)$", re.I)
 _ONLY_OF_THE_NEW = ("label", "cluster", "features", "ignore", "text", "join")
 _NEW, _OLD = "new model", "baseline"
 
@@ -29,8 +28,8 @@ def in_one_table(options: CompareOptions) -> tuple[Data, Roles, Column]:
         return data, reserving(roles, [baseline]), baseline
     if roles.model is not None:
         raise OptionError(
-            "`baseline` is a table of results, so the new model's must be one too. Add its "
-            "outputs as a column, and name that in place of `model`."
+            "The baseline is a table of results, so the new model's outputs must be in a table "
+            "too. Add them as a column, and name that column instead of using the model option."
         )
     models = _read(data, baseline, replace(roles, weight=None), options.metric)
     table, shared, columns = side_by_side(match_models(models))
@@ -40,13 +39,14 @@ def in_one_table(options: CompareOptions) -> tuple[Data, Roles, Column]:
 
 def _is_a_table(baseline: object, data: Data, roles: Roles) -> bool:
     if isinstance(baseline, str):
+        is_file_name = without_table_ending(baseline) != baseline
         if isinstance(data, os.PathLike | str) and os.path.isdir(os.path.expanduser(data)):
-            return is_results(baseline) or bool(_FILE_NAME.search(baseline))
+            return is_results(baseline) or is_file_name
         if baseline in (_columns_of(data) or ()):
             return False
         # A folder that happens to have a column's name must not take its place.
         is_path = is_results(baseline) and bool(re.search(r"[./\\]", baseline))
-        return is_path or bool(_FILE_NAME.search(baseline))
+        return is_path or is_file_name
     if (names := _columns_of(baseline)) is None:
         return is_results(baseline)
     # A table without an id or a label holds a score for each class, row by row.

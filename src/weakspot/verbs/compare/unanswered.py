@@ -10,7 +10,7 @@ from weakspot.wording import DEPENDS_ON_UNANSWERED, counted
 
 Report = TypeVar("Report", bound=CompareResult)
 _WITHDRAWN = {"verdict": "undecided"}
-_VERDICTS = {"better": "better", "worse": "worse", "undecided": "not clearly better or worse"}
+_VERDICTS = {"better": "better", "worse": "worse", "undecided": "tied with the baseline"}
 
 
 def allowing_for_unanswered(
@@ -21,7 +21,7 @@ def allowing_for_unanswered(
     verdict, otherwise = if_wrong.verdict, _outcome(if_wrong)
     if ours or theirs:
         verdict = "undecided" if ours and theirs else "worse" if ours else "better"
-        otherwise = f"{_VERDICTS[verdict]}, as some losses are infinite"
+        otherwise = f"{_VERDICTS[verdict]}, because some losses are infinite"
     others = {name: one.verdict for name, one in if_wrong.scorecard.items()}
     others[report.metric] = verdict
     scorecard = {

@@ -15,6 +15,7 @@ from weakspot.outcomes.metrics import known_metric
 from weakspot.outcomes.output_summary import OutputSummary
 from weakspot.outcomes.paired_definition import PairedDefinition
 from weakspot.outcomes.paired_metrics import paired
+from weakspot.report.numbers import metric_words
 from weakspot.report.output_warnings import BASELINE, warnings_on
 from weakspot.report.run_record import describe_run
 from weakspot.verbs.compare.options import CompareOptions
@@ -44,13 +45,13 @@ def without_a_search(
         keys = row_keys(dataset.table)
         dependence = Dependence.of_metric(dataset, new, keys)
     if not (shared := new.answered & old.answered).any():
-        raise DataError("No row has an output of both models. Score both on the same rows.")
+        raise DataError("No row has outputs from both models. Score both on the same rows.")
     pair = paired(new, old)
     notes = [*warnings_on(new), *warnings_on(old, BASELINE), *dependence.warnings]
     notes += [*dataset.table.notes, *new.notes, *baseline_notes(old.notes, new.notes)]
     notes += index_warnings(source.original, {"baseline": options.baseline})
     if not source.large and (lacking := int((new.answered & ~shared).sum())):
-        notes.append(f"Left out {counted(lacking, 'row')} that the baseline has no output for.")
+        notes.append(f"Left out {counted(lacking, 'row')} with no output from the baseline.")
     recorded = options.recorded | source.recorded | {"metric": new.name, "hand_over": None}
     fields: dict[str, Any] = {
         "metric": new.name,
@@ -67,7 +68,8 @@ def without_a_search(
     if own := paired_metric(pair, new.measure, options.alpha):
         fields |= vars(own) | {"scorecard": {new.name: own, **fields["scorecard"]}}
     else:
-        notes.append(f"{WARNING}the metric {new.name} is undefined. {pair.difference.reason}")
+        metric = metric_words(new.name)
+        notes.append(f"{WARNING}the {metric} is undefined. {pair.difference.reason}")
     outputs = [one.source.summary for one in (new, old) if one.source is not None]
     return fields | {"notes": tuple(notes)}, outputs
 
@@ -77,8 +79,9 @@ def _evaluators(source: Source, options: CompareOptions) -> tuple[MetricEvaluato
     new = evaluator_for(dataset, metric, higher_is_better=options.higher_is_better, seed=seed)
     if options.hand_over:
         raise OptionError(
-            f"`hand_over` searches subgroups, which cannot be done by {new.name}. Choose a mean "
-            "over rows as `metric`, such as error_rate or cost."
+            "The hand_over option searches subgroups, which cannot be done by "
+            f"{metric_words(new.name)}. Set the metric option to an average over rows, such as "
+            '"error_rate" or "cost".'
         )
     needs_scores = new.metric.needs_scores
     theirs = as_baseline(
@@ -90,4 +93,4 @@ def _evaluators(source: Source, options: CompareOptions) -> tuple[MetricEvaluato
         direction = new.measure.higher_is_better
         return new, evaluator_for(theirs, metric, higher_is_better=direction, seed=seed)
     except (DataError, OptionError) as error:
-        raise type(error)(f"With `baseline` in the new model's place: {error}") from error
+        raise type(error)(f"The baseline cannot be scored like the new model. {error}") from error

@@ -40,7 +40,7 @@ _ON_RANKING = (
 
 
 class GroupsReport(GroupsResult):
-    """What `groups` returns."""
+    """The result of groups: the metric in each group, and in the worst one."""
 
     by_metric: Mapping[str, "GroupsReport"] = {}
 
@@ -49,9 +49,11 @@ class GroupsReport(GroupsResult):
 
 @takes(GroupsOptions)
 def groups(options: GroupsOptions) -> GroupsReport:
-    """Measure a model in each group, with intervals, and in the worst group.
+    """Measure a model in each group that you name, with intervals, and find the worst group.
 
-    A function as the metric needs all rows in memory.
+    Name the groups with the by, flags or rules option. To compare protected groups with a
+    reference group by the usual measures of fairness, use the each option. If the metric is your
+    own function, all rows must fit in memory.
 
     Example:
         >>> import polars as pl
@@ -210,18 +212,28 @@ def _refuse_clashes(options: GroupsOptions) -> None:
     for option, others in rivals.items():
         for other in others:
             if getattr(options, option) is not None and getattr(options, other) is not None:
-                raise OptionError(f"`{option}` cannot be used with `{other}`. Leave out one.")
+                raise OptionError(
+                    f"The {option} option cannot be used with the {other} option. Leave one out."
+                )
     for option in ("split", "replicate"):
         if not isinstance(getattr(options, option), str | None):
             raise OptionError(
-                f"`{option}` is {getattr(options, option)!r}. Pass one column's name."
+                f"The {option} option is {getattr(options, option)!r}. Pass the name of one column."
             )
     if twice := [name for name in names(options.each, "each") if name in names(options.by, "by")]:
-        raise OptionError(f"{listed(twice)} is named in both `by` and `each`. Name it once.")
+        raise OptionError(
+            f"{listed(twice)} is named in both the by option and the each option. Name it once."
+        )
     if options.reference_group and not (options.by or options.each):
-        raise OptionError("`reference_group` needs attributes. Name them with `each` or `by`.")
+        raise OptionError(
+            "The reference_group option needs a column whose groups it can compare. Name one with "
+            "the each option or the by option."
+        )
     if options.in_distribution is not None and not (options.split or options.wilds):
-        raise OptionError("`in_distribution` names splits. Name their column with `split`.")
+        raise OptionError(
+            "The in_distribution option names splits, but no column says which split a row is in. "
+            "Name their column with the split option."
+        )
 
 
 def _replicates(table: Table, column: str | None) -> tuple[list[str], Any]:
@@ -229,8 +241,8 @@ def _replicates(table: Table, column: str | None) -> tuple[list[str], Any]:
         return [], np.zeros(0, np.uint32)
     if table.frame[column].has_nulls():
         raise DataError(
-            f"`replicate` names {column!r}, which is missing in some rows. "
-            "Fill it in, or leave those rows out with `where`."
+            f"The replicate option names {column!r}, which is missing in some rows. Fill it in, or "
+            "leave those rows out with the where option."
         )
     parts = partition(table, [column], np.arange(table.frame.height))
     return [str(part.key[column]) for part in parts], table.levels(column).index
@@ -260,7 +272,7 @@ def _remarks(
     if undefined := [one.name for one in found if one.inside is None]:
         notes.append(f"The metric is undefined in {listed(undefined)}.")
     if unranked := [one.name for one in found if one.inside and not one.ranked]:
-        notes.append(f"Not ranked, by `exclude` or `min_size`: {listed(unranked)}.")
+        notes.append(f"The exclude or min_size option keeps {listed(unranked)} out of the ranking.")
     if summary["worst"] is None:
         return [*notes, "Warning: no group is ranked, so there is no worst group."]
     if partly := [
@@ -268,13 +280,19 @@ def _remarks(
         for one in measured
         if one.group.inside and any(part.n and part.value is None for part in one.parts)
     ]:
-        notes.append(f"Averaged over just the replicates in which it is defined: {listed(partly)}.")
+        notes.append(
+            f"For {listed(partly)}, the metric is undefined in some replicates, so it is averaged "
+            "over the others."
+        )
     if median(one.n for one in found if one.ranked) <= 1:
-        notes.append("Warning: most groups have one row. Give ranges of a number as `rules`.")
+        notes.append(
+            "Warning: most groups have only one row. To group by a numeric column, give ranges of "
+            'it in the rules option, such as "age >= 60".'
+        )
     elif (size := summary["worst"].effective_size or summary["worst"].n) < _FEW_ROWS:
         rows = counted(round(size), "effective row" if summary["worst"].effective_size else "row")
         notes.append(
-            f"Warning: the worst group has only {rows}, so chance "
-            "may have put it last. `min_size` leaves small groups out of the ranking."
+            f"Warning: the worst group has only {rows}, so it may be last by chance. To leave "
+            "small groups out of the ranking, set the min_size option."
         )
     return notes

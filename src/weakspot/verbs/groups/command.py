@@ -12,15 +12,16 @@ _NAMED = re.compile(r"""([^:'"]+):(.*)""", re.DOTALL)
 
 @command("groups", GroupsOptions.declared(), OUTPUT)
 def _groups(given: Given) -> None:
-    """How does it do in each group, and in the worst one?
+    """How does the model do in each group, and which is worst?
 
-    Gives any metric by hospital, region or identity, with intervals. For example:
+    Measures the model in groups that you name, such as hospitals or regions, with an interval for
+    each. To try it, run "weakspot demo --data sample" and then:
 
-    weakspot groups predictions.csv --label sick --prediction pred --by hospital
+    weakspot groups sample/hospitals.csv --label sick --score risk --by hospital
 
     To compare protected groups by the usual measures of fairness:
 
-    weakspot groups predictions.csv --label sick --score risk --each sex --each age
+    weakspot groups sample/income.csv --label income --score score --each sex --each race
     """
     from weakspot.verbs.groups.api import groups
 

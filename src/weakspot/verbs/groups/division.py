@@ -58,8 +58,9 @@ def compared_with_references(
         return None
     if options.replicate is not None:
         notes.append(
-            "Groups are not compared with a reference over several replicates. For that, choose "
-            "one with `where` and leave out `replicate`."
+            "The groups were not compared with a reference group, because there are several "
+            "replicates. To compare them, select one replicate with the where option, and leave "
+            "out the replicate option."
         )
         return None
     measured = [(one.evaluator, own.groupings) for one, own in zip(each, divisions, strict=True)]

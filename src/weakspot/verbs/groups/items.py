@@ -57,8 +57,8 @@ def _warning(model: str, item: str, sizes: pl.DataFrame, items: int, shared: int
     if len(lacking) > _MOST_NAMED:
         lacking[_MOST_NAMED:] = [f"{counted(len(lacking) - _MOST_NAMED, 'other')} lack some"]
     return (
-        f"{WARNING}the groups by {model!r} have unequal sets of items, so their order may come "
-        f"from the items and not from the models. Of {counted(items, 'item')} by {item!r}, all "
-        f"have a result for {shared:,}: {joined(lacking)}. Use `rank`, which compares models on "
-        "the items that they share."
+        f"{WARNING}the models in {model!r} were tested on unequal sets of items, so a model may "
+        f"look better only because its items were easier. Of the {counted(items, 'item')} in "
+        f"{item!r}, only {shared:,} have a result from every model: {joined(lacking)}. Run "
+        '"weakspot rank", which compares models on the items that they share.'
     )

@@ -58,8 +58,8 @@ def opened(
 ) -> AbstractContextManager[Source]:
     """`options` are those of `groups`, with the columns that WILDS files imply."""
     special: dict[str, object] = {
-        "`wilds`": options.wilds is not None,
-        "`estimator`": options.estimator is not None,
+        "the wilds option": options.wilds is not None,
+        "the estimator option": options.estimator is not None,
     }
     for metric in metrics[1:]:
         special |= needs_of_metric(metric)
@@ -169,18 +169,22 @@ def _group_rules(table: Table, options: GroupsOptions, notes: list[str]) -> dict
     for option in ("by", "split", "replicate"):
         for name in names(getattr(options, option), option):
             if kind_of(dtype := table.column(name, option).dtype) == "other":
-                raise DataError(f"Cannot group by {name!r}, which holds {dtype}.")
+                raise DataError(
+                    f"Cannot group by {name!r}, because its values have the type {dtype}. Name a "
+                    "column of categories, numbers or dates."
+                )
     flags = {name: flag_rule(table, name, notes) for name in names(options.flags, "flags")}
     rules = flags | named_rules(options.rules)
     keys = [*names(options.by, "by"), *rules, *names(options.split, "split")]
     if not keys:
         raise OptionError(
-            "Say what the groups are with `by`, `each`, `flags`, `rules` or `split`. "
+            "Say what the groups are: name a column with the by option, or use the each, flags, "
+            "rules or split option. "
             f"The columns are {listed(table.frame.columns, 30)}."
         )
     if twice := [name for name in dict.fromkeys(keys) if keys.count(name) > 1]:
         raise OptionError(
-            f"{listed(twice)} is named in more than one of `by`, `flags`, `rules` and `split`. "
+            f"{listed(twice)} is named more than once in the by, flags, rules and split options. "
             "Name it once."
         )
     return rules
@@ -189,5 +193,7 @@ def _group_rules(table: Table, options: GroupsOptions, notes: list[str]) -> dict
 def _kept(where: object, kept: int, rows: int) -> str:
     rule = as_rule(where, "where")
     if not kept:
-        raise DataError(f"`where` is {str(rule)!r}, which selects no row. Widen it.")
-    return f"Kept {kept:,} of {counted(rows, 'row')}: {rule}."
+        raise DataError(
+            f"The where option is {str(rule)!r}, which selects no row. Write a broader rule."
+        )
+    return f"Kept {kept:,} of {counted(rows, 'row')}: those where {rule}."

@@ -18,7 +18,7 @@ from weakspot.wording import listed
 
 def as_rule(given: object, option: str) -> Rule:
     if not isinstance(given, str | Rule):
-        raise OptionError(f"`{option}` holds {given!r}. Pass a rule, such as 'age >= 60'.")
+        raise OptionError(f'The {option} option holds {given!r}. Pass a rule, such as "age >= 60".')
     return given if isinstance(given, Rule) else Rule.parse(given)
 
 
@@ -39,7 +39,7 @@ def flag_rule(table: Table, name: str, notes: list[str]) -> Rule:
     if column.dtype.is_numeric() and all(0 <= value <= 1 for value in values):
         if set(values) <= {0, 1}:
             return Rule(Compare(Term(name), "=", 1))
-        notes.append(f"Took {name!r} to be set where it is 0.5 or more.")
+        notes.append(f"A row is in the group {name!r} if its value there is 0.5 or more.")
         return Rule(Compare(Term(name), ">=", 0.5))
     if column.dtype == pl.String and all(
         value.casefold() in TRUE_WORDS + FALSE_WORDS for value in values
@@ -48,8 +48,9 @@ def flag_rule(table: Table, name: str, notes: list[str]) -> Rule:
             In(Term(name), tuple(v for v in values if v.casefold() in TRUE_WORDS) or ("yes",))
         )
     raise DataError(
-        f"`flags` names {name!r}, which holds {listed(values, 4) or 'lists'}. A flag is true or "
-        "false, yes or no, or a number from 0 to 1. Pass that column as `by`, or write a rule."
+        f"The flags option names {name!r}, which holds {listed(values, 4) or 'lists'}. A flag is "
+        "true or false, yes or no, or a number from 0 to 1. Name that column in the by option "
+        "instead, or write a rule."
     )
 
 

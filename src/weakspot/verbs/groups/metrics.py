@@ -69,8 +69,8 @@ def _each_among_by(options: GroupsOptions) -> Iterator[None]:
         yield
     except DataError as error:
         for name in names(options.each, "each"):
-            opening = f"names the column {name!r}"
-            error.args = (str(error).replace(f"`by` {opening}", f"`each` {opening}"),)
+            opening = f"option names the column {name!r}"
+            error.args = (str(error).replace(f"by {opening}", f"each {opening}"),)
         raise
 
 
@@ -78,5 +78,5 @@ def _metrics(given: MetricChoice | Sequence[MetricChoice]) -> list[MetricChoice]
     if isinstance(given, str) or not isinstance(given, Sequence):
         return [given]
     if not given or not all(isinstance(one, str) or callable(one) for one in given):
-        raise OptionError(f"`metric` is {given!r}. List one or more names or functions.")
+        raise OptionError(f"The metric option is {given!r}. List one or more names or functions.")
     return list(dict.fromkeys(given))

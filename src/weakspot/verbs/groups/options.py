@@ -37,7 +37,7 @@ Files: TypeAlias = Path | Sequence[Path] | None
 
 def checked_percentile(q: object, key: str) -> float:
     if isinstance(q, bool) or not isinstance(q, Real) or not 0 <= float(q) <= 100:
-        raise OptionError(f"`{key}` is {q!r}. Pass a number from 0 to 100, such as 10.")
+        raise OptionError(f"The {key} option is {q!r}. Pass a number from 0 to 100, such as 10.")
     return float(q)
 
 
@@ -56,55 +56,69 @@ class GroupsOptions(
     SeedOption,
     DataArgument,
 ):
-    by: Names = option("Each combination of these columns' values is a group.", "COLUMN")
+    by: Names = option(
+        "The column whose values are the groups. With several columns, each combination of values "
+        "is a group.",
+        "COLUMN",
+    )
     each: Names = option(
-        "Attributes that are taken one by one. Their groups are compared with a reference group; "
-        "without `metric`, by the usual measures of fairness.",
+        "Columns such as sex or race, taken one at a time, whose groups are compared with a "
+        "reference group. Unless you choose a metric, the usual measures of fairness are used.",
         "COLUMN",
     )
     metric: Metrics = option(
-        "One or several: any of audit's, one such as f1, auc or observed_over_expected, or your "
-        "function as MODULE:NAME.",
+        "What to measure, such as accuracy, recall, f1 or auc, or your own function as "
+        "MODULE:NAME. Repeat it for several metrics.",
         "NAME",
         is_list=True,
-        python="Any of `audit`'s, one such as `f1`, `auc` or `observed_over_expected`, or a "
-        "function of labels and outputs; or a list of such.",
+        python='What to measure: a name such as "accuracy", "recall", "f1" or "auc", your own '
+        "function of labels and outputs, or a list of these.",
     )
     flags: Names = option(
-        "Yes-or-no columns, each of which is a group. They may overlap.", "COLUMN"
+        "Yes-or-no columns, each of which marks one group. These groups may overlap.", "COLUMN"
     )
     rules: NamedRules = option(
-        "A group such as 'older: age >= 60'.",
+        'A group defined by a rule, with an optional name, such as "older: age >= 60".',
         "[NAME:]RULE",
         is_list=True,
-        python="Rules, or a mapping of names to rules, each of which is a group like a flag.",
+        python='Groups defined by rules: a list, or a dictionary such as {"older": "age >= 60"}. '
+        "These groups may overlap.",
     )
-    where: "RuleLike | None" = option("Measure only these rows.", "RULE")
+    where: "RuleLike | None" = option("Measure only the rows that this rule selects.", "RULE")
     exclude: "RuleLike | None" = option(
-        "List the groups within this rule, but do not rank them.", "RULE"
+        "Leave a group out of the ranking if this rule selects all its rows. It is still listed.",
+        "RULE",
     )
-    min_size: int = option("The fewest rows in a ranked group.", default=1, check=whole_from(1))
+    min_size: int = option(
+        "Leave groups with fewer rows than this out of the ranking.", default=1, check=whole_from(1)
+    )
     percentile: float | None = option(
-        "The percentile over groups to report (10; 90 if lower is better).",
+        "Which percentile of the groups' values to report. Default: 10, or 90 if lower is better.",
         "Q",
         check=optional(checked_percentile),
     )
-    split: str | None = option("The column that names each row's split.", "COLUMN")
+    split: str | None = option(
+        "The column that says which split each row is in, such as validation or test.", "COLUMN"
+    )
     in_distribution: Names = option(
-        "The splits that are like the training data (train, and those that start with id_).",
+        "The splits that resemble the training data. The other splits are compared with them. "
+        'Default: "train" and the names that start with "id_".',
         "SPLIT",
     )
     replicate: str | None = option(
-        "The column that tells apart the predictions of several training seeds.", "COLUMN"
+        "The column that says which training run (seed) made each prediction.", "COLUMN"
     )
     wilds: Files = option(
-        "A folder, files or pattern of WILDS predictions. The data is then the metadata.",
+        "Prediction files of the WILDS benchmark: a folder, files or a pattern. The data must then "
+        "be the benchmark's metadata table.",
         "FOLDER",
         is_list=True,
     )
     estimator: object = option(
-        "A scikit-learn estimator, to train without each group in turn.", "MODULE:NAME"
+        "A scikit-learn estimator. Each group is predicted by a copy that was trained on the other "
+        "groups, which shows how it would do in a new one.",
+        "MODULE:NAME",
     )
-    features: Names = option("The inputs of the model or the estimator.", "COLUMN")
-    ignore: Names = option("Columns that are no inputs of the estimator.", "COLUMN")
-    text: Names = option("The column of texts for a model or estimator that takes texts.", "COLUMN")
+    features: Names = option("The columns that the model or estimator takes as input.", "COLUMN")
+    ignore: Names = option("Columns that the estimator must not take as input.", "COLUMN")
+    text: Names = option("The column of texts, for a model or estimator that reads text.", "COLUMN")

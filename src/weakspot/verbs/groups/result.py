@@ -14,29 +14,33 @@ from weakspot.records.frames import frame_of
 from weakspot.report.result import Result
 from weakspot.rules.rule import Rule
 from weakspot.verbs.groups.options import checked_percentile
+from weakspot.wording import listed
 
 
 class Group(Record):
+    """One group and the model's metric in it."""
+
     name: str
     key: dict[str, KeyValue]
     """Each column's value, with None for missing. A flag or a named rule has the value True."""
     n: int
-    """The rows that the metric counts; with replicates, in one of them."""
+    """The number of rows that the metric counts. With replicates, it is the number in one."""
     effective_size: float | None = None
-    """With `weight`, how many rows of equal weight would be as precise."""
+    """With weights, the number of unweighted rows that would give the same precision."""
     inside: Estimate | None
+    """The metric in this group, or None if it is undefined."""
     reason: str | None = None
-    """Why `inside` is None."""
+    """Why the metric is undefined."""
     ranked: bool
     """Whether it counts towards the worst group, the mean and the percentiles."""
     sd: float | None = None
     """The sample standard deviation over replicates."""
     random_split: Estimate | None = None
-    """With `estimator`: the metric here when rows are held out at random, not by domain."""
+    """With an estimator, the metric here when random rows are held out instead of the group."""
 
 
 class Replicate(Record):
-    """One trained model's figures. Its worst group is its own."""
+    """The figures of one training run. Each run may have a different worst group."""
 
     name: str
     overall: float | None
@@ -61,18 +65,19 @@ class Replicates(Record):
 
 
 class Summary(Record):
-    """What is None could not be measured, and a note says why."""
+    """Figures over all groups. One that could not be measured is None, and a note says why."""
 
     n: int
     overall: Estimate | None
+    """The metric on all rows."""
     worst: Group | None
-    """The group that scored worst. Its interval here allows for its having been picked."""
+    """The group that scored worst. Its interval is widened, because it was picked as the worst."""
     worst_case: Estimate | None
-    """The true value of whichever group is truly worst, which may be another one."""
+    """How bad the worst group could be, allowing that another group may truly be the worst."""
     mean: float | None
-    """Over groups, each counting once."""
+    """The mean of the ranked groups' values, in which each group counts once."""
     tail: float | None
-    """The percentile `tail_percentile` over groups."""
+    """A percentile of the ranked groups' values. The field tail_percentile says which."""
     replicates: Replicates | None = None
 
 
@@ -80,23 +85,23 @@ class Split(Summary):
     name: str
     in_distribution: bool
     against: str | None = None
-    """The in-distribution split that `gap` compares it with."""
+    """The in-distribution split that this one is compared with."""
     gap: Estimate | None = None
-    """Positive if this split is worse."""
+    """How much worse this split is than that one. Positive means worse."""
 
 
 class RandomSplit(Summary):
     gap: Estimate | None
-    """Positive if the estimator does worse on an unseen domain than on randomly held-out rows."""
+    """How much worse the estimator does on an unseen group than on randomly held-out rows."""
 
 
 class GroupsResult(Summary, Result):
     kind: Literal["groups"] = "groups"
     metric: str
     groups: tuple[Group, ...]
-    """Worst first, then those that are not ranked."""
+    """The ranked groups from worst to best, and then those that are not ranked."""
     rules: dict[str, Rule]
-    """The rows of each flag and named rule."""
+    """The rule that selects the rows of each flag and each named rule."""
     tail_percentile: float
     split_column: str | None = None
     splits: tuple[Split, ...] = ()
@@ -105,14 +110,22 @@ class GroupsResult(Summary, Result):
     alpha: float
     guarantee: Literal["exact", "approximate", "clustered", "none"]
     by_metric: Mapping[str, "GroupsResult"] = {}
-    """The result for each metric alone. The fields above are the first one's."""
+    """A full result for each metric. The other fields describe the first metric."""
     fairness: Fairness | None = None
-    """With `each` or `reference_group`: the gaps and ratios to a reference group."""
+    """With the each or reference_group option, how each group differs from its reference group."""
 
     def percentile(self, q: float, *, split: str | None = None) -> float | None:
-        """The `q`th percentile (0 to 100) of the ranked groups' values, each counting once."""
+        """Return a percentile (0 to 100) of the ranked groups' values. Each group counts once.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"site": ["a", "b"] * 100, "wrong": [0, 1, 0, 0] * 50}
+            >>> weakspot.groups(table, loss="wrong", by="site").percentile(50)
+            0.25
+        """
         if split is not None and split not in (names := [one.name for one in self.splits]):
-            raise OptionError(f"`split` is {split!r}, but the splits are {names}. Name one.")
+            known = f"Name one of {listed(names)}" if names else "This result has no splits"
+            raise OptionError(f"There is no split {split!r}. {known}.")
         chosen = (
             one.inside.value
             for one in self.groups
@@ -121,12 +134,28 @@ class GroupsResult(Summary, Result):
         return percentile_of(chosen, checked_percentile(q, "q"))
 
     def split_of(self, group: Group) -> str | None:
+        """Return the name of a group's split, or None if the split option was not used.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"part": ["train", "test"] * 100, "wrong": [0, 1, 0, 0] * 50}
+            >>> report = weakspot.groups(table, loss="wrong", split="part")
+            >>> report.split_of(report.worst)
+            'test'
+        """
         return None if self.split_column is None else str(group.key[self.split_column])
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each group; with several metrics, for each `metric` and group.
+        """Return a Polars table with one row for each group, or for each metric and group.
 
-        A key's column that clashes with another ends in `_key`.
+        If a grouping column has the same name as a column of the result, "_key" is added to it.
+
+        Example:
+            >>> import weakspot
+            >>> table = {"site": ["a", "b"] * 100, "wrong": [0, 1, 0, 0] * 50}
+            >>> report = weakspot.groups(table, loss="wrong", by="site")
+            >>> report.to_frame().select("site", "n", "inside").rows()
+            [('b', 100, 0.5), ('a', 100, 0.0)]
         """
         several = [*self.by_metric.values()] if len(self.by_metric) > 1 else []
         groups = [group for one in several for group in one.groups] or self.groups

@@ -20,12 +20,20 @@ def compared_splits(
     for name in in_distribution:
         if name not in names:
             hint = suggestion(name, names, "splits")
-            raise OptionError(f"`in_distribution` names {name!r}, which is not a split. {hint}")
+            raise OptionError(
+                f"The in_distribution option names {name!r}, which is not a split. {hint}"
+            )
     familiar = list(in_distribution) or [name for name in names if _sounds_familiar(name)]
     if not familiar:
-        notes.append("No split is compared with another; `in_distribution` names the reference.")
+        notes.append(
+            "The splits were not compared with each other. To compare them, name the split that "
+            "resembles the training data in the in_distribution option."
+        )
     elif not in_distribution:
-        notes.append(f"Took {listed(familiar)} to be in distribution; `in_distribution` sets it.")
+        notes.append(
+            f"Assumed from the name that the training data resembles {listed(familiar)}. To change "
+            "that, set the in_distribution option."
+        )
     splits = {
         name: Split(
             name=name,

@@ -40,11 +40,11 @@ def held_out_predictions(
     """
     refuse_together(dataset.roles, "estimator", OUTPUT_ROLES)
     if dataset.label is None:
-        raise OptionError("`estimator` needs the truth to train on. Name it with `label`.")
+        raise OptionError("The estimator needs labels to train on. Set the label option.")
     if not 2 <= len(domains) <= _MOST_DOMAINS:
         raise OptionError(
-            f"`by` makes {counted(len(domains), 'domain')}, and `estimator` is trained without "
-            f"each. Name columns that make 2 to {_MOST_DOMAINS}."
+            f"The by option makes {counted(len(domains), 'group')}, and the estimator is trained "
+            f"once without each. Name columns that make 2 to {_MOST_DOMAINS} groups."
         )
     named = dataset.features_were_named
     inputs = [name for name in dataset.features if named or name not in domains[0].key]
@@ -53,7 +53,9 @@ def held_out_predictions(
     if reads_texts(estimator):
         inputs = model_inputs(estimator, dataset)
     if not inputs:
-        raise OptionError("There is no column to train `estimator` on. Name some with `features`.")
+        raise OptionError(
+            "There is no column to train the estimator on. Name some with the features option."
+        )
     table = dataset.table.frame[inputs]
     if is_pandas(original) and set(inputs) <= set(original.columns):
         table = original[inputs]
@@ -78,8 +80,9 @@ def _seeded(estimator: Any, seed: int) -> Any:
         copy = clone(estimator)
     except (TypeError, RuntimeError) as error:
         raise ModelError(
-            f"`estimator` is a {type(estimator).__name__}, which scikit-learn cannot copy. Pass "
-            "an instance with `fit`, `predict` and `get_params`; a fitted model goes in `model`."
+            f"The estimator is a {type(estimator).__name__}, which scikit-learn cannot copy. Pass "
+            'an object with the methods "fit", "predict" and "get_params". For a model that is '
+            "already trained, use the model option."
         ) from error
     unset = (name for name, value in copy.get_params().items() if value is None)
     return copy.set_params(**{name: seed for name in unset if name.endswith("random_state")})
@@ -117,7 +120,10 @@ class _Trainer:
         restore = np.argsort(np.concatenate(held))
         predictions = [one.prediction for one in outputs if one.prediction is not None]
         if len(predictions) < len(outputs):
-            raise ModelError("`estimator` predicts several values a row. It must predict one.")
+            raise ModelError(
+                "The estimator predicts several values for each row. Use one that predicts a "
+                "single value."
+            )
         prediction = pl.concat([one.to_frame() for one in predictions], how="vertical_relaxed")
         scores: Sequence[pl.Series] = ()
         if all(one.scores for one in outputs):
@@ -142,7 +148,7 @@ class _Trainer:
             raise ModelError(
                 f"Training without {name} raised {type(error).__name__}: "
                 f"{shortened(str(error), 300).rstrip('.')}. Put encoding and imputation in a "
-                "Pipeline, or choose the columns with `features`."
+                "Pipeline, or choose the columns with the features option."
             ) from error
         columns = list(self.inputs.columns)
         return call_model(model, self.dataset.table.frame[held], columns, self._rows(held))

@@ -9,8 +9,6 @@ from weakspot.report.document import (
     Bullets,
     Code,
     Document,
-    Fact,
-    Figures,
     Folded,
     Grid,
     Line,
@@ -19,31 +17,33 @@ from weakspot.report.document import (
     Section,
     in_brief,
     in_full,
+    what_to_do,
 )
 from weakspot.report.fairness import (
+    fairness_advice,
     fairness_headline,
     fairness_lead,
     fairness_promise,
     fairness_section,
 )
-from weakspot.report.gaps import change_words
-from weakspot.report.numbers import Units, metric_words, sentence_case
+from weakspot.report.numbers import sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.report.rules import as_sql
 from weakspot.report.xy_plot import Point, Series, XYPlot
+from weakspot.verbs.groups.opening import Opening
 from weakspot.verbs.groups.result import Group, GroupsResult, Spread, Summary
-from weakspot.wording import NO_GUARANTEE, counted
+from weakspot.wording import NO_GUARANTEE, counted, interval_name, plain_number, plain_percent
 
 _SHOWN = 25
 _MOST_FOLDED = 2000
 _MOST_POINTS = 500
 _GUARANTEES = {
     "none": NO_GUARANTEE,
-    "exact": "The groups' intervals are Clopper and Pearson's, which are exact at every size.",
-    "approximate": "The intervals are approximations, checked by simulation.",
+    "exact": "The groups' intervals are exact at every group size (Clopper-Pearson).",
+    "approximate": "The intervals are approximations, which were checked by simulation.",
     "clustered": (
-        "Clusters, not rows, are the units of evidence. These intervals are approximations, "
-        "checked by simulation."
+        "The intervals count each cluster, not each row, as one piece of evidence. They are "
+        "approximations, which were checked by simulation."
     ),
 }
 
@@ -60,23 +60,23 @@ def document(report: GroupsResult) -> Document:
         Section(one.title(len(each) > 1), list(one.groups())) for one in each if not is_repeated
     ]
     folded = [Folded(one.title(True), list(one.groups())) for one in each if is_repeated]
-    headline = f"{writer.extreme}: {report.worst.name}" if report.worst else "No group is ranked"
-    if report.worst and len(each) > 1:
-        headline = f"{writer.extreme} by {writer.metric}: {report.worst.name}"
+
     return framed(
         report,
         title="Groups",
-        headline=fairness_headline(fairness) if fairness else headline,
+        headline=fairness_headline(fairness) if fairness else writer.headline,
         tone="neutral",
-        lead=fairness_lead(fairness) or list(writer.lead()),
+        lead=[*fairness_lead(fairness), what_to_do(fairness_advice(fairness))]
+        if fairness
+        else list(writer.lead()),
         sections=[
             fairness_section(fairness),
-            Section("Over all rows", [_overall(each)] if fairness or len(each) > 1 else []),
+            Section("On all rows", [_overall(each)] if fairness or len(each) > 1 else []),
             Section("Splits", list(writer.splits())),
             *by_group,
-            Section("Each group's own interval", folded),
-            Section("Rules", [in_full(Bullets(rules))]),
-            Section("Over replicates", list(writer.replicates())),
+            Section("Each group with its interval", folded),
+            Section("The rules that define the groups", [in_full(Bullets(rules))]),
+            Section("Across training runs (replicates)", list(writer.replicates())),
         ],
         promise=list(dict.fromkeys([*fairness_promise(fairness), *writer.promise()])),
     )
@@ -91,52 +91,22 @@ def _overall(each: Sequence["_Writer"]) -> Grid:
         ]
         for one in each
     ]
-    return Grid(("Metric", "Rows", f"Value ({each[0].level} interval)"), rows, (1, 2))
+    return Grid(("Metric", "Rows", f"Value ({interval_name(each[0].report.alpha)})"), rows, (1, 2))
 
 
-class _Writer:
-    def __init__(self, report: GroupsResult) -> None:
-        self.report, self.units = report, Units(report.measure)
-        self.metric = metric_words(report.metric)
-        self.level = f"{100 * (1 - report.alpha):.10g}%"
-        self.tail = f"Percentile {report.tail_percentile:g}"
-        self.ranked = [one for one in report.groups if one.ranked]
-        self.extreme = "Highest group" if report.metric == "selection_rate" else "Worst group"
+def _ordinal(number: float) -> str:
+    text = plain_number(number)
+    is_regular = "." in text or text[-2:-1] == "1"
+    return text + ("th" if is_regular else {"1": "st", "2": "nd", "3": "rd"}.get(text[-1], "th"))
+
+
+class _Writer(Opening):
+    @property
+    def tail(self) -> str:
+        return f"{_ordinal(self.report.tail_percentile)} percentile"
 
     def title(self, is_one_of_several: bool) -> str:
         return f"{sentence_case(self.metric)} by group" if is_one_of_several else "By group"
-
-    def lead(self) -> Iterator[Block]:
-        report, units = self.report, self.units
-        if report.overall is None:
-            yield Paragraph(f"The {self.metric} is undefined on this data.")
-            return
-        each = " of all splits" * (len(report.splits) > 1)
-        each += " of all models together" * (len({g.key.get("model") for g in report.groups}) > 1)
-        each += ", averaged over replicates" * bool(report.replicates)
-        yield Paragraph(
-            f"The {self.metric} is {units.estimate(report.overall)} on {report.n:,} "
-            f"{report.measure.counts}{each}. Intervals are at {self.level}."
-        )
-        if report.worst and report.worst.inside and len(self.ranked) > 1:
-            worst, case = self.extreme.split()[0].lower(), report.worst_case
-            yield Paragraph(
-                f"In the {worst} of {counted(len(self.ranked), 'group')} it is "
-                f"{units.estimate(report.worst.inside)}, allowing for having picked the {worst}."
-                + (f" Whichever group is truly {worst} lies at {units.span(case)}." if case else "")
-            )
-            yield Figures(
-                [
-                    Fact("Mean over groups", self._value(report.mean), "each counts once"),
-                    Fact(self.tail, self._value(report.tail), "over groups"),
-                ]
-            )
-        if (at_random := report.random_split) and at_random.overall and at_random.gap:
-            yield Paragraph(
-                "Each group was predicted by a model trained without it. With rows held out at "
-                f"random instead, the {self.metric} is {units.estimate(at_random.overall)}. So an "
-                f"unseen group {self._difference(at_random.gap)}."
-            )
 
     def groups(self) -> Iterator[Block]:
         report, groups = self.report, self.report.groups
@@ -145,11 +115,19 @@ class _Writer:
         yield self._grid(groups[:_SHOWN])
         if rest := groups[_SHOWN:]:
             more = counted(len(rest), "more group")
-            yield in_brief(Paragraph(f"And {more}; --out saves them all.", "quiet"))
+            yield in_brief(Paragraph(f"To see {more}, save the report with --out.", "quiet"))
             blocks: list[Block] = [self._grid(rest[:_MOST_FOLDED])]
             if len(rest) > _MOST_FOLDED:
-                blocks.append(Paragraph(f"The JSON holds all {len(report.groups):,}.", "quiet"))
+                blocks.append(Paragraph(f"The JSON report has all {len(groups):,}.", "quiet"))
             yield Folded(more, blocks)
+        if len(self.ranked) > 1:
+            yield Paragraph(
+                f"Counting each ranked group once, the mean is {self._value(report.mean)} and the "
+                f"{self.tail} is {self._value(report.tail)}."
+            )
+        if any(one.effective_size for one in groups):
+            size = "The effective size is the number of unweighted rows that would be as precise."
+            yield Paragraph(size, "quiet")
 
     def splits(self) -> Iterator[Block]:
         splits = self.report.splits
@@ -162,8 +140,9 @@ class _Writer:
             yield Plots([self._plot(f"{sentence_case(self.metric)} by split", intervals)])
         has_groups = len(self.report.groups) > len(splits)
         extra = ("Worst group", "Group mean", self.tail) if has_groups else ()
+        metric = f"{sentence_case(self.metric)} ({interval_name(self.report.alpha)})"
         yield Grid(
-            ("Split", "Rows", sentence_case(self.metric), *extra),
+            ("Split", "Rows", metric, *extra),
             [
                 [
                     one.name,
@@ -179,7 +158,7 @@ class _Writer:
         )
         yield Bullets(
             [
-                f"Against {one.against}, {one.name} {self._difference(one.gap)}."
+                f"Compared with {one.against}, {one.name} {self.difference(one.gap)}."
                 for one in splits
                 if one.gap
             ]
@@ -197,7 +176,9 @@ class _Writer:
         figures = ("overall", "worst", "mean", "tail")[:shown]
         headers = (sentence_case(self.metric), "Worst group", "Group mean", self.tail)[:shown]
         yield Paragraph(
-            "Mean (standard deviation). Each replicate has its own worst group.", "quiet"
+            "Each figure is the mean over the replicates, with the standard deviation in brackets. "
+            "Each replicate may have a different worst group.",
+            "quiet",
         )
         yield Grid(
             ("Split", "Replicates", *headers),
@@ -218,33 +199,38 @@ class _Writer:
         report = self.report
         if report.guarantee != "none":
             yield (
-                f"Each interval holds its own true value with a chance of {self.level}. Among many "
-                "groups, some will miss."
+                f"Each interval holds its true value with a chance of "
+                f"{plain_percent(1 - report.alpha)}. So among many groups, a few will not."
             )
         yield _GUARANTEES[report.guarantee]
         unit = "clusters" if report.guarantee == "clustered" else "rows"
-        yield f"They assume independent {unit}, and groups chosen without a look at the results."
         yield (
-            "The group that scores worst was probably also unlucky. The interval at the top "
-            "allows for that; the one in the table does not."
+            f"The intervals assume independent {unit}, and that you chose the groups before "
+            "looking at the results."
         )
         yield (
-            "The mean and the percentile describe these groups as measured. Small groups spread "
-            "more by chance, which makes a low or high percentile look more extreme."
+            "The group that scores worst was probably also unlucky. Its interval at the top of "
+            "the report is widened to allow for that, and the one in the table is not."
+        )
+        yield (
+            "The mean and the percentile have no interval. Small groups vary more by chance, which "
+            "makes a low or high percentile look more extreme than it is."
         )
         if report.replicates:
             yield (
-                "A group's value and bounds are means over the replicates. They allow for the "
-                "choice of test rows; the standard deviation shows the effect of the seed."
+                "A group's value and interval are means over the replicates. The interval shows "
+                "how much the choice of test rows matters, and the standard deviation how much "
+                "the training seed does."
             )
         if report.random_split:
-            yield "The intervals hold for the models trained here, not for training afresh."
-        yield "Nothing is shown about groups that are not in the data."
+            yield "The intervals apply to the models trained here, not to models trained again."
+        yield "The report says nothing about groups that are not in the data."
 
     def _grid(self, groups: Sequence[Group]) -> Grid:
         report = self.report
-        headers = ["Group", "Rows", sentence_case(self.metric), "Interval"]
-        headers += ["SD"] * bool(report.replicates) + ["Random split"] * bool(report.random_split)
+        headers = ["Group", "Rows", sentence_case(self.metric), interval_name(report.alpha)]
+        headers += ["Standard deviation"] * bool(report.replicates)
+        headers += ["Random split"] * bool(report.random_split)
         is_weighted = any(one.effective_size for one in report.groups)
         headers += ["Effective size"] * is_weighted
         rows = []
@@ -252,7 +238,11 @@ class _Writer:
             remark = one.reason or ("" if one.ranked else "not ranked")
             row: list[Line] = [(one.name, remark and f"({remark.rstrip('.')})"), f"{one.n:,}"]
             inside = one.inside
-            row += [self._value(inside.value), self.units.span(inside)] if inside else ["none", ""]
+            row += (
+                [self._value(inside.value), self.units.span(inside)]
+                if inside
+                else ["undefined", ""]
+            )
             if report.replicates:
                 row.append("" if one.sd is None else self.units.bare_gap(one.sd))
             if report.random_split:
@@ -284,31 +274,27 @@ class _Writer:
             show_tick=self.units.tick,
             intervals=intervals,
             reference=reference,
-            caption="" if reference is None else "The dashed line is the value over all rows.",
+            caption="" if reference is None else "The dashed line is the value on all rows.",
         )
 
     def _by_size(self) -> XYPlot:
         step = -(-len(self.ranked) // _MOST_POINTS)
         points = [Point(g.n, g.inside.value, label=g.name) for g in self.ranked[::step] if g.inside]
         return XYPlot(
-            title="The groups by size" + (f" (one in {step})" if step > 1 else ""),
+            title="The groups by size" + (f" (one in {step} is shown)" if step > 1 else ""),
             show=self.units.value,
             show_tick=self.units.tick,
             series=[Series("", points[1:], colour="second"), Series("Worst group", points[:1])],
             x_label="Rows",
             y_label=sentence_case(self.metric),
-            caption="Chance alone spreads small groups more widely than large ones.",
+            caption="Small groups vary more by chance than large ones.",
         )
 
-    def _difference(self, gap: Estimate) -> str:
-        doubt = ", which chance could explain" if gap.low <= 0 <= gap.high else ""
-        return f"scores {change_words(gap, self.units)}{doubt}"
-
     def _value(self, value: float | None) -> str:
-        return "none" if value is None else self.units.value(value)
+        return "undefined" if value is None else self.units.value(value)
 
     def _estimate(self, estimate: Estimate | None) -> str:
-        return "none" if estimate is None else self.units.estimate(estimate)
+        return "undefined" if estimate is None else self.units.estimate(estimate)
 
     def _worst(self, summary: Summary) -> str:
         inside = summary.worst.inside if summary.worst else None

@@ -40,7 +40,10 @@ def with_wilds_predictions(
     """The metadata's rows once for each replicate, with the columns `split` and `REPLICATE`."""
     refuse_together(dataset.roles, "wilds", OUTPUT_ROLES)
     if REPLICATE in dataset.table.frame.columns:
-        raise DataError(f"`wilds` adds a column {REPLICATE!r}, which the table has. Rename it.")
+        raise DataError(
+            f"The wilds option adds a column {REPLICATE!r}, but the table already has one. Rename "
+            "that column."
+        )
     files = _files(given, notes)
     rows, outputs = [], []
     for file in files:
@@ -63,7 +66,7 @@ def with_wilds_predictions(
     if (output == output.round()).all() and not output.is_infinite().any():
         output = output.cast(pl.Int64, strict=False)
     if dataset.label is None:
-        meaning, dataset = "scores of quality", replace(dataset, quality=output)
+        meaning, dataset = "quality scores", replace(dataset, quality=output)
     elif (
         (known := known_metric(metric)) and known.needs_scores
     ) or dataset.roles.threshold is not None:
@@ -81,7 +84,7 @@ def _files(given: Files, notes: list[str]) -> list[_File]:
     paths: list[Path] = []
     for one in given if isinstance(given, list | tuple) else [given]:
         if not isinstance(one, str | os.PathLike):
-            raise OptionError(f"`wilds` holds {one!r}. Pass a folder, a file or a glob.")
+            raise OptionError(f"The wilds option holds {one!r}. Pass a folder, file or pattern.")
         path = Path(one).expanduser()
         if path.is_dir():
             paths += path.rglob("*_pred.*")
@@ -95,22 +98,30 @@ def _files(given: Files, notes: list[str]) -> list[_File]:
     files = [file for file in found if file.ending == "csv"]
     if found and not files:
         raise DataError(
-            "`wilds` holds only .pth files, which are pickles and are never loaded. Score each "
-            "image with WILDS, and save one number a line under the same name ending in .csv."
+            "The wilds option names only .pth files. They are pickles, which can run code, so they "
+            "are never loaded. Score each image with WILDS, and save one number per line under "
+            "the same name, ending in .csv."
         )
     if not files:
-        raise DataError(f"`wilds` is {given!r}, where no file is named {_PATTERN}. Check the path.")
+        raise DataError(
+            f"The wilds option is {given!r}, where no file is named {_PATTERN}. Check the path."
+        )
     files = [file for file in files if file.epoch == "best"] or files
     if len(files) < len(found):
         notes.append(
-            f"Left out {counted(len(found) - len(files), 'file')} of other epochs or .pth."
+            f"Left out {counted(len(found) - len(files), 'file')}, because only .csv files of the "
+            "best epoch are read."
         )
     if len(datasets := sorted({file.dataset for file in files})) > 1:
-        raise DataError(f"`wilds` holds files of {listed(datasets)}. Pass those of one data set.")
+        raise DataError(
+            f"The wilds option names files of {listed(datasets)}. Pass the files of one data set."
+        )
     seen: dict[tuple[str, ...], Path] = {}
     for file in files:
         if (first := seen.setdefault((file.split, file.replicate), file.path)) != file.path:
-            raise DataError(f"{first} and {file.path} are of one split and replicate. Pass one.")
+            raise DataError(
+                f"{first} and {file.path} are for the same split and seed. Pass only one of them."
+            )
     return files
 
 
@@ -121,7 +132,7 @@ def _rows_of(table: Table, split: str, file: _File) -> np.ndarray:
     rows = np.flatnonzero((column == file.split).fill_null(False).to_numpy())
     if not len(rows):
         raise DataError(
-            f"{file.path.name} is of the split {file.split!r}, but {name!r} holds "
+            f"{file.path.name} is for the split {file.split!r}, but {name!r} holds "
             f"{listed(column.drop_nulls().unique().sort())}. Write the splits' names in that "
             "column, or pass only the files of its splits."
         )
