@@ -120,7 +120,7 @@ def test_a_small_file_gets_its_right_table(read, text, expected):
     ],
 )
 def test_a_file_without_a_header_needs_names_and_loses_no_row(read, text, rows):
-    with pytest.raises(WeakspotError, match="no header.*2 columns with the header option"):
+    with pytest.raises(WeakspotError, match=r"no header.*2 columns with the header option"):
         read(text)
     for header in (["p", "q"], "p, q"):
         frame = read(text, header=header).frame

@@ -119,7 +119,7 @@ def test_models_are_never_pooled(tmp_path):
     checkpoint = {"model_name": "org/b", "config": {"model_args": "pretrained=org/b,revision=v2"}}
     write_harness(tmp_path / "b", {"t": RIGHT}, 2, checkpoint)
     for source in (tmp_path, tmp_path / "*" / "*", tmp_path / "b"):
-        with pytest.raises(weakspot.WeakspotError, match="models .*weakspot rank"):
+        with pytest.raises(weakspot.WeakspotError, match=r"models .*weakspot rank"):
             audit(source)
     found = {g.key["model"]: g.inside.value for g in weakspot.groups(tmp_path, by="model").groups}
     assert found == {"org/a": 1, "org/b": 0, "org/b@v2": 1}

@@ -178,7 +178,7 @@ def test_an_index_that_pandas_has_read_back_is_no_feature():
 
 def test_a_sheet_is_named_where_several_could_be_meant(read):
     content = written(workbook, sheets={"2023": ROWS[:200], "2024": ROWS})
-    with pytest.raises(weakspot.WeakspotError, match="'2023' and '2024'.*the sheet option"):
+    with pytest.raises(weakspot.WeakspotError, match=r"'2023' and '2024'.*the sheet option"):
         read(content)
     with pytest.raises(weakspot.WeakspotError, match="Did you mean '2024'"):
         read(content, sheet="20244")

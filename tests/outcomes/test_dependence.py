@@ -147,13 +147,19 @@ def test_a_period_shorter_than_the_spells_is_pointed_out():
     table = spells_table(0, 20_000, 10).select("ts", "x0", "wrong")
     [warning] = dependence(table, cluster="day(ts)").warnings
     assert "the clusters are not independent" in warning
-    assert "Pass 'month(ts)'" in warning
+    assert "Set the cluster option to 'month(ts)'" in warning
     assert not dependence(table, cluster="month(ts)").warnings
 
 
 def test_spells_along_a_number():
     table = spells_table(0, 5000, 5).select("wrong", SaleDT=pl.col("ts").dt.epoch("s") - 16e8)
     assert "Add a column that splits 'SaleDT'" in dependence(table).warnings[0]
+
+
+@pytest.mark.parametrize(("name", "is_time"), [("order_week", True), ("hours_per_week", False)])
+def test_an_amount_per_period_is_no_time(name, is_time):
+    table = spells_table(0, 5000, 5).select("wrong", pl.col("ts").dt.week().alias(name))
+    assert (name in dependence(table).times) == is_time
 
 
 def test_spells_in_the_sign_of_a_residual():

@@ -36,6 +36,8 @@ def test_a_shift_names_the_class_that_paid_for_another():
     report = weakspot.shift(*tables, **ROLES)
     [worse] = report.worse_classes
     assert [worse.before.value, worse.inside.value] == pytest.approx(list(map(error_rate, tables)))
-    assert prose(report).startswith("No drop overall, but worse where the true class is “class 1”")
+    assert prose(report).startswith(
+        "Not shown to be worse overall, but worse where the true class is “class 1”"
+    )
     assert not weakspot.shift(*tables, **ROLES, metric="recall", positive="class 1").worse_classes
     assert not weakspot.shift(tables[0], tables[1].drop("truth"), **ROLES).worse_classes

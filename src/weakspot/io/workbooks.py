@@ -104,7 +104,7 @@ def _chosen_sheet(book: "ExcelReader", name: str, reading: ReadOptions, notes: l
         if reading.sheet.isdecimal() and 1 <= int(reading.sheet) <= len(names):
             return names[int(reading.sheet) - 1]
         raise DataError(
-            f"The sheet option is {reading.sheet!r}, but {name} has no such sheet.  "
+            f"The sheet option is {reading.sheet!r}, but {name} has no such sheet. "
             + suggestion(reading.sheet, names, "sheets")
         )
     if len(names) == 1:

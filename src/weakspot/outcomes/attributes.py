@@ -69,7 +69,7 @@ def references_first(
     for text in chosen:
         if text not in known:
             raise OptionError(
-                f"The reference_group option names {text!r}, which is not a group.  "
+                f"The reference_group option names {text!r}, which is not a group. "
                 + suggestion(text, sorted(one for one in known if "=" in one), "groups")
             )
 

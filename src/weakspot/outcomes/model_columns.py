@@ -76,8 +76,8 @@ def id_of(models: Sequence[ModelResults]) -> str:
         common = [name for name in frames[0].columns if all(name in one for one in frames)]
         raise OptionError(
             "Name the column that identifies each item with the id option, so that the models' "
-            "results can be matched. The columns that all of them have are "
-            f"{listed(common, 30) or 'none'}."
+            "results can be matched. If it has a different name in some of the results, rename it "
+            f"there. The columns that all of them have are {listed(common, 30) or 'none'}."
         )
     return found
 

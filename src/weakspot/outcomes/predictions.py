@@ -69,11 +69,11 @@ def _text_column(dataset: Dataset) -> str:
     )
     if len(found) != 1:
         raise OptionError(
-            "The model takes one text for each row,  "
+            "The model takes one text for each row, "
             + (
                 f"which could be any of {listed(found)}. "
                 if found
-                else "but no column holds text.  "
+                else "but no column holds text. "
             )
             + (
                 "Name that column with the text option, or wrap the model in a function that "

@@ -36,7 +36,9 @@ def says_hour(name: str) -> bool:
 
 
 def says_time(name: str) -> bool:
-    return _holds(name_words(name)[-1:], _TIMES)
+    """True of `order_week`, but not of `hours_per_week`."""
+    words = name_words(name)
+    return _holds(words[-1:], _TIMES) and words[-2:-1] != ["per"]
 
 
 def parts_of_a_date(names: Sequence[str]) -> list[str]:
