@@ -9,7 +9,7 @@
   cd "$home"
   awk 'NR % 10 == 1' "$sentences" >tenth.csv
   bin/python "$root/examples/distilbert.py" tenth.csv >printed.txt
-  grep "The model is brittle under" printed.txt
+  grep "The model is sensitive to" printed.txt
   test -s distilbert-audit.html
   if grep "were not searched" printed.txt; then exit 1; fi
 )
