@@ -10,7 +10,7 @@ FIRST = read_table({"id": [3, 1, 2], "x": ["c", "a", "b"]})
 def test_rows_are_matched_by_id_and_the_unmatched_are_counted():
     joined = join_tables(FIRST, read_table({"id": ["1", "3", "9"], "p": [10, 30, 90]}), "id")
     assert joined.frame["p"].to_list() == [30, 10, None]
-    assert "1 in the data, 1 in the joined table" in joined.notes[-1]
+    assert "1 in the data and 1 in the joined table" in joined.notes[-1]
 
 
 def test_rows_are_matched_by_position_without_an_id():

@@ -73,7 +73,7 @@ def test_a_merged_cell_has_its_value_in_every_row_and_column(read, top, left):
 
     table = read(excel(write))
     assert (table.frame.columns, table.frame.rows()) == (["site", "seen", "said", "n"], ROWS)
-    assert any("merged cells" in note for note in table.notes)
+    assert any("each merged cell" in note for note in table.notes)
 
 
 def test_the_upper_tier_of_a_header_tells_repeated_names_apart(read):
