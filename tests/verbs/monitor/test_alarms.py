@@ -203,7 +203,7 @@ def test_a_hypothesis_is_credited_and_can_lie_beyond_the_grid():
     assert [(one.source, one.rule) for one in found.alarms] == [
         ("user", weakspot.Rule.parse(stated))
     ]
-    assert any("'x0 > 7' is not watched" in note for note in found.notes)
+    assert any("'x0 > 7' is not monitored" in note for note in found.notes)
 
 
 def test_a_reference_without_errors_and_an_absurd_loss_hide_nothing():

@@ -117,7 +117,9 @@ def _parts(report: ShiftResult) -> Iterator[str]:
         yield "The data cannot tell whether the cases got harder or the model got worse on them."
         return
     units = Units(report.measure)
-    sources = (f"{_SOURCES[name]} ({units.gap(one.value)})" for name, one in confirmed.items())
+    assert report.gap is not None
+    whole = f" of the {units.gap(report.gap.value)}" * (not units.measure.is_rate)
+    sources = (f"{_SOURCES[n]} ({units.gap(one.value)}{whole})" for n, one in confirmed.items())
     yield f"The gap comes from {joined(sources, 'and from')}."
     assert report.parts is not None
     for name, one in report.parts:
