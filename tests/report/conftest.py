@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import weakspot
+from tests.report.every_command import results_from
+from weakspot.demo.folder import save_samples
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -13,6 +15,19 @@ HOSTILE = [
     "a|b `c` *d* [e](http://f) @g",
     "{{ 7 * 7 }}" + "w" * 150,
 ]
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    save_samples(folder := tmp_path_factory.mktemp("sample"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def every_result(sample):
+    results = results_from(sample)
+    assert {one.kind for one in results.values()} == set(weakspot.verbs.NAMES)
+    return results
 
 
 @pytest.fixture(scope="session")

@@ -44,16 +44,20 @@ def test_the_report_has_every_part():
         "Hypotheses",
         "How the context was read",
         "Where performance is unknown",
-        "What is promised and assumed",
-        "with the fingerprint",
+        "Guarantees and assumptions",
+        "Its fingerprint",
     )
     assert [part for part in parts if part not in page] == []
 
 
-def test_the_model_card_has_contexts_tested_failures_and_contexts_unknown():
+def test_the_model_card_says_what_failed_what_was_tested_and_what_is_unknown():
     card = weakspot.load(SAVED)._as("card")
     headings = [line for line in card.splitlines() if line.startswith("### ")]
-    assert headings[:3] == ["### Contexts tested", "### Failures", "### Contexts unknown"]
+    assert headings[:3] == [
+        "### Weak spots",
+        "### What was tested",
+        "### Where performance is unknown",
+    ]
 
 
 def test_example_rows_can_be_left_out():

@@ -92,7 +92,7 @@ def shifted(table):
     ("verb", "overall", "nothing"),
     [
         (compared, "No clear change in mean loss", ", and no regression found in 'age'"),
-        (shifted, "No drop was shown overall", ", or in 'age'"),
+        (shifted, "Not shown to be worse overall", ", or in subgroups defined by 'age'"),
     ],
 )
 def test_other_verbs_say_what_they_searched(verb, overall, nothing):

@@ -11,7 +11,7 @@ class Parts(Record):
     """The causes of a gap, which add up to it. Positive is worse."""
 
     mix: Estimate
-    """From a different mix of the kinds of case that the reference also has."""
+    """From familiar cases occurring in different proportions."""
     concept: Estimate
     """From the model doing worse on similar cases."""
     unseen: Estimate

@@ -128,7 +128,7 @@ def test_each_hypothesis_gets_its_verdict():
     expected = [*verdicts.values(), "confirmed", "inconclusive"]
     assert [one.verdict for one in report.hypotheses] == expected
     assert str(report.hypotheses[-2].rule) == PLANTED
-    assert "The reason given was not tested" in report.hypotheses[-2].reason
+    assert "does not test the reason that was given" in report.hypotheses[-2].reason
     assert (PLANTED, "user", None) in {(str(f.rule), f.source, f.why) for f in report.findings}
     assert [one.context for one in report.unknown] == ["x1 > 2", "skin_tone = 'dark'"]
     assert report.unknown[0].rows_needed > 100
@@ -194,26 +194,26 @@ def test_nothing_found_comes_with_what_could_have_been():
 
 def test_a_repeated_id_draws_a_warning_until_it_is_the_cluster():
     table = people_table(0, [8] * 100, varying=True).select("x0", "wrong", patient_id="person")
-    assert "pass it as `cluster`" in audit(table, loss="wrong").notes[0]
+    assert "set the cluster option to" in audit(table, loss="wrong").notes[0]
     assert "Warning" not in str(audit(table, loss="wrong", cluster="patient_id").notes)
 
 
 def test_a_give_away_is_dropped_if_so_named_and_flagged_otherwise():
     report = audit(TABLE.with_columns(is_correct=1 - pl.col("wrong")), loss="wrong")
     assert rules_of(report) == [PLANTED]
-    assert "Left out 'is_correct'" in report.notes[0]
+    assert "'is_correct' may leak" in report.notes[0]
     [finding] = audit(TABLE.with_columns(sensor="wrong"), loss="wrong").findings
-    assert "gives away the loss" in finding.caution
+    assert "almost completely determines the loss" in finding.caution
 
 
 @pytest.mark.parametrize(
     ("table", "options", "note"),
     [
         (TABLE.head(12), {"loss": "wrong"}, "cannot be split"),
-        (TABLE.head(1), {"loss": "wrong"}, "no column to slice on"),
-        (TABLE.select("wrong"), {"loss": "wrong"}, "no column to slice on"),
+        (TABLE.head(1), {"loss": "wrong"}, "no feature column to define subgroups with"),
+        (TABLE.select("wrong"), {"loss": "wrong"}, "no feature column to define subgroups with"),
         (FEATURES, {"loss": np.zeros(6000)}, "same loss"),
-        (FEATURES, {"loss": np.append(RNG.random(5999), 1e9)}, "one row carries 100%"),
+        (FEATURES, {"loss": np.append(RNG.random(5999), 1e9)}, "a single row accounts for 100%"),
         (TABLE, {"loss": "wrong", "cluster": np.zeros(6000)}, "only 1 cluster"),
         (
             FEATURES,
@@ -245,13 +245,13 @@ def test_columns_that_cannot_be_sliced_are_skipped_with_a_note():
     ("options", "message"),
     [
         ({"loss": "wrng"}, "Did you mean 'wrong'"),
-        ({"features": ["x9"]}, "`features` names the column 'x9'"),
+        ({"features": ["x9"]}, "The features option names the column 'x9'"),
         ({"loss": [1, 0]}, "has 2 values"),
-        ({"alpha": 5}, "`alpha` is 5"),
+        ({"alpha": 5}, "The alpha option is 5"),
         ({"depth": 0}, "from 1 to 5"),
-        ({"max_size": 5}, "under `min_size`"),
+        ({"max_size": 5}, "smaller than the min_size option"),
         ({"must_include": ["wrong"]}, "not searched"),
-        ({"hypotheses": ["x0 >"]}, "does not parse"),
+        ({"hypotheses": ["x0 >"]}, "cannot be parsed"),
         ({"hypotheses": ["x00 > 1"]}, "Did you mean 'x0'"),
         ({"hypotheses": [{"rules": "x0 > 1"}]}, "key 'rules'"),
         ({"hypotheses": "absent.toml"}, "Cannot read"),
@@ -270,7 +270,7 @@ def test_naming_a_text_column_bears_out_no_reason():
     report = audit(table, loss="wrong", text="question", embed=False, hypotheses=[stated])
     assert [(f.source, f.why) for f in report.findings] == [("search", None)]
     assert report.hypotheses[0].verdict == "inconclusive"
-    assert "does not test the reason given" in report.hypotheses[0].reason
+    assert "this rule does not test the reason that was given" in report.hypotheses[0].reason
 
 
 def test_a_rule_that_covers_most_rows_or_restates_a_finding_is_no_success():
@@ -283,7 +283,7 @@ def test_a_rule_that_covers_most_rows_or_restates_a_finding_is_no_success():
         ("confirmed", "restates"),
         ("inconclusive", "restates"),
     ]
-    assert "2 only cover most rows or restate another result" in " ".join(str(report).split())
+    assert "2 add little: each covers most of the rows or repeats" in " ".join(str(report).split())
     reply = '{"hypotheses": [{"rule": "x0 >= 0.2", "why": "A guess."}]}'
     guessed = audit(table, loss="wrong", llm=lambda prompt: reply)
     assert guessed.hypotheses[0].verdict == "inconclusive"
@@ -295,4 +295,4 @@ def test_a_finding_inside_a_hypothesis_is_not_called_unforeseen(rule, source):
     report = audit(TABLE, loss="wrong", hypotheses=[rule])
     [finding] = [one for one in report.findings if set(one.rule.columns) == {"c4", "x0"}]
     assert (finding.source, finding.overlapping_hypotheses) == (source, (rule,))
-    assert "None of them foresaw" not in " ".join(str(report).split())
+    assert "No hypothesis pointed to" not in " ".join(str(report).split())

@@ -1,5 +1,6 @@
 import inspect
 import json
+import re
 import subprocess
 import sys
 
@@ -53,11 +54,11 @@ def test_a_model_is_named_by_module(cli, table, tmp_path):
         (["t.csv", "--loss", "wrng"], "Did you mean 'wrong'"),
         (["empty.csv", "--loss", "wrong"], "is empty"),
         (["absent.csv", "--loss", "wrong"], "Check the path"),
-        (["t.csv", "--loss", "wrong", "--hypothesis", "x0 >"], "does not parse"),
+        (["t.csv", "--loss", "wrong", "--hypothesis", "x0 >"], "cannot be parsed"),
         (["t.csv", "--loss", "wrong", "--out", "r.pdf"], "End its name in"),
         (["t.csv", "--loss", "wrong", "--out", "absent/r.html"], "folder does not exist"),
         (["t.csv", "--loss", "wrong", "--format", "xml"], "Choose text"),
-        (["t.csv", "--loss", "wrong", "--hypotheses", "r.json"], "is an input"),
+        (["t.csv", "--loss", "wrong", "--hypotheses", "r.json"], "is one of the input files"),
     ],
 )
 def test_bad_input_exits_with_2_and_leaves_files_as_they_were(cli, table, tmp_path, words, message):
@@ -86,6 +87,11 @@ def test_the_demo_writes_its_report_and_says_where(cli, tmp_path):
     result = cli("demo")
     assert result.stdout.startswith("2 defects and")
     assert "1. hours_per_week < 35" in result.stdout
-    assert "None of them foresaw defect" not in " ".join(result.stdout.split())
+    text = " ".join(result.stdout.split())
+    assert "Main defect: Where hours_per_week is under 35, the model's predictions are too" in text
+    assert text.count("To fix the cause") == 1
+    assert re.findall(r"^ (\d)\. ", result.stdout, re.M) == list("12123456")
+    assert "There is a defect where hours_per_week is under 35" in text
+    assert "No hypothesis pointed to defect" not in " ".join(result.stdout.split())
     assert str(tmp_path / "weakspot-demo.html") in result.stderr
     assert (tmp_path / "weakspot-demo.html").stat().st_size < 500_000

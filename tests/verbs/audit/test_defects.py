@@ -62,7 +62,7 @@ def test_a_defect_says_what_is_predicted_and_what_happens():
     assert defect.p_adjusted < 1e-6
     assert report.defect_search.shared_bias is None
     here, elsewhere = f"{defect.observed.value:.1%}", f"{defect.expected:.1%}"
-    assert f"come true {here} of the time here, and {elsewhere} elsewhere" in prose(report)
+    assert f"in {here} of these rows, against {elsewhere} of other rows" in prose(report)
 
 
 def log_loss(y, p):
@@ -88,8 +88,9 @@ def test_a_flawless_model_is_told_so_and_its_weak_spots_are_called_hard():
     assert report.defect_search.hard == tuple(one.rule for one in report.findings)
     gaps = [one.too_low for one in report.defect_search.detectable]
     assert 0.02 < gaps[0] < gaps[1] < gaps[2] < 0.5
-    assert prose(report).startswith("No defect found; errors concentrate in")
-    assert "The smallest defect that this audit would probably detect" in prose(report)
+    assert prose(report).startswith("No defect found, but ")
+    assert "where the cases are hard" in prose(report)
+    assert "This audit would probably have found predictions that are" in prose(report)
 
 
 def test_no_threshold_or_metric_affects_a_defect():
@@ -123,7 +124,7 @@ def test_a_score_that_is_no_probability_needs_no_threshold_for_defects():
     report = audit(table, find="defects")
     assert (rules_of(report), report.findings) == ([GROUP], ())
     assert report.defects[0].predicted > 500
-    assert "The mean score is" in prose(report)
+    assert "The average score is" in prose(report)
     assert "same loss" not in prose(report)
 
 
@@ -144,7 +145,7 @@ def test_of_two_halves_the_one_that_is_off_is_blamed(half):
 def test_the_sound_side_of_a_mirror_is_not_told_to_move():
     report = audit(inflated(group="x1 >= 0.3"))
     assert rules_of(report)[:1] == ["x1 < 0.3"]
-    assert "it is the others that are further off" in prose(report)
+    assert "it is the other rows whose predictions are further" in prose(report)
 
 
 def test_two_defects_are_each_found_once_and_the_costlier_leads():
@@ -169,7 +170,7 @@ def test_a_stale_feature_is_one_defect_that_names_the_column(is_amount):
     assert jaccard(defect.rule.mask(table), selected(table, cases.GROUP)) > 0.8
     assert defect.follows == "x2"
     assert sorted(np.sign(part.observed - part.expected) for part in defect.parts) == [-1, 1]
-    assert "The model may not be getting x2 for these rows." in prose(report)
+    assert "The model may not be receiving x2 for these rows." in prose(report)
 
 
 def test_with_several_classes_the_one_that_is_off_is_named():
@@ -218,7 +219,7 @@ def test_without_a_score_one_sentence_says_what_it_would_add():
     report = weakspot.audit(TABLE, **options)
     assert (report.defects, report.defect_search) == ((), None)
     assert sum("would also find defects" in note for note in report.notes) == 1
-    with pytest.raises(WeakspotError, match="Pass `label` with `score`"):
+    with pytest.raises(WeakspotError, match="Pass the label and score options"):
         weakspot.audit(TABLE, **options, find="defects")
     with pytest.raises(WeakspotError, match="Choose both, defects or errors"):
         audit(find="bugs")
@@ -290,7 +291,7 @@ def test_a_group_whose_predictions_are_too_timid_is_not_cleared():
     y = rng.random(12_000) < expit(signal * np.where(selected(table, "c4 = 'a'"), 3, 1))
     report = audit(table.with_columns(y=y, p=expit(signal)), hypotheses=["c4 = 'a'"])
     assert not report.defects
-    assert "Warning: where c4 = 'a', predictions are too timid" in prose(report)
+    assert "Warning: where c4 = 'a', the model is underconfident" in prose(report)
     assert list(map(str, report.defect_search.also_off)) == ["c4 = 'a'"]
     assert report.hypotheses[0].verdict == "inconclusive"
 
@@ -320,7 +321,7 @@ def test_columns_that_the_prediction_fixes_draw_a_warning():
     rng, table, _ = cases.table_and_signal(0, 4000)
     risk = np.where(table["c0"] == "a", 0.2, 0.6)
     report = audit(table.with_columns(y=rng.random(4000) < risk, p=risk))
-    assert "Warning: rows with like predictions hardly differ in 'c0'" in prose(report)
+    assert "Warning: rows with similar predictions hardly differ in 'c0'" in prose(report)
 
 
 @pytest.mark.parametrize("ending", [".html", ".md", ".card.md"])
@@ -328,7 +329,7 @@ def test_every_form_leads_with_the_defects(tmp_path, ending):
     report = audit()
     report.save(tmp_path / f"r{ending}")
     text = (tmp_path / f"r{ending}").read_text()
-    assert text.index("come true") < text.index("Failures" if "card" in ending else "Hard cases")
+    assert text.index("Main defect:") < text.index("Main weak spot:") < text.index("What to do:")
     assert ("Outcome against prediction" in text) == (ending == ".html")
 
 

@@ -65,7 +65,7 @@ def test_a_finding_says_whether_the_peers_share_it(table):
 
 def test_the_report_speaks_of_peers_and_can_be_loaded(report, tmp_path):
     text = " ".join(str(report).split())
-    assert "below its peers" in text
+    assert "behind the other models" in text
     assert "predictions" not in text
     report.save(tmp_path / "peers.json")
     assert weakspot.load(tmp_path / "peers.json") == report
@@ -152,10 +152,10 @@ def test_a_hypothesis_is_tested_against_the_peers(table):
 @pytest.mark.parametrize(
     ("peers", "error", "message"),
     [
-        (["m9"], WeakspotError, "`peers` names the column 'm9'"),
-        (["m0"], OptionError, "no model but the audited one"),
+        (["m9"], WeakspotError, "The peers option names the column 'm9'"),
+        (["m0"], OptionError, "names only the audited model"),
         ([3], OptionError, "Pass a list of column names"),
-        (["subject"], DataError, "With the peer 'subject'"),
+        (["subject"], DataError, "The peer 'subject' cannot be scored"),
     ],
 )
 def test_bad_peers_are_refused(table, peers, error, message):
@@ -165,7 +165,7 @@ def test_bad_peers_are_refused(table, peers, error, message):
 
 @pytest.mark.parametrize("metric", ["precision", "selection_rate"])
 def test_a_metric_that_sets_no_model_below_another_is_refused(table, metric):
-    with pytest.raises(OptionError, match="Choose another `metric`"):
+    with pytest.raises(OptionError, match="Choose another metric"):
         weakspot.audit(table, label="m4", prediction="m0", peers=["m1"], metric=metric)
 
 

@@ -32,7 +32,7 @@ def test_long_texts_are_never_levels():
     report = weakspot.audit(table, loss="wrong", features=["question", "shots"])
     assert report.searched == ("shots",)
     assert "Skipped columns that hold long texts: 'question'." in report.notes
-    assert any("pass `text`" in note for note in report.notes)
+    assert any("use the text option" in note for note in report.notes)
 
 
 def test_a_long_text_among_short_levels_is_not_named():
@@ -48,7 +48,10 @@ def test_a_column_that_restates_the_cluster_is_not_searched():
     table = table.with_columns(topic=(pl.col("item") % 2).cast(pl.String) + "x")
     report = weakspot.audit(table, loss="wrong", cluster="item")
     assert report.searched == ("shots", "topic")
-    assert any("'question', which restates the cluster" in note for note in report.notes)
+    assert any(
+        "'question' identifies the same groups of rows as the cluster" in note
+        for note in report.notes
+    )
     named = weakspot.audit(table, loss="wrong", cluster="item", features=["question"])
     assert named.searched == ("question",)
 
@@ -90,8 +93,8 @@ def test_a_rule_compares_two_lengths(text, rows, words):
     [
         ("length(a) > length(n)", "applies length to numbers in 'n'"),
         ("length(a) > length(nope)", "names the column 'nope'"),
-        ("a > n", "only the lengths can be compared"),
-        ("length(lower(a)) > length(a)", "only the lengths can be compared"),
+        ("a > n", "can only be compared by their lengths"),
+        ("length(lower(a)) > length(a)", "can only be compared by their lengths"),
         ("length_difference(a, 'a') > 0", "the only functions are"),
     ],
 )

@@ -33,4 +33,4 @@ def test_the_race_finding_needs_no_hint_and_leaks_are_left_out(data):
     report = compas(data, metric="false_positive_rate")
     assert "race = 'African-American'" in [str(finding.rule) for finding in report.findings]
     assert not {"is_recid", "score_text"} & set(report.searched)
-    assert sum("gives away" in note for note in report.notes) == 2
+    assert sum("may leak" in note for note in report.notes) == 2

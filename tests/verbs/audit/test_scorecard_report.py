@@ -48,7 +48,7 @@ def test_a_signed_metric_is_found_on_both_sides_without_mirror_images(metric):
         assert (found & planted).sum() / (found | planted).sum() > 0.7
         assert finding.gap.value == pytest.approx(abs(finding.inside.value - finding.outside.value))
     assert lower.inside.value < lower.outside.value
-    assert "Lower by" in str(report)
+    assert "That is lower by" in " ".join(str(report).split())
     assert "at_least" in report.to_claims(rows)
 
 
@@ -74,7 +74,12 @@ def test_the_report_has_the_scorecard_in_every_form(tmp_path):
         report.save(tmp_path / name)
     assert weakspot.load(tmp_path / "report.json") == report
     page = (tmp_path / "report.html").read_text()
-    for words in ("Best constant", "Calibration", "Cost by threshold", "cost least on half"):
+    for words in (
+        "Best constant",
+        "Calibration",
+        "Cost by threshold",
+        "was cheapest on a random half",
+    ):
         assert words in page
     assert "Brier score" in (tmp_path / "report.md").read_text()
     assert "AUC" in str(report)
@@ -84,9 +89,19 @@ def test_a_threshold_that_nobody_chose_gives_no_precision():
     rows = table().with_columns(pl.col("risk") * 100)
     report = weakspot.audit(rows, label="event", score="risk", find="defects", features="site")
     assert list(report.scorecard) == ["auc", "average_precision", "base_rate"]
-    assert "no probability" in str(report)
+    assert "not a probability" in str(report)
 
 
 def test_given_numbers_have_only_their_own_mean():
     report = weakspot.audit(table(), loss="w", features="site")
     assert (list(report.scorecard), report.scorecard_details) == (["loss"], None)
+
+
+def test_prices_alone_do_not_make_a_class_the_headline():
+    roles = {**ROLES["selection_rate"], "features": "site", "costs": {"false_negative": 5}}
+    report = weakspot.audit(table(shift=0), **roles)
+    assert [one.label for one in report.outcome_profile.worse] == ["True"]
+    assert str(report).startswith("No defect found in 'site', but another threshold would cost")
+    assert "What to do: Move the threshold to 0." in str(report)
+    seldom_positive = weakspot.audit(table(shift=0), **roles, threshold=0.8)
+    assert str(seldom_positive).startswith("Errors concentrate where the true class is “True”")

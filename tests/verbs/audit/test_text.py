@@ -150,7 +150,7 @@ def test_a_hypothesis_in_words_is_tested_and_shown_with_examples(data, encoder):
     table = media_data.with_failure(table, np.random.default_rng(0), planted, 0.8)
     report = audit(table, embed=True, hypotheses=["battery life"])
     assert report.hypotheses[0].verdict == "confirmed"
-    assert "Judge the match" in " ".join(str(report).split())
+    assert "Check that the description fits" in " ".join(str(report).split())
 
 
 @pytest.mark.heavy

@@ -71,7 +71,7 @@ def test_a_finding_counts_rows_and_describes_the_population(table):
     assert first.share_of_weight == pytest.approx(inside["w"].sum() / table["w"].sum())
     assert first.share_of_loss == pytest.approx(errors["w"].sum() / rows.filter("wrong")["w"].sum())
     false_positives = errors.filter(y=0)["w"].sum() / errors["w"].sum()
-    assert f"{false_positives:.0%} of its errors are false positives" in first.diagnosis.summary
+    assert f"{false_positives:.0%} of the errors are false positives" in first.diagnosis.summary
     for band in report.outcome_profile.bands:
         own = rows.filter(y=int(band.label))
         assert band.inside.value == pytest.approx(np.average(own["wrong"], weights=own["w"]))
@@ -112,7 +112,7 @@ def test_a_bad_weight_is_an_error(table, value, words):
 
 
 def test_a_column_that_holds_no_weights_is_an_error(table):
-    with pytest.raises(DataError, match="must hold numbers"):
+    with pytest.raises(DataError, match="must be numbers"):
         audit(table, weight="region")
     with pytest.raises(DataError, match="0 in every row"):
         audit(table, weight=np.zeros(table.height))
@@ -120,10 +120,15 @@ def test_a_column_that_holds_no_weights_is_an_error(table):
 
 def test_a_few_heavy_rows_are_warned_of(table):
     weights = np.where(np.arange(table.height) < 3, 12_000, 1)
-    assert "60% of the weight lies on 2 of the 4,000 rows" in str(audit(table, weight=weights))
+    assert "just 2 of the 4,000 rows of the table carry 60% of the weight" in str(
+        audit(table, weight=weights).notes
+    )
     notes = " ".join(audit(table, weight="w").notes)
     assert "Warning" not in notes
-    assert f"as much as {table['w'].sum() ** 2 / (table['w'] ** 2).sum():,.0f} of equal" in notes
+    assert (
+        f"as much information as {table['w'].sum() ** 2 / (table['w'] ** 2).sum():,.0f} equally weighted"
+        in notes
+    )
 
 
 def test_hypotheses_are_judged_by_weight():
@@ -158,7 +163,7 @@ def test_costs_are_read(given):
     "given", [5, {}, {"miss": 5}, ["false_negative"], {"false_negative": 0}, "false_negative=inf"]
 )
 def test_bad_costs_are_refused(given):
-    with pytest.raises(OptionError, match="`costs`"):
+    with pytest.raises(OptionError, match="The costs option"):
         Roles(costs=given)
 
 
