@@ -32,7 +32,10 @@ def assert_audit_is_of_all_rows(data, options, table=TABLE):
         assert finding.inside.value == pytest.approx(tested.inside.value, rel=1e-9)
         assert finding.outside.value == pytest.approx(tested.outside.value, rel=1e-9)
         for profile in finding.profiles if "hypotheses" not in options else ():
-            assert sum(band.n for band in profile.bands if band.in_rule) == finding.n
+            inside = [band for band in profile.bands if band.in_rule]
+            assert sum(band.n for band in inside) == finding.n
+            values = [band.value for band in inside]
+            assert min(values) - 1e-9 <= finding.inside.value <= max(values) + 1e-9
     if whole.outcome_profile:
         assert sum(band.n for band in found.outcome_profile.bands) == whole.n
     assert [note for note in whole.notes if "Left out" in note] == [

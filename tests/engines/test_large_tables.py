@@ -11,7 +11,13 @@ from scipy.stats import binom
 from sklearn.metrics import roc_auc_score
 
 import weakspot
-from benchmarks.datasets.synthetic import best_overlap, people_table, standard_table
+from benchmarks.datasets.synthetic import (
+    PLANTED,
+    best_overlap,
+    people_table,
+    selected,
+    standard_table,
+)
 from benchmarks.support.passes import counted_passes
 from tests.engines import cases, large
 from tests.engines.cases import CLASSES, FEATURES, assert_same
@@ -284,3 +290,21 @@ def test_shift_of_samples_shows_rules_in_the_sql_of_their_source(monkeypatch):
     tables = TABLE.head(5000).lazy(), TABLE.tail(7000).lazy()
     found = weakspot.shift(*tables, **CLASSES, features="age", depth=1, search_rows=500)
     assert found.run.origin.dialect == "spark"
+
+
+def test_each_band_of_many_findings_has_the_figures_of_its_own_rows():
+    rules = [rule for case in PLANTED.values() for rule in case[0]]
+    table = standard_table(0, 60_000, rules, 0.6)
+    found = weakspot.audit(table, loss="wrong", search_rows=20_000)
+    assert sum(len(one.profiles) for one in found.findings) > 10
+    checked = 0
+    for finding in found.findings:
+        conditions = str(finding.rule).split(" AND ")
+        for profile in (one for one in finding.profiles if one.column.startswith("c")):
+            others = [one for one in conditions if not one.startswith(profile.column)]
+            rows = table.filter(selected(table, " AND ".join(others))) if others else table
+            for band in (one for one in profile.bands if len(one.label) == 1):
+                own = rows.filter(pl.col(profile.column) == band.label)["wrong"]
+                assert (band.n, band.value) == (len(own), pytest.approx(own.mean()))
+                checked += 1
+    assert checked > 15

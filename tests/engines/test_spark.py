@@ -3,6 +3,7 @@
 import itertools
 import re
 
+import narwhals as nw
 import pytest
 
 import weakspot
@@ -11,6 +12,8 @@ from tests.engines import cases, large
 from tests.engines.cases import CLASSES, FEATURES, assert_same
 from tests.engines.large import SAMPLED, TABLE
 from tests.rules import dialect_cases
+from weakspot.engines.sql_tables import SparkTable
+from weakspot.engines.table import Grouping
 
 pytestmark = [
     pytest.mark.heavy,
@@ -57,6 +60,17 @@ def test_it_agrees_with_memory_on_real_data(place, data):
 def test_an_audits_figures_are_of_all_rows(place):
     found = large.assert_audit_is_of_all_rows(place(TABLE), cases.AUDITS["weights and clusters"])
     assert found.run.options["engine"] == "spark"
+
+
+@pytest.mark.parametrize("own", [None, "9000"])
+def test_the_sessions_settings_are_left_as_they_were(spark, own):
+    limit, table = "spark.sql.codegen.hugeMethodLimit", SparkTable(spark.range(5), "numbers")
+    if own:
+        spark.conf.set(limit, own)
+    [odd] = table.aggregate(table.frame, [Grouping({"odd": nw.col("c0") % 2})])
+    assert sorted(odd.rows()) == [(2, 1), (3, 0)]
+    assert spark.conf.get(limit, None) == own
+    spark.conf.unset(limit)
 
 
 @on_connect

@@ -76,7 +76,7 @@ class Table:
         """The column of that name; `purpose` is the option that asked for it."""
         if name not in self.frame.columns:
             raise DataError(
-                f"The {purpose} option names the column {name!r}, which is not in {self.name}.  "
+                f"The {purpose} option names the column {name!r}, which is not in {self.name}. "
                 + suggestion(name, self.frame.columns, "columns")
             )
         return self.frame[name]

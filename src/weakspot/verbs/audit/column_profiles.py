@@ -122,6 +122,6 @@ def _levels(axis: CategoryAxis, chosen: Bins, rows: Integers) -> list[tuple[str,
         groups += [(str(axis.levels[at]), 1 << at) for at in shown]
         if rest := [at for at in held if at not in shown]:
             is_pooled = len(named) < len(held)
-            label = "other levels" if is_pooled else counted(len(rest), "other level")
+            label = "other values" if is_pooled else counted(len(rest), "other value")
             groups.append((label, sum(1 << at for at in rest)))
     return groups

@@ -105,7 +105,7 @@ def rare_levels(problem: SearchProblem) -> Callable[[], tuple[Unknown, ...]]:
             ]
             asked.append(levels.copy)
         elif rare or pooled:
-            context = f"{counted(len(rare) + pooled, 'rare level')} of {axis.term.column}"
+            context = f"{counted(len(rare) + pooled, 'rare category', 'rare categories')} of {axis.term.column}"
             total = summary.known - int(rows.sum() - rows[rare].sum())
             asked.append([Unknown(context=context, n=total)].copy)
     return lambda: tuple(one for answer in asked for one in answer())
@@ -117,5 +117,5 @@ def _too_rare_for_the_sample(
     common = tuple(level for at, level in enumerate(axis.levels) if at not in rare)
     rule = Not(In(axis.term, common)) if common else Not(IsNull(axis.term))
     [answer] = counter.values.means([Bands([rule])], 2, counter.scale)
-    context = f"levels of {axis.term.column} that are rare in the sample"
+    context = f"categories of {axis.term.column} that are rare in the sample"
     return lambda: [Unknown(context=context, n=rows) for rows, _ in answer()]

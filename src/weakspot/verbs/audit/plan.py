@@ -41,8 +41,9 @@ class Plan:
         peers = Peers.of(options.peers, options.data, source.dataset, losses)
         finds_errors, finds_defects = options.find != "defects", options.find != "errors"
         instead = (
-            "Warning: with `peers`, defects are where the model is behind them. To find where its "
-            "own predictions are too high, too low or too sure, audit it without `peers` too."
+            "Warning: with the peers option, a defect is a subgroup where the model is behind the "
+            "other models. To find where its own predictions are too high, too low or too "
+            "confident, run a second audit without that option."
         )
         is_replaced = finds_defects and has_targets(source.dataset, losses.outcomes)
         notes = (*peers.notes, *[instead] * is_replaced)
@@ -60,11 +61,12 @@ class Plan:
             if find == "defects":
                 raise OptionError(
                     "Defects are found by comparing outcomes with a score or a numeric prediction, "
-                    "and there is none. Pass `label` with `score`, or `peers`; or leave out `find`."
+                    "but the data has neither. Pass the label and score options, or the peers "
+                    "option, or leave out the find option."
                 )
             hint = (
-                "With the model's probabilities as `score`, the audit would also find defects: "
-                "subgroups in which its predictions are too high, too low or too sure."
+                "If you passed the model's probabilities in the score option, the audit would also "
+                "find defects: subgroups where they are too high, too low or too confident."
             )
             has_classes = isinstance(losses.outcomes, ClassOutcomes)
             return cls(finds_errors=True, finds_defects=False, notes=(hint,) * has_classes)
@@ -115,9 +117,9 @@ class Plan:
 @contextmanager
 def audited(options: AuditOptions, media: Media) -> Iterator[Source]:
     special = {
-        "`peers`": (peers := peer_entries(options.peers)),
-        "`image`": media.images,
-        "`embedding`": media.embeddings,
+        "the peers option": (peers := peer_entries(options.peers)),
+        "the image option": media.images,
+        "the embedding option": media.embeddings,
     }
     roles = reserving(Roles.of(options), (one for one in peers if isinstance(one, str)))
     size, seed = options.search_rows, options.seed
