@@ -123,7 +123,7 @@ def test_a_row_counts_for_both_or_for_neither():
         ({"baseline": "olde"}, "Did you mean 'old'"),
         ({"baseline": "x0"}, "holds fractions"),
         ({"baseline": "c4"}, "The baseline cannot be scored.*no class in common"),
-        ({"baseline": ["old", "new"]}, "has 2 columns"),
+        ({"baseline": ["old", "new"]}, "names 2 columns"),
         ({"metric": "precision", "hand_over": True}, "cannot be done by precision"),
         ({"must_include": ["old"]}, "not searched"),
     ],

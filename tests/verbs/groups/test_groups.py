@@ -195,7 +195,7 @@ def test_odd_keys_survive_every_form(tmp_path):
         ({"by": "site", "percentile": 110}, "from 0 to 100"),
         ({"by": "site", "in_distribution": "a"}, "Name their column"),
         ({"split": "site", "in_distribution": "nort"}, "Did you mean 'north'"),
-        ({"by": "site", "higher_is_better": True}, "error_rate contradicts"),
+        ({"by": "site", "higher_is_better": True}, "the opposite is true of error.rate"),
     ],
 )
 def test_mistakes_are_named(options, message):

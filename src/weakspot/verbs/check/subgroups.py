@@ -127,8 +127,8 @@ def _narrowed(claim: Claim, batch: Scored) -> Scored:
 def _mean_losses(evaluator: MetricEvaluator) -> tuple[Losses, MeanInterval]:
     if evaluator.losses is None or not isinstance(evaluator.interval, MeanInterval):
         raise OptionError(
-            f'key "metric": "{evaluator.name}" is not an average over rows, so it cannot be tested in '
-            f"every subgroup. Use {joined(SEARCHABLE, 'or')}."
+            f'key "metric": "{evaluator.name}" is not an average over rows, so it cannot be '
+            f"tested in every subgroup. Use {joined(SEARCHABLE, 'or')}."
         )
     return evaluator.losses, evaluator.interval
 

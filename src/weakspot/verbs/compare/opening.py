@@ -105,9 +105,9 @@ class Opening:
         if result.findings:
             first = result.findings[0]
             yield (
-                f"Where {shortened(in_words(first.rule), 200)} ({share_of(first.n, result.n)} of "
-                f"the rows), the {self.metric} is {units.value(first.inside.value)} for the "
-                f"{self.new} and {units.value(first.baseline.value)} for {self.the_old}."
+                f"The {self.new} is worse where {shortened(in_words(first.rule), 200)} "
+                f"({share_of(first.n, result.n)} of the rows): {units.value(first.inside.value)} "
+                f"against {units.value(first.baseline.value)} for {self.the_old}."
             )
 
     def _advice(self) -> Iterator[Inline]:

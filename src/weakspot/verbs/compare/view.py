@@ -81,7 +81,7 @@ class _View(Opening):
                 yield Paragraph("A subgroup is listed only if it lost more than the other rows.")
             chance = plain_percent(result.alpha)
             yield Paragraph(
-                f"The chance of any false alarm in this list is at most {chance}.", "quiet"
+                f"The chance that any of these findings is false is at most {chance}.", "quiet"
             )
         elif not result.widespread and self.searched.is_telling:
             yield Paragraph((self.searched.sentence, self._reach()))
