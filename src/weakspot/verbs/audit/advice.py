@@ -64,12 +64,12 @@ class Advice:
     steps: Sequence[Steps]
     """For each of the numbered items."""
 
-    def for_the_opening(self) -> Paragraph:
-        """That for the first item."""
-        first = self.steps[0]
-        others = self._numbers()[first][1:]
-        also = f"The same goes for {numbered(self.noun, others)}." if others else ""
-        return what_to_do(*first, also)
+    def for_the_opening(self, *, is_alone: bool) -> Paragraph:
+        """That for the first item. `is_alone` if the report has no other list."""
+        first, numbers = next(iter(self._numbers().items()))
+        if is_alone and len(numbers) == len(self.steps):
+            return what_to_do(*first)
+        return what_to_do(*first, f"This advice is for {numbered(self.noun, numbers)}.")
 
     def for_the_section(self, *, is_in_the_opening: bool) -> Iterator[Block]:
         for steps, numbers in list(self._numbers().items())[is_in_the_opening:]:

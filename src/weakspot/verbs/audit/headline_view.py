@@ -19,7 +19,7 @@ from weakspot.verbs.audit.view_parts import (
     scorecard_view,
     what_was_searched,
 )
-from weakspot.wording import NO_GUARANTEE, counted
+from weakspot.wording import counted
 
 
 def tone(report: AuditResult) -> Tone:
@@ -74,8 +74,6 @@ def _overall_sentence(report: AuditResult) -> str:
 
 
 def lead(report: AuditResult) -> Iterator[Block]:
-    if report.guarantee == "none":
-        yield Paragraph(NO_GUARANTEE, "warning")
     yield from _answer(report)
     yield from _on_all_rows(report)
     yield _what_to_do(report)
@@ -168,9 +166,9 @@ def _on_all_rows(report: AuditResult) -> Iterator[Block]:
 def _what_to_do(report: AuditResult) -> Paragraph:
     search, profile, card = report.defect_search, profile_view(report), scorecard_view(report)
     if search and report.defects:
-        return on_defects(report.defects, search).for_the_opening()
+        return on_defects(report.defects, search).for_the_opening(is_alone=not report.findings)
     if report.findings:
-        return on_findings(report.findings, hard_rules(report)).for_the_opening()
+        return on_findings(report.findings, hard_rules(report)).for_the_opening(is_alone=True)
     if search is None and report.overall is None:
         return what_to_do("Choose another metric, or use data with the rows that this one counts.")
     steps = [

@@ -139,6 +139,8 @@ def _guarantee(report: AuditResult) -> Iterator[str]:
 
 
 def promise_in_brief(report: AuditResult) -> Iterator[Block]:
+    if report.guarantee == "none":
+        yield Paragraph(NO_GUARANTEE)
     if report.guarantee == "none" or not (report.defects or report.findings):
         return
     is_exact = report.guarantee == "exact" and report.defect_search is None

@@ -36,7 +36,7 @@ def written_summary(
     try:
         reply = model.ask(prompts.summary(brief.context, facts), most_tokens=600)
     except WeakspotError as error:
-        return None, [f"Warning: only the written summary is missing from this report. {error}"]
+        return None, [f"Warning: there is no written summary, but the rest is complete. {error}"]
     checked = checked_summary(
         reply.text,
         overall.values(),

@@ -7,7 +7,7 @@ from weakspot.records.base import Measure
 from weakspot.records.defects import Defect, DefectSearch, DetectableDefect, PeerSearch
 from weakspot.report.document import Fact, Grid, Line
 from weakspot.report.hypotheses import DEFECT_WORDS
-from weakspot.report.numbers import Units, p_text, share_of
+from weakspot.report.numbers import Units, p_text, sentence_case, share_of
 from weakspot.report.rules import in_words
 from weakspot.report.xy_plot import XYPlot
 from weakspot.verbs.audit.defects.view import NOTHING_IN_REACH, DefectCards
@@ -61,7 +61,7 @@ class PeerCards(DefectCards):
     def in_brief(self, defect: Defect) -> str:
         return (
             f"Where {in_words(defect.rule)}, the model does worse than the other models' results "
-            f"would suggest. There, {self.sentence(defect)}"
+            f"would suggest. {sentence_case(self.sentence(defect))}"
         )
 
     def sentence(self, defect: Defect) -> str:
@@ -70,7 +70,7 @@ class PeerCards(DefectCards):
         )
         if self.peers.outcome == "right":
             return (
-                f"the model is right on {here} of the items, against {usual} of equally hard items "
+                f"the model is right on {here} of these items, against {usual} of equally hard items "
                 f"elsewhere. The other models average {peers} here."
             )
         return (
@@ -81,7 +81,7 @@ class PeerCards(DefectCards):
     def gain(self, defect: Defect) -> str:
         if not defect.gain:
             return f"It is {self.units.gap(defect.gap)} worse than on equally hard items."
-        return f"A fix would remove about {share_of(defect.gain)} of its {self._loss}."
+        return f"A fix would remove about {share_of(defect.gain)} of the model's {self._loss}."
 
     def aside(self) -> str | None:
         show = self.units.value
