@@ -123,7 +123,9 @@ class Phrases:
             return f"The {self.metric}{where} was {latest} {self.during(period)}{before}."
         closed = f"The alarm was closed {self.during(course.closed)}"
         if course.recovered_from is not None:
-            return f"{closed}, because the model recovered {self.during(course.recovered_from)}."
+            is_earlier = course.recovered_from != course.closed
+            since = f" {self.during(course.recovered_from)}" * is_earlier
+            return f"{closed}, because the model had recovered{since}."
         if course.ending == "narrowed":
             return f"{closed}, when a later alarm traced the problem to a smaller subgroup."
         return (

@@ -22,14 +22,13 @@ from weakspot.report.document import (
 )
 from weakspot.report.numbers import sentence_case
 from weakspot.verbs.monitor.phrases import Phrases
-from weakspot.verbs.monitor.result import MonitorResult
+from weakspot.verbs.monitor.result import Alarm, MonitorResult
 from weakspot.verbs.monitor.view_alarms import alarm_cards, timeline
 from weakspot.wording import NO_GUARANTEE, WARNING, counted, interval_name, joined, plain_percent
 
 _MOST_IN_A_MESSAGE = 3
 _MOST_GAPS = 3
 _STATUSES = {"awaits_labels": "waiting for labels", "unfinished": "unfinished"}
-_REFERENCE = "The reference is the earlier data that the log is compared with."
 
 
 def document(report: MonitorResult) -> Document:
@@ -76,7 +75,7 @@ def message(report: MonitorResult) -> Document:
     ]
     if more := len(current) - len(items):
         items.append(f"The full report lists {counted(more, 'more alarm')}.")
-    lead = [Bullets(items), *_latest(words), *_early_sign(words), *warnings_of(report)]
+    lead = [Bullets(items), Paragraph(_overall(words)), *_early_sign(words), *warnings_of(report)]
     if advice := words.shared_advice:
         lead.append(what_to_do(*advice))
     return Document("Monitor", report.run.data, headline, tone, lead, [])
@@ -128,21 +127,30 @@ def _lead(words: Phrases) -> Iterator[Block]:
     pairs = zip(report.alarms, report.courses, strict=True)
     current = [(alarm, course) for alarm, course in pairs if course.closed is None]
     if len(current) == 1:
-        [(alarm, course)] = current
-        yield Paragraph((words.story(alarm, course), _REFERENCE))
+        yield Paragraph(_explained(words.story(*current[0])))
+        yield Paragraph(_overall(words))
     else:
-        yield Bullets(
-            [
-                f"{sentence_case(words.trouble(one.kind))} {words.place(one.rule)}, starting "
-                f"around {words.period(one.began)}."
-                for one, _ in current
-            ]
-        )
-    yield from _latest(words, _REFERENCE * (len(current) != 1))
+        yield Bullets([_in_a_line(words, alarm) for alarm, _ in current])
+        yield Paragraph(_explained(_overall(words)))
     if not current:
         yield Paragraph(words.sensitivity())
     yield from _early_sign(words)
     yield what_to_do(*_advice(words))
+
+
+def _explained(text: str) -> str:
+    """Say what the reference is, where it is first mentioned."""
+    return text.replace("in the reference", "in the reference (the data used for comparison)", 1)
+
+
+def _in_a_line(words: Phrases, alarm: Alarm) -> str:
+    size, show = "", words.units.value
+    if alarm.kind == "higher_loss" and alarm.before and alarm.inside:
+        size = f", going from {show(alarm.before.value)} to {show(alarm.inside.value)}"
+    return (
+        f"{sentence_case(words.trouble(alarm.kind))} {words.place(alarm.rule)}{size}. That began "
+        f"around {words.period(alarm.began)}."
+    )
 
 
 def _advice(words: Phrases) -> tuple[Inline, ...]:
@@ -156,18 +164,16 @@ def _advice(words: Phrases) -> tuple[Inline, ...]:
     return (f"Nothing here calls for action. Run this again after the next {words.unit}.",)
 
 
-def _latest(words: Phrases, meaning: str = "") -> Iterator[Block]:
+def _overall(words: Phrases) -> str:
     report, units = words.report, words.units
     reference = f"{units.value(report.reference.value)} in the reference"
-    measured = [(one, one.inside) for one in report.periods if one.inside]
-    if not measured:
-        yield Paragraph((f"The {words.metric} is {reference}.", meaning))
-    for period, inside in measured[-1:]:
-        overall = (
-            f"Overall, the {words.metric} was {units.value(inside.value)} in the latest "
-            f"{words.unit} checked ({words.label(period.period)}), against {reference}."
-        )
-        yield Paragraph((overall, meaning))
+    if not (measured := [(one.period, one.inside) for one in report.periods if one.inside]):
+        return f"The {words.metric} is {reference}."
+    period, inside = measured[-1]
+    return (
+        f"Overall, the {words.metric} was {units.value(inside.value)} in the latest {words.unit} "
+        f"checked ({words.label(period)}), against {reference}."
+    )
 
 
 def _looks_worse(report: MonitorResult) -> bool:

@@ -17,6 +17,7 @@ _SOURCES = {
     "concept": "the model doing worse on similar cases",
     "unseen": "kinds of case that the reference lacks",
 }
+_MOST_OF_THE_GAP = 0.9
 _RELIEFS = {
     "mix": "The mix of cases became easier",
     "concept": "The model does better on similar cases",
@@ -121,6 +122,8 @@ def _parts(report: ShiftResult) -> Iterator[str]:
     whole = f" of the {units.gap(report.gap.value)}" * (not units.measure.is_rate)
     sources = (f"{_SOURCES[n]} ({units.gap(one.value)}{whole})" for n, one in confirmed.items())
     yield f"The gap comes from {joined(sources, 'and from')}."
+    if sum(one.value for one in confirmed.values()) < _MOST_OF_THE_GAP * report.gap.value:
+        yield "The data cannot tell where the rest comes from."
     assert report.parts is not None
     for name, one in report.parts:
         if one.high < 0:
