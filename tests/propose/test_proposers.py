@@ -79,7 +79,7 @@ def test_a_servers_hypotheses_are_tested_and_a_rerun_is_free_and_the_same():
     assert (report.findings[0].source, report.findings[0].why) == ("llm", OLD["why"])
     assert [one.context for one in report.unknown] == ["Skin tone", "age > 85"]
     assert all(one.rows_needed > 100 for one in report.unknown)
-    assert "1 request, 100 tokens in and 10 out" in str(report)
+    assert "1 request, using 100 input and 10 output tokens" in " ".join(str(report).split())
     assert server.url not in json.dumps(report.to_dict())
 
 

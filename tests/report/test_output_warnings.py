@@ -135,10 +135,10 @@ def test_placeholders_are_pointed_out_with_the_figure_without_them():
     for code in (-1, 999, "unknown"):
         labels = np.where(is_kept, truth.astype(str), str(code))
         [warning] = warnings_for(label=labels, prediction=guess.astype(str))
-        assert f"Without them, {np.mean((truth != guess)[is_kept]):.1%}" in warning
+        assert f"Without those rows, {np.mean((truth != guess)[is_kept]):.1%}" in warning
     truth, guess = regressor(0)
     [warning] = warnings_for(label=np.where(is_kept, truth, -999), prediction=guess)
-    assert f"is {np.abs(truth - guess)[is_kept].mean():,.0f}, and not" in warning
+    assert f"is {np.abs(truth - guess)[is_kept].mean():,.0f}, instead of" in warning
 
 
 def test_a_usual_code_among_like_values_is_no_placeholder():

@@ -1,15 +1,16 @@
 """Give columns of text their types, and say what was inferred."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
 from weakspot.compiled import in_threads, thread_count
 from weakspot.errors import DataError
 from weakspot.io import dates
+from weakspot.io.ambiguous_values import settle_dates, settle_numbers
 from weakspot.io.codes import FEW_VALUES, is_named_as_code, loses_digits
+from weakspot.io.column_draft import ColumnDraft, mapped
 from weakspot.io.dates import SpeltDates
 from weakspot.io.limits import MAX_CELL_BYTES, refuse_cell
 from weakspot.io.literal_text import is_label, literal_codes, literal_outcomes
@@ -31,34 +32,6 @@ _FORCED_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dic
 _EXACT_WORDS = "answer baseline class gold id label loss pred predicted prediction target truth y"
 _USUAL_MARKS: dict[str | None, str] = {",": "."}
 _ONLY_A_DECIMAL_POINT = re.compile(r"\.(?:[0-9]{1,2}|[0-9]{4,}|[0-9]*[eE].*)$|^-?0\.")
-_MARK_NAMES = {".": "point", ",": "comma"}
-
-
-@dataclass
-class _Column:
-    """A column on its way from text to a type."""
-
-    text: pl.Series
-    forced: str | None
-    classes: set[str]
-    """Spellings of a missing value that are classes here."""
-    typed: pl.Series | None = None
-    spelt: Numerals | SpeltDates | None = None
-    """Set while the column waits for the others to settle a decimal mark or an order of day."""
-    marks: set[str] = field(default_factory=set)
-    markers: set[str] = field(default_factory=set)
-    remarks: list[str] = field(default_factory=list)
-    """Notes in which {} stands for all the columns that they apply to."""
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return self.text.name
-
-    def drop_markers(self, markers: Iterable[str]) -> None:
-        if found := set(markers):
-            self.markers |= found - {""}
-            self.text = self.text.set(self.text.is_in(list(found)).fill_null(False), None)
 
 
 def with_types(
@@ -81,16 +54,18 @@ def with_types(
         pooled[text.name] = pl.concat([pooled[text.name], text]) if text.name in pooled else text
     outcomes = literal_outcomes(pooled, reading)
 
-    def examine(text: pl.Series) -> _Column:
+    def examine(text: pl.Series) -> ColumnDraft:
         if (text.str.len_bytes() > MAX_CELL_BYTES).any():
             refuse_cell(name)
         if forced := reading.types.get(text.name):
-            return _examined(_Column(text, forced, set()), separator, reading)
+            return _examined(ColumnDraft(text, forced, set()), separator, reading)
         own = outcomes.get(text.name) or literal_codes(text.name, pooled[text.name], reading)
         is_text = (
             own.is_text or bool(own.classes) or _is_text_beside(namesakes.get(text.name, []), text)
         )
-        column = _Column(text, "category" if is_text else None, own.classes, remarks=own.remarks)
+        column = ColumnDraft(
+            text, "category" if is_text else None, own.classes, remarks=own.remarks
+        )
         return _examined(column, separator, reading)
 
     threads = thread_count(sum(map(len, columns)))
@@ -102,9 +77,9 @@ def with_types(
     for draft in drafts:
         try:
             if isinstance(draft.spelt, Numerals):
-                _settle_numbers(draft, draft.spelt, marks, separator, reading)
+                settle_numbers(draft, draft.spelt, marks, separator, reading)
             elif draft.spelt is not None:
-                _settle_dates(draft, draft.spelt, orders, reading)
+                settle_dates(draft, draft.spelt, orders, reading)
         except DataError:
             if draft.name not in reading.ignored:
                 raise
@@ -120,7 +95,7 @@ def _is_text_beside(namesakes: list[pl.Series], text: pl.Series) -> bool:
     return has_codes or (bool(namesakes) and differ_in_currency([text, *namesakes]))
 
 
-def _examined(column: _Column, separator: str | None, reading: ReadOptions) -> _Column:
+def _examined(column: ColumnDraft, separator: str | None, reading: ReadOptions) -> ColumnDraft:
     sample = _sample(column.text)
     if column.forced in (None, "number") and _share(looks_like_number, sample) > 0.5:
         if _read_plain_numbers(
@@ -176,7 +151,7 @@ def _share(test: Callable[[str], bool], sample: list[str]) -> float:
     return sum(passed[value] for value in sample) / len(sample) if sample else 1.0
 
 
-def _read_plain_numbers(column: _Column, sample: list[str], expects_point: bool) -> bool:
+def _read_plain_numbers(column: ColumnDraft, sample: list[str], expects_point: bool) -> bool:
     """The quick way, for numbers as programs write them."""
     text = column.text
     if text.head(_SAMPLE).str.starts_with(" ").any():
@@ -204,25 +179,21 @@ def _may_be_code(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return text.str.starts_with("0") & (text != "0")
 
 
-def _tidy(column: _Column) -> pl.Series:
+def _tidy(column: ColumnDraft) -> pl.Series:
     """Trim the text and give each letter one encoding. Returns the distinct values."""
     values = column.text.drop_nulls().unique()
     tidied = values.str.strip_chars()
     if values.str.contains(r"[^\x00-\x7f]").any():
         tidied = tidied.str.normalize("NFC").str.replace_all("\N{NO-BREAK SPACE}", " ")
     if not tidied.equals(values):
-        column.text = _mapped(column.text, values, tidied)
+        column.text = mapped(column.text, values, tidied)
         values = tidied.unique()
     column.drop_markers(values.filter(values == ""))
     return values.filter(values != "")
 
 
-def _mapped(text: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
-    return text.replace_strict(old, new, default=None, return_dtype=new.dtype)
-
-
 def _read_typed(
-    column: _Column, values: pl.Series, sample: list[str], reading: ReadOptions
+    column: ColumnDraft, values: pl.Series, sample: list[str], reading: ReadOptions
 ) -> bool:
     forced, text = column.forced, column.text
     flags = _FORCED_FLAGS if forced == "flag" else _FLAGS
@@ -230,7 +201,7 @@ def _read_typed(
         not forced and len(values) < 9 and set(values.str.to_lowercase()) <= set(flags)
     ):
         meanings = pl.Series([flags.get(value.lower()) for value in values], dtype=pl.Boolean)
-        column.typed = _mapped(text, values, meanings)
+        column.typed = mapped(text, values, meanings)
     elif forced and "%" in forced:
         try:
             column.typed = dates.formatted_dates(text, forced)
@@ -256,7 +227,7 @@ def _read_typed(
     return True
 
 
-def _read_numerals(column: _Column, values: pl.Series, reading: ReadOptions) -> bool:
+def _read_numerals(column: ColumnDraft, values: pl.Series, reading: ReadOptions) -> bool:
     if may_have_units(values).any() and (units := UnitCounts.of(column.text)).named:
         if units.are_mixed and column.forced:
             raise DataError(mixed_units([column.name], units).replace("the", "The", 1))
@@ -270,7 +241,7 @@ def _read_numerals(column: _Column, values: pl.Series, reading: ReadOptions) -> 
                 return True
     if not column.forced:
         if (whole := values.cast(pl.Int64, strict=False)).cast(pl.String).equals(values):
-            column.typed = _mapped(column.text, values, whole)
+            column.typed = mapped(column.text, values, whole)
             return True
         if loses_digits(values):
             column.remarks.append("Read {} as codes, to keep every digit and leading zero.")
@@ -284,7 +255,7 @@ def _read_numerals(column: _Column, values: pl.Series, reading: ReadOptions) -> 
 
 
 def _has_few_strays(
-    column: _Column, values: pl.Series, fits: pl.Series, kind: str, reading: ReadOptions
+    column: ColumnDraft, values: pl.Series, fits: pl.Series, kind: str, reading: ReadOptions
 ) -> bool:
     """Whether what does not fit is rare enough to be a slip. In an outcome it never is."""
     strays = values.filter(~fits)
@@ -306,85 +277,7 @@ def _has_few_strays(
     return False
 
 
-def _settle_numbers(
-    column: _Column,
-    numerals: Numerals,
-    marks: set[str],
-    separator: str | None,
-    reading: ReadOptions,
-) -> None:
-    doubtful = numerals.doubtful
-    if len(column.marks) == 1:
-        [mark] = column.marks
-    elif reading.decimal or (doubtful.is_empty() and not column.marks):
-        mark = reading.decimal or "."
-    elif column.marks:
-        if doubtful.is_empty():
-            column.remarks.append("Read both points and commas as decimal marks in {}.")
-        mark = "." if doubtful.is_empty() else ""
-    else:
-        mark = _likely_mark(numerals, marks, separator)
-    if not mark:
-        raise DataError(
-            f"{column.name!r} has numbers such as {doubtful[0]!r}, where the mark could separate "
-            "either decimals or thousands. Name the decimal mark with the decimal option "
-            "(--decimal . or --decimal ,)."
-        )
-    numbers = numerals.readings[mark].fill_null(numerals.readings["," if mark == "." else "."])
-    column.typed = _mapped(column.text, numerals.texts, whole_if_possible(numbers))
-    if len(column.marks) < 2 and (len(doubtful) or column.marks):
-        if mark == "," or numerals.texts.str.contains(",").any():
-            column.remarks.append(f"Read the numbers in {{}} with a decimal {_MARK_NAMES[mark]}.")
-    if numerals.texts.str.ends_with("%").any():
-        column.remarks.append("Read the percentages in {} as fractions: 50% is 0.5.")
-
-
-def _likely_mark(numerals: Numerals, marks: set[str], separator: str | None) -> str:
-    """For a column of nothing but 1,234 or 1.234. Empty if nothing settles it."""
-    has_points = numerals.doubtful.str.contains(".", literal=True).any()
-    if separator == "," and (has_points or "," not in marks):
-        return "."
-    if len(marks) == 1:
-        return next(iter(marks))
-    if has_points:
-        return "" if marks or separator == ";" or numerals.looks_grouped else "."
-    return "." if numerals.looks_grouped else ""
-
-
-def _settle_dates(
-    column: _Column, spelt: SpeltDates, orders: set[bool], reading: ReadOptions
-) -> None:
-    doubtful, own = spelt.doubtful, spelt.orders
-    if spelt.may_start_with_year and reading.day_first is None:
-        raise DataError(
-            f"{column.name!r} has dates such as {spelt.texts.max()!r}, which may start with the "
-            "year. Give their format with the types option (--types COLUMN=%y-%m-%d), or set the "
-            "day_first option."
-        )
-    given = set() if reading.day_first is None else {reading.day_first}
-    possible = next((known for known in (own, given, orders) if len(known) == 1), set())
-    if len(doubtful) and (not possible or (len(own) == 2 and not given)):
-        raise DataError(
-            f"{column.name!r} has dates such as {doubtful[0]!r}, where either the day or the "
-            "month could come first. Say which with the day_first option (--day-first or "
-            "--month-first)."
-        )
-    order = next(iter(possible), True)
-    moments = spelt.readings[order].fill_null(spelt.readings[not order])
-    column.typed = _mapped(column.text, spelt.texts, dates.days_if_possible(moments))
-    if len(own) == 2:
-        column.remarks.append(
-            "Warning: in {}, some dates have the day first and others have the month first."
-        )
-    elif len(doubtful) or own:
-        column.remarks.append(
-            f"Read the dates in {{}} with the {'day' if order else 'month'} first."
-        )
-    if spelt.has_zones:
-        column.remarks.append("Kept the times in {} as written, without their time zones.")
-
-
-def _note_losses(column: _Column) -> None:
+def _note_losses(column: ColumnDraft) -> None:
     if column.typed is None or column.text.is_empty():
         return
     lost = column.text.filter(column.typed.is_null()).drop_nulls()
@@ -402,7 +295,7 @@ def _note_losses(column: _Column) -> None:
         )
 
 
-def _note_classes(column: _Column, reading: ReadOptions) -> None:
+def _note_classes(column: ColumnDraft, reading: ReadOptions) -> None:
     """Whether NA is a class or a gap changes the score, and the file cannot prove either."""
     if column.classes:
         kind = "category" if column.classes <= MARKERS else "number"
@@ -421,7 +314,7 @@ def _note_classes(column: _Column, reading: ReadOptions) -> None:
         )
 
 
-def _notes(columns: list[_Column]) -> list[str]:
+def _notes(columns: list[ColumnDraft]) -> list[str]:
     remarks: dict[str, list[str]] = {}
     for column in columns:
         for remark in column.remarks:
