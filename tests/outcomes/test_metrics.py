@@ -150,7 +150,12 @@ def test_costs_make_cost_the_metric():
     [
         ("cost", CLASSES, OptionError, "needs the costs option"),
         (None, {"loss": "mean", "costs": COSTS}, OptionError, "applies to false positives"),
-        (None, {"label": "mean", "prediction": "count", "costs": COSTS}, OptionError, "applies to false positives"),
+        (
+            None,
+            {"label": "mean", "prediction": "count", "costs": COSTS},
+            OptionError,
+            "applies to false positives",
+        ),
         ("poisson_deviance", {"label": "mean", "prediction": "count"}, DataError, "above 0"),
         ("pass@K", CLASSES, OptionError, "as in pass@5"),
         ("pass@2", CLASSES, DataError, "with the cluster option"),

@@ -105,7 +105,7 @@ class ExamplesOption(OptionGroup):
 
 class SeedOption(OptionGroup):
     seed: int = option(
-        "The random seed. The same data, options and seed give the same result.",
+        "The random seed. The same data, options and seed give the same result. Default: 0.",
         default=0,
         check=whole_from(0),
     )
