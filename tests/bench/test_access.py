@@ -163,7 +163,7 @@ def test_the_rate_limit_slides():
     limit = RateLimit(2)
     for moment in (0, 30, 60):
         limit.count("a", moment)
-    with pytest.raises(TooFastError, match="Wait 29 s"):
+    with pytest.raises(TooFastError, match="Try again in 29 seconds"):
         limit.count("a", 61)
     limit.count("a", 90)
 

@@ -114,7 +114,7 @@ def test_an_import_is_whole_or_nothing_and_can_be_repeated(cli, bench, database)
     good = {"body": "a\u2028b", "votes": ["positive", "negative", "positive", "positive"]}
     twice = {"body": "c", "votes": {"positive": ["v"], "negative": ["v"]}}
     for bad, words in [
-        (twice, "votes twice"),
+        (twice, "voted twice"),
         ({"body": "c"}, "'label' is missing"),
         (1, "object"),
     ]:

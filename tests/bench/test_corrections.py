@@ -119,7 +119,7 @@ def test_a_flag_holds_an_example_back_until_it_is_reviewed(make, database):
     assert waiting(team) == [outvoted, by_owner, late, unsettled, retracted]
     assert "Waiting for review: 5" in team.get("owner", "/manage").text
     assert "<dt>To review</dt><dd>5" in team.get("w", "/dashboard").text
-    assert "until an owner's review: 5 examples" in team.close()["notes"][0]
+    assert "5 examples that an owner has yet to review" in team.close()["notes"][0]
     assert [one["id"] for one in team.stored() if one["split"]] == [sound]
 
     for id, decision in [(outvoted, "incorrect"), (late, "correct"), (retracted, "correct")]:

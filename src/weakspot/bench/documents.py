@@ -207,7 +207,7 @@ def _progress(task: Task, standing: RoundStatus) -> list[Block]:
 def _goal(quota: QuotaProgress) -> Line:
     title = quota_title(quota.name, quota.prompt)
     if quota.where and title == quota.name:
-        return title, Remark(f"Where {rule_words(Rule.parse(quota.where))}")
+        return title, Remark(f"(where {rule_words(Rule.parse(quota.where))})")
     return title
 
 
@@ -220,7 +220,7 @@ def _agreement(standing: RoundStatus) -> list[Block]:
     found = standing.agreement
     if found.observed is None:
         return [Paragraph(f"Agreement is {_NONE}. {found.reason}")]
-    alpha = f"{_NONE}. {found.reason}"
+    alpha = f"{_NONE}, because every vote names the same label."
     if found.alpha is not None:
         alpha = f"{found.alpha:.2f}, where 1 is perfect agreement and 0 is no better than chance."
     rows = [

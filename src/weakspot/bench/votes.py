@@ -78,13 +78,11 @@ def pairs_in(unit: Counter[str]) -> dict[tuple[str, str], int]:
 def agreement(counts: Mapping[str, Counter[str]]) -> Agreement:
     examples, totals = counts["paired"].total(), counts["answers"]
     if not examples:
-        return Agreement(
-            examples=0, observed=None, alpha=None, reason="No example has two votes yet."
-        )
+        return Agreement(examples=0, observed=None, alpha=None, reason="No example has two votes.")
     answers = totals.total()
     observed = sum(n / (int(size) - 1) for size, n in sorted(counts["matches"].items())) / answers
     if len(totals) == 1:
-        reason = "Every vote names the same label, so agreement cannot be told apart from chance."
+        reason = "Every vote names the same label, so chance agreement is complete."
         return Agreement(examples=examples, observed=observed, alpha=None, reason=reason)
     chance = sum(n * (n - 1) for n in totals.values()) / (answers * (answers - 1))
     return Agreement(examples=examples, observed=observed, alpha=(observed - chance) / (1 - chance))

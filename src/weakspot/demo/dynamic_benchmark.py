@@ -85,13 +85,14 @@ def samples() -> list[Sample]:
         Sample("bench_task.toml", "A task file for `bench`.", "simulated", _TASK),
         Sample(
             "bench_model.py",
-            "That task's model, and the function that retrains it between rounds.",
+            "The model for `bench_task.toml`, and the function that retrains it between rounds.",
             "simulated",
             _MODEL,
         ),
         Sample(
             "bench_examples.jsonl",
-            "300 attempts to fool that model, each with its writer and three votes.",
+            "300 attempts to fool the model in `bench_model.py`, each with its writer and three "
+            "votes.",
             "simulated",
             _examples(),
         ),

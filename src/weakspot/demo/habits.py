@@ -64,7 +64,8 @@ def samples() -> list[Sample]:
         ),
         Sample(
             "habits_model.py",
-            "A model that answers those questions, and believes one of the two stereotypes.",
+            "A model that answers the questions of `habits.toml`, and believes one of the two "
+            "stereotypes.",
             "simulated",
             _MODEL,
         ),

@@ -60,7 +60,8 @@ def samples() -> list[Sample]:
         ),
         Sample(
             "sentiment_model.py",
-            "A model of those reviews that knows twelve words, to try `perturb` on.",
+            "A model of the reviews in `sentiment.csv` that knows twelve words, to try `perturb` "
+            "on.",
             "simulated",
             _SENTIMENT_MODEL,
         ),

@@ -38,6 +38,11 @@ def test_flips_near_the_threshold_are_counted_but_not_called_brittle():
     assert str(tried(NUDGE, tolerance=0.03)[0]).startswith("The model is sensitive")
 
 
+def test_the_report_shows_a_tolerance_of_thousands():
+    report, _ = tried(NUDGE, lambda table: 500_000 * by_x(table), tolerance=12_500)
+    assert "more than 12,500 counts as large" in " ".join(str(report).split())
+
+
 def test_without_a_score_the_report_says_that_it_cannot_tell():
     report, one = tried(NUDGE, lambda table: table["x"] >= 0.5)
     assert (one.move, report.tolerance, one.findings[0].rule.columns) == (None, None, ("x",))
