@@ -61,7 +61,7 @@ nav:
       - reference/api.md
       - reference/inputs.md
       - reference/outputs.md
-      - reference/metrics.md
+      - Metrics and costs: reference/metrics.md
       - reference/reports.md
       - reference/sql.md
       - reference/data.md

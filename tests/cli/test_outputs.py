@@ -72,7 +72,11 @@ def test_a_file_that_the_model_loads_is_not_overwritten(cli):
     )
     words = ("--label", "wrong", "--model", "loads_weights:model", "--out", "weights.json")
     before, result = files(), cli("audit", "t.csv", *words)
-    assert (result.exit_code, "is one of the input files" in result.stderr, files()) == (2, True, before)
+    assert (result.exit_code, "is one of the input files" in result.stderr, files()) == (
+        2,
+        True,
+        before,
+    )
     assert "400 rows" in " ".join(result.stdout.split())
 
 
@@ -182,7 +186,9 @@ def test_a_summary_that_fails_costs_no_result(table):
 
     report = weakspot.audit(table, loss="wrong", llm=llm, summary=True)
     assert (len(report.findings), report.summary) == (1, None)
-    assert any(note.startswith("Warning: there is no written summary") for note in report.notes)
+    assert any(
+        note.startswith("Warning: only the written summary is missing") for note in report.notes
+    )
 
 
 @on_posix
