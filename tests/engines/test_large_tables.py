@@ -240,12 +240,12 @@ def test_a_table_that_changes_between_passes_is_refused():
         ("audit", {"engine": "stream"}, "cannot read the DuckDB relation"),
         ("audit", {"label": "pad"}, "Did you mean 'paid'"),
         ("groups", {"by": "region", "metric": roc_auc_score}, "the metric roc_auc_score"),
-        ("compare", {"baseline": "former", "hand_over": True}, "`hand_over`"),
-        ("check", {"claims": [{"at_most": 0.3, "shows": "population"}]}, "the key `shows`"),
+        ("compare", {"baseline": "former", "hand_over": True}, "the hand_over option"),
+        ("check", {"claims": [{"at_most": 0.3, "shows": "population"}]}, 'the key "shows"'),
         (
             "check",
             {"claims": [{"at_most": 0.3, "subgroup_size": 0.1}], "cluster": "shop"},
-            "only for losses of 0 and 1",
+            "needs losses of 0 and 1",
         ),
     ],
 )

@@ -216,6 +216,8 @@ def _from_arrow(values: Any, name: str) -> pl.Series:
             for one in values.to_pylist()
         )
         return pl.Series(name, list(spans), pl.Duration("us"))
+    if hasattr(values, "num_chunks"):  # `pl.Series` would copy them into one.
+        values = pl.from_arrow(values, rechunk=False)
     return pl.Series(values).alias(name)
 
 

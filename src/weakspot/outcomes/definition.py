@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from weakspot.arrays import Floats, Mask
+from weakspot.arrays import Floats, Mask, where_true
 from weakspot.errors import DataError, OptionError
 from weakspot.options.roles import refuse_together
 from weakspot.outcomes.answer_scores import answer_losses
@@ -241,7 +241,7 @@ def _names_in(dataset: Dataset, outcomes: Outcomes, metric: Metric) -> OutputNam
 
 
 def _finite_ends(values: Floats) -> tuple[float, float]:
-    finite = values[np.isfinite(values)]
+    finite = where_true(values, np.isfinite(values))
     return (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
 
 
@@ -331,7 +331,7 @@ def _of_given_numbers(
     if role == "loss":
         refuse_together(dataset.roles, role, ("quality",))
     values = as_numbers(column, role)
-    finite = values[np.isfinite(values)]
+    finite = where_true(values, np.isfinite(values))
     is_rate = bool(((finite == 0) | (finite == 1)).all())
     rate_name = "error_rate" if role == "loss" else "accuracy"
     tries = known if (known := known_metric(name)) and known.form == "pass" and is_rate else None

@@ -54,10 +54,10 @@ class ErrorAnalysis:
         return replace(self._count_answered(rows[~silent.rows[rows]]), unanswered=unanswered)
 
     def _count_answered(self, rows: Positions) -> ErrorCounts:
-        outcomes, kept = self.losses.outcomes, rows[~np.isnan(self.losses.values[rows])]
-        losses = self.losses.values[kept]
-        if outcomes is None:
+        if (outcomes := self.losses.outcomes) is None:
             return ErrorCounts()
+        kept = rows[~np.isnan(self.losses.values[rows])]
+        losses = self.losses.values[kept]
         if isinstance(outcomes, NumberOutcomes):
             errors, masses = outcomes.predicted[kept] - outcomes.truth[kept], self._masses(kept)
             losses = masses * losses

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weakspot.arrays import Floats, Mask
+from weakspot.arrays import Floats, Mask, where_true
 from weakspot.io.fingerprint import row_keys
 from weakspot.io.table import Table
 from weakspot.outcomes.dataset import Dataset
@@ -69,7 +69,8 @@ class Losses:
     def summary_of(self, rows: Mask) -> OutputSummary:
         def summed(losses: Floats) -> LossSum:
             # F1 gives a true negative a loss under 0, and has no use for it.
-            return LossSum.of(losses[rows & (losses >= 0) if self.metric.form == "f1" else rows])
+            kept = rows & (losses >= 0) if self.metric.form == "f1" else rows
+            return LossSum.of(where_true(losses, kept))
 
         own, outcomes, silent = summed(self.values), self.outcomes, self.unanswered
         summary = OutputSummary(dict(self.left_out), own, 0, 0, own)
@@ -134,8 +135,7 @@ class Scored:
 
     @cached_property
     def values(self) -> list[Floats]:
-        is_all = self.counted.all()
-        return [one.values if is_all else one.values[self.counted] for one in self.all_losses]
+        return [where_true(one.values, self.counted) for one in self.all_losses]
 
     @cached_property
     def clusters(self) -> pl.Series | None:

@@ -89,7 +89,7 @@ def as_numbers(column: pl.Series, role: str) -> Floats:
             f"{listed(odd.drop_nulls().unique().sort().head(3).to_list())}. Correct those values, "
             "or set the column's type to number with the types option to treat them as missing."
         )
-    return numbers.fill_null(np.nan).to_numpy()
+    return numbers.to_numpy()
 
 
 def numbers_in(column: pl.Series) -> pl.Series | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from weakspot.arrays import Array, Floats, Integers, Mask
+from weakspot.arrays import Array, Floats, Integers, Mask, where_true
 from weakspot.io.histogram import Histogram
 from weakspot.outcomes.outcomes import ClassOutcomes, NumberOutcomes
 
@@ -19,7 +19,7 @@ class LossSum:
 
     @classmethod
     def of(cls, losses: Floats) -> "LossSum":
-        known = losses[~np.isnan(losses)]
+        known = where_true(losses, ~np.isnan(losses))
         return cls(len(known), float(known.sum()))
 
     @property
