@@ -16,6 +16,10 @@
       element.scrollHeight > element.clientHeight + 1;
     if (isLarger && getComputedStyle(element).overflow !== "visible") note("Clipped", element);
   }
+  for (const axis of document.querySelectorAll(".x-ticks, .axis svg")) {
+    const labels = [...axis.children].map(boxOf).filter((box) => box.width > 0);
+    if (labels.some((box, at) => at > 0 && box.left < labels[at - 1].right)) note("Labels overlap", axis);
+  }
   const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
   const range = document.createRange();
   while (texts.nextNode()) {

@@ -12,7 +12,8 @@ from weakspot.report.markdown import markdown
 from weakspot.report.terminal import plain_text
 
 IDENTIFIER = r"\b[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+\b"
-FAULTS = re.compile(rf"`|\b\d+(?:\.\d+)?e[-+]\d+|{IDENTIFIER}(?! option)")
+FAULTS = re.compile(rf"`|\b\d+(?:\.\d+)?e[-+]\d+|{IDENTIFIER}(?! option|\")")
+"""An identifier may name an option, or stand in double quotes as something to type."""
 
 
 def without_code(part):

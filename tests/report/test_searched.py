@@ -91,7 +91,11 @@ def shifted(table):
 @pytest.mark.parametrize(
     ("verb", "overall", "nothing"),
     [
-        (compared, "No clear change in mean loss", ", and no regression found in 'age'"),
+        (
+            compared,
+            "The new model is tied with the baseline in mean loss",
+            ", and no worse subgroup was found in 'age'",
+        ),
         (shifted, "Not shown to be worse overall", ", or in subgroups defined by 'age'"),
     ],
 )

@@ -1,12 +1,15 @@
 """One HTML file that needs nothing else and runs no script."""
 
+import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from weakspot.report.document import Document, parts_of, visible
+from weakspot.report.document import Document, Line, parts_of, visible
 from weakspot.wording import printable
+
+_LONG_WORD = re.compile(r"\S{16}")
 
 
 def page(document: Document) -> str:
@@ -24,6 +27,11 @@ def framed(document: Document) -> str:
     return str(frame.format(document.title, content))
 
 
+def _has_long_word(line: Line) -> bool:
+    """Only such cells may break inside a word: if all could, tables would split short ones too."""
+    return any(_LONG_WORD.search(getattr(part, "text", str(part))) for part in parts_of(line))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -39,5 +47,6 @@ def _environment() -> Environment:
         parts=parts_of,
         kind=lambda block: type(block).__name__,
     )
+    environment.tests["long_worded"] = _has_long_word
     environment.globals["style_sheets"] = environment.list_templates(extensions=["css"])
     return environment

@@ -12,6 +12,8 @@ from typing import ClassVar
 
 from weakspot.records.base import Estimate
 
+_CHARACTERS_ON_AN_AXIS = 30
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -31,6 +33,11 @@ class Scale:
         last = max(math.ceil(high / step - 1e-9), first + 1)
         return cls(first * step, last * step, tuple(i * step for i in range(first, last + 1)))
 
+    def is_crowded(self, show: Callable[[float], str]) -> bool:
+        """Whether a phone has room for only every other label."""
+        longest = max((len(show(tick)) for tick in self.ticks), default=0)
+        return longest * len(self.ticks) > _CHARACTERS_ON_AN_AXIS
+
     def at(self, value: float) -> float:
         """The value's place, in percent of the axis."""
         return round(100 * (value - self.low) / (self.high - self.low), 2)
@@ -44,6 +51,10 @@ class Plot:
     """Formats a value."""
     show_tick: Callable[[float], str] | None = None
     caption: str = ""
+
+    def longest(self, values: Iterable[float]) -> int:
+        """In characters."""
+        return max((len(self.show(value)) for value in values), default=0)
 
 
 @dataclass(frozen=True)

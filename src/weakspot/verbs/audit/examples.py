@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-
+from typing import Any
 import numpy as np
 import polars as pl
 
@@ -12,7 +12,7 @@ from weakspot.outcomes.dataset import Dataset
 from weakspot.outcomes.losses import Scored
 from weakspot.records.base import Examples
 from weakspot.search.media import Media
-from weakspot.wording import shortened
+from weakspot.wording import plain_number, shortened
 
 _ROWS = 5
 _COLUMNS = 9
@@ -74,5 +74,7 @@ def _outcomes(dataset: Dataset) -> list[pl.Series]:
 
 
 def _texts(column: pl.Series) -> list[str | None]:
-    pattern = "{:.6g}" if column.dtype.is_float() else "{}"
-    return [None if v is None else shortened(pattern.format(v), 300) for v in column.to_list()]
+    def text(value: Any) -> str:
+        return plain_number(value).replace(",", "") if column.dtype.is_float() else str(value)
+
+    return [None if v is None else shortened(text(v), 300) for v in column.to_list()]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from weakspot.report.document import Block, Code, Paragraph, Strong, Tone, what_to_do
-from weakspot.report.fairness import fairness_lead
+from weakspot.report.fairness import fairness_advice, fairness_lead
 from weakspot.report.numbers import Units, metric_words, sentence_case, share_of
 from weakspot.report.rules import in_words
 from weakspot.verbs.audit.advice import on_defects, on_findings
@@ -174,6 +174,7 @@ def _what_to_do(report: AuditResult) -> Paragraph:
     steps = [
         card and (card.better_threshold() or card.if_worse_than_constant()),
         profile and profile.advice(),
+        fairness_advice(report.fairness) if report.fairness else None,
         "Recalibrate the model." if search and search.shared_bias else None,
     ]
     if not what_was_searched(report).is_telling:
