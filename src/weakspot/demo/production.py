@@ -14,7 +14,9 @@ _SHARE_OF_SINGLES_KEPT = 0.3
 def samples() -> list[Sample]:
     people, rng = adult().gather_every(3, offset=2), np.random.default_rng(0)
     days = pl.Series(rng.permutation(people.height) % _DAYS)
-    dated = people.select((pl.lit(_FIRST_DAY) + pl.duration(days=days)).alias("date"), pl.all())
+    dated = people.select(
+        (pl.lit(_FIRST_DAY) + pl.duration(days=pl.lit(days))).alias("date"), pl.all()
+    )
     is_kept = pl.Series(rng.random(people.height) < _SHARE_OF_SINGLES_KEPT)
     return [
         Sample(

@@ -174,7 +174,10 @@ def test_a_score_of_exactly_zero_can_be_raised():
             {"label": "y", "score": "p", "metric": "selection_rate"},
             "Set the metric option to error_rate",
         ),
-        ({"label": "y", "score": "p", "protected": "sex"}, "`protected` names the column 'sex'"),
+        (
+            {"label": "y", "score": "p", "protected": "sex"},
+            "protected option names the column 'sex'",
+        ),
     ],
 )
 def test_what_cannot_be_patched_is_refused(roles, message):
