@@ -276,7 +276,12 @@ def _ranking(task: Task, board: Leaderboard) -> list[Block]:
         Paragraph(meaning, "quiet"),
         Grid(("Model", "Round", "Test examples", accuracy), by_round, numeric=(1, 2, 3)),
         Grid(
-            ("Model", "Lowest accuracy", "Spread over rounds", "Expected in a new round"),
+            (
+                "Model",
+                "Lowest accuracy",
+                "Standard deviation over rounds",
+                "Expected in a new round",
+            ),
             across,
             numeric=(1, 2, 3),
         ),

@@ -163,3 +163,11 @@ def test_the_command_gates_and_keeps_its_input(cli):
     assert (result.exit_code, json.loads(result.stdout)["shortcut"]) == (1, "reply alone")
     assert cli(*words, "--save-hard-rows", "cases.csv").exit_code == 2
     assert pl.read_csv("cases.csv").height == 300
+
+
+def test_a_perfect_baseline_on_too_few_clusters_is_called_a_possible_shortcut():
+    rows = np.arange(240)
+    table = pl.DataFrame({"hint": rows % 2, "label": rows % 2, "site": rows // 20})
+    report = weakspot.shortcuts(table, label="label", inputs="hint", cluster="site")
+    assert (report.shortcut, report.baselines[0].accuracy.value) == (None, 1)
+    assert "treat it as a possible shortcut" in " ".join(str(report).split())

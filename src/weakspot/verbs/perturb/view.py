@@ -181,8 +181,9 @@ def _large_moves(one: Perturbation) -> str:
     if not one.large_moves:
         return "No row makes a large move."
     flipping = one.flips - (one.borderline_flips or 0)
+    flipped = f"{flipping:,}" if flipping else "none"
     return (
-        f"It causes a large move in {counted(one.large_moves, 'row')}, and flips {flipping:,} of "
+        f"It causes a large move in {counted(one.large_moves, 'row')}, and flips {flipped} of "
         "those."
     )
 

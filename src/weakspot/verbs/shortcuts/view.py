@@ -47,8 +47,8 @@ def document(report: ShortcutsResult) -> Document:
     return framed(
         report,
         title="Shortcuts",
-        headline=f"The benchmark has {found}" if leaking else "No shortcut was found",
-        tone="bad" if leaking else "neutral",
+        headline=f"The benchmark has {found}" if leaking else "No shortcut was confirmed",
+        tone="bad" if leaking else "warning" if _suspect(report) else "neutral",
         lead=list(_lead(report, leaking[0]) if leaking else _nothing_found(report)),
         sections=[
             Section("What was tried", list(_baselines(report))),
@@ -84,12 +84,16 @@ def _guessing(report: ShortcutsResult) -> str:
     )
 
 
-def _lead(report: ShortcutsResult, best: Baseline) -> Iterator[Block]:
-    yield Paragraph(
-        "A model can beat guessing without doing the task. A simple model that sees only "
-        f"{_part(best)} gets {RATES.estimate(best.accuracy, report.alpha)} of "
-        f"{counted(report.n, 'row')} right. {_guessing(report)}."
+def _score(report: ShortcutsResult, baseline: Baseline) -> str:
+    return (
+        f"A simple model that sees only {_part(baseline)} gets "
+        f"{RATES.estimate(baseline.accuracy, report.alpha)} of {counted(report.n, 'row')} right. "
+        f"{_guessing(report)}."
     )
+
+
+def _lead(report: ShortcutsResult, best: Baseline) -> Iterator[Block]:
+    yield Paragraph(f"A model can beat guessing without doing the task. {_score(report, best)}")
     if (found := report.model) and found.easy.inside and found.hard.inside:
         easy, hard = map(
             Units(found.measure).value, (found.easy.inside.value, found.hard.inside.value)
@@ -112,7 +116,22 @@ def _lead(report: ShortcutsResult, best: Baseline) -> Iterator[Block]:
     )
 
 
+def _suspect(report: ShortcutsResult) -> Baseline | None:
+    """The test uses one fold, so it can miss what the accuracy on all rows makes plain."""
+    above = (one for one in report.baselines if one.accuracy.low > report.largest_share)
+    return max(above, key=lambda one: one.accuracy.value, default=None)
+
+
 def _nothing_found(report: ShortcutsResult) -> Iterator[Block]:
+    if suspect := _suspect(report):
+        yield Paragraph(
+            f"There may be one, but the data is not enough to be sure. {_score(report, suspect)}"
+        )
+        yield what_to_do(
+            "Test more rows, or more clusters if you named a cluster column. Until then, treat it "
+            "as a possible shortcut."
+        )
+        return
     yield Paragraph(
         f"{_guessing(report)} of {counted(report.n, 'row')} right. No simple model that sees only "
         "part of each row was confirmed to do better. This does not show that the benchmark has "
