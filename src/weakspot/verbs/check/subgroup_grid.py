@@ -55,7 +55,7 @@ class SubgroupRules:
         return np.hstack(found)
 
     def sums_of(self, batch: Scored) -> Floats:
-        return self.sums(codes_of(batch.table, self.axes), batch.values[0])
+        return self.sums(list(codes_of(batch.table, self.axes)), batch.values[0])
 
     def cell(self, rule: int) -> Cell:
         number = int(self._starts.searchsorted(rule, "right")) - 1

@@ -49,9 +49,9 @@ class CompareReport(CompareResult):
 def compare(options: CompareOptions) -> CompareReport:
     """Test whether a new model is better than a baseline, and find subgroups where it is worse.
 
-    Both models are scored on the same rows. The chance that any finding is false is
-    at most alpha, however many were searched. That assumes independent rows (or clusters) that
-    neither model was trained on.
+    Both models are scored on the same rows. The chance that any finding is false is at most alpha,
+    however many subgroups were searched. That assumes independent rows (or clusters) that neither
+    model was trained on.
 
     Subgroups can be searched only by a metric that is an average over rows, such as the error rate.
     A metric such as the AUC is compared on all rows together.

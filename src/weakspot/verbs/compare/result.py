@@ -114,12 +114,10 @@ class CompareResult(Result):
 
         Example:
             >>> import weakspot
-            >>> table = {"region": ["north"] * 800 + ["south"] * 200}
-            >>> table["old"] = [1, 0, 0, 0, 0] * 200
-            >>> table["new"] = [0] * 800 + [1, 1, 1, 0, 0] * 40
-            >>> report = weakspot.compare(table, loss="new", baseline="old")
+            >>> losses = {"site": ["a", "b"] * 200, "before": [0] * 400, "now": [0, 1, 0, 0] * 100}
+            >>> report = weakspot.compare(losses, loss="now", baseline="before")
             >>> report.to_frame().select("rule", "n", "worse_rows").rows()
-            [("region = 'south'", 200, 80)]
+            [("site = 'b'", 200, 100)]
         """
         return frame_of(
             self.findings,
