@@ -156,7 +156,7 @@ def _on_all_rows(report: AuditResult) -> Iterator[Block]:
         "Overall",
         _overall_sentence(report) if has_overall else None,
         card and card.against_constant(is_first=not has_overall),
-        profile.sentence() if profile and has_rules else None,
+        profile.sentence() if profile and has_rules and profile.is_by_class else None,
         defects and defects.aside(),
     )
     yield from _labelled("Threshold", card and card.cheapest_threshold())

@@ -41,8 +41,12 @@ class ProfileView:
     alpha: float
 
     @property
+    def is_by_class(self) -> bool:
+        return self.profile.by == "class"
+
+    @property
     def title(self) -> str:
-        return "By true class" if self.profile.by == "class" else "By size of the prediction"
+        return "By true class" if self.is_by_class else "By size of the prediction"
 
     def headline(self) -> str | None:
         """None unless some class or range is worse by enough to matter."""
@@ -50,7 +54,7 @@ class ProfileView:
             return None
         if len(worse) == 1:
             return f"errors concentrate where {self._where(worse[0])}"
-        if self.profile.by == "class":
+        if self.is_by_class:
             return "errors concentrate in some true classes"
         return f"errors concentrate in some ranges of {self._subject}"
 
@@ -76,15 +80,17 @@ class ProfileView:
     def advice(self) -> str:
         if not self.profile.worse:
             return ""
-        return _FOR_CLASSES if self.profile.by == "class" else _FOR_NUMBERS
+        return _FOR_CLASSES if self.is_by_class else _FOR_NUMBERS
 
     def section(self, *, is_the_answer: bool) -> Section:
-        """The terminal shows it only if the report has nothing else to act on."""
+        """The terminal shows its table only if the report has nothing else to act on."""
         blocks: list[Block] = [
             Plots([self._plot()]),
             Only(["html"], [Folded("The numbers", [self.table()])]),
             Only(["markdown"], [self.table()]),
         ]
+        if self.profile.worse and not (is_the_answer or self.is_by_class):
+            blocks.insert(0, Paragraph(self.sentence()))
         if self.profile.worse:
             advice = Paragraph(self.advice())
             blocks.append(in_brief(self.table()) if is_the_answer else in_full(advice))
@@ -95,7 +101,7 @@ class ProfileView:
             [shortened(one.label, 40), f"{one.n:,}", self.units.estimate(one.inside)]
             for one in self.profile.bands
         ]
-        first = "True class" if self.profile.by == "class" else self._subject
+        first = "True class" if self.is_by_class else self._subject
         metric = f"{sentence_case(self.metric)} ({interval_name(self.alpha)})"
         return Grid((first, "Rows", metric), rows, (1, 2))
 
@@ -125,12 +131,10 @@ class ProfileView:
 
     @property
     def _subject(self) -> str:
-        return (
-            "the true class" if self.profile.by == "class" else shortened(self.profile.column, 40)
-        )
+        return "the true class" if self.is_by_class else shortened(self.profile.column, 40)
 
     def _name(self, band: OutcomeBand) -> str:
-        return f"“{shortened(band.label, 40)}”" if self.profile.by == "class" else band.label
+        return f"“{shortened(band.label, 40)}”" if self.is_by_class else band.label
 
     def _where(self, band: OutcomeBand) -> str:
         return f"{self._subject} is {self._name(band)}"
