@@ -124,7 +124,7 @@ def test_an_import_is_whole_or_nothing_and_can_be_repeated(cli, bench, database)
         assert ("line 2" in result.stderr, words in result.stderr) == (True, True)
     assert exported(bench) == []
     lines("in.jsonl", [good])
-    assert "1 correct" in bench("import", "in.jsonl", "--column", "text=body")
+    assert "1 with a confirmed label" in bench("import", "in.jsonl", "--column", "text=body")
     assert "Skipped 1" in bench("import", "in.jsonl", "--column", "text=body")
     [one] = exported(bench)
     assert (one["inputs"], one["gold"]) == ({"text": "a\u2028b"}, "positive")

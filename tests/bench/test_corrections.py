@@ -125,7 +125,7 @@ def test_a_flag_holds_an_example_back_until_it_is_reviewed(make, database):
     for id, decision in [(outvoted, "incorrect"), (late, "correct"), (retracted, "correct")]:
         assert team.post("owner", f"/api/examples/{id}/review", decision=decision).is_success
     assert team.stats()["to_review"] == 2
-    assert "accepted during this one: 1 example" in team.close(2)["notes"][-1]
+    assert "1 example that an earlier round held back" in team.close(2)["notes"][-1]
     assert [one["id"] for one in team.stored() if one["split"]] == [late, sound]
     assert team.post("owner", f"/api/examples/{late}/review", decision="incorrect").is_error
 
