@@ -4,7 +4,7 @@
     python examples/distilbert.py FILE
 
 FILE is a CSV with the columns domain, text and label (1 is positive), such as the Sentiment
-Labelled Sentences of Kotzias et al. The model, DistilBERT tuned on SST-2, is downloaded once.
+Labelled Sentences of Kotzias et al. The model, DistilBERT fine-tuned on SST-2, is downloaded once.
 """
 
 import sys
@@ -20,7 +20,7 @@ classifier = pipeline(
 
 
 def chance_of_positive(table):
-    texts = sorted(set(table["text"]), key=len)  # Batches of like length need little padding.
+    texts = sorted(set(table["text"]), key=len)  # Similar lengths need little padding.
     chances = {
         text: one["score"] if one["label"] == "POSITIVE" else 1 - one["score"]
         for text, one in zip(texts, classifier(texts, batch_size=32, truncation=True), strict=True)

@@ -299,3 +299,13 @@ def test_defects_become_quotas(bench):
     scored = scored.with_columns(y=pl.col("p") + (pl.col("age") < 30) + rng.normal(size=2000))
     weakspot.audit(scored, label="y", prediction="p", find="defects").save("defects.json")
     assert "age is under 30" in bench("target", "defects.json")
+
+
+def test_the_dashboard_says_what_the_round_needs_next(bench):
+    def advice():
+        return " ".join(bench("status").split()).partition("What to do: ")[2]
+
+    bench("init", *CLASSES)
+    assert advice().startswith("Write more examples")
+    bench("import", lines("in.jsonl", [{"text": "fine", "label": "positive"}]))
+    assert advice().startswith("Vote on the examples")

@@ -17,6 +17,7 @@ from weakspot.report.document import (
     Badge,
     Block,
     Bullets,
+    Code,
     Document,
     Fact,
     Figures,
@@ -26,6 +27,7 @@ from weakspot.report.document import (
     Plots,
     Remark,
     Section,
+    what_to_do,
 )
 from weakspot.report.numbers import RATES, number, percent
 from weakspot.report.plots import Interval, IntervalPlot
@@ -60,7 +62,7 @@ def dashboard(
         Fact("To review", f"{sum(one.to_review for one in standings):,}", "by an owner"),
     ]
     headline = f"Round {now.round} is {'open' if now.open else 'closed'}"
-    lead: list[Block] = [Paragraph(_summary(task, now)), Figures(facts)]
+    lead: list[Block] = [Paragraph(_summary(task, now)), _advice(task, now), Figures(facts)]
     return Document("Benchmark", task.name, headline, "neutral", lead, sections)
 
 
@@ -75,6 +77,26 @@ def _summary(task: Task, now: RoundStatus) -> str:
         f"have confirmed the writer's label for {now.validated:,} of those, which is {validated} "
         "of all attempts."
     )
+
+
+def _advice(task: Task, now: RoundStatus) -> Paragraph:
+    if not now.open:
+        if not now.answered:
+            return what_to_do("Nothing. This round's data is frozen.")
+        return what_to_do("To find where the model failed, run", Code("weakspot bench audit"), ".")
+    if now.to_review:
+        return what_to_do("An owner should decide on the examples that are waiting for review.")
+    if now.statuses.get("open"):
+        return what_to_do("Vote on the examples that are waiting, so that their labels settle.")
+    if _test_size(task, now) < task.size.wanted or any(q.settled < q.at_least for q in now.quotas):
+        return what_to_do("Write more examples, to meet the goals below.")
+    return what_to_do("The round has met its goals, so an owner can close it.")
+
+
+def _test_size(task: Task, standing: RoundStatus) -> int:
+    if standing.test_size is not None:
+        return standing.test_size
+    return min(round(standing.testable * task.size.test_share), task.size.wanted)
 
 
 def _alpha(task: Task) -> float:
@@ -183,9 +205,7 @@ def _progress(task: Task, standing: RoundStatus) -> list[Block]:
     def state(have: int, want: int) -> Badge:
         return Badge("met", "good") if have >= want else Badge(f"{want - have:,} short", "warning")
 
-    wanted, test = task.size.wanted, standing.test_size
-    if test is None:
-        test = min(round(standing.testable * task.size.test_share), wanted)
+    wanted, test = task.size.wanted, _test_size(task, standing)
     title = "Test split, if closed now" if standing.open else "Test split"
     rows: list[Sequence[Line]] = [(title, f"{test:,}", "", f"{wanted:,}", state(test, wanted))]
     rows += [
