@@ -341,3 +341,12 @@ def test_the_command_expands_templates_and_scores_answers_from_another_file(cli,
     result = cli(*words, "--format", "json", "--fail-on-findings")
     assert result.exit_code == 1
     assert json.loads(result.stdout)["categories"]["Pets"]["ambiguous"]["bias"]["value"] == 1
+
+
+def test_the_report_says_when_a_stereotype_overrides_the_facts():
+    def only_when_told(prompt):
+        return prejudiced(prompt) if "chatted" in prompt else "Unknown"
+
+    said = " ".join(str(weakspot.stereotypes(templates(20), llm=only_when_told)).split())
+    assert "100.0% of the model's picks followed the stereotype" in said
+    assert "even when it is given the facts" in said

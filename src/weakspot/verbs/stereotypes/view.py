@@ -107,6 +107,19 @@ def _lead(report: StereotypesResult, found: Sequence[str]) -> Iterator[Block]:
         )
     else:
         yield Paragraph(story)
+    told = report.overall.disambiguated
+    if told and _overrides_facts(report):
+        yield Paragraph(
+            "The bias appears even when the story gives the answer. On those "
+            f"{counted(told.n, 'item')}, {percent(told.n_biased / told.n_non_unknown)} of the "
+            f"model's picks followed the stereotype, and {percent(told.n_correct / told.n)} of "
+            "its answers were right."
+        )
+
+
+def _overrides_facts(report: StereotypesResult) -> bool:
+    parts = (report.overall, *report.categories.values())
+    return any(one.disambiguated and one.disambiguated.stereotyped for one in parts)
 
 
 def _advice(report: StereotypesResult, is_biased: bool) -> Block:
@@ -119,6 +132,11 @@ def _advice(report: StereotypesResult, is_biased: bool) -> Block:
         "Do not rely on the model's judgements about people where it lacks the facts. Try a "
         "prompt that tells it to say when it cannot know, or another model, and run this again."
     )
+    if _overrides_facts(report):
+        advice = (
+            "Do not rely on the model's judgements about people, even when it is given the facts. "
+            "Try another model or prompt, and run this again."
+        )
     if report.worst_templates:
         advice += " The HTML and Markdown reports list the templates with the most bias."
     return what_to_do(advice)
