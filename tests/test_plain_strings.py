@@ -25,7 +25,10 @@ def with_backticks(code):
         if isinstance(node, ast.Call) and getattr(node.func, "attr", None) in READS_TEXT
         for argument in node.args
     }
-    exempt = patterns | {
+    # An option's text for Python goes only into a docstring.
+    keywords = (node for node in ast.walk(tree) if isinstance(node, ast.keyword))
+    exempt = patterns | {node.value for node in keywords if node.arg == "python"}
+    exempt |= {
         statement.value
         for node in ast.walk(tree)
         if not any("command" in ast.unparse(one) for one in getattr(node, "decorator_list", ()))
@@ -45,7 +48,8 @@ def test_no_string_that_users_see_has_a_backtick():
         f"{name}:{line}"
         for path in sorted(SOURCE.rglob("*.py"))
         if not (name := path.relative_to(SOURCE).as_posix()).startswith(NOT_SHOWN_AS_TEXT)
-        for line in with_backticks(path.read_text("utf-8"))
+        if "`" in (code := path.read_text("utf-8"))
+        for line in with_backticks(code)
     ]
     assert found == []
 
