@@ -181,7 +181,7 @@ def test_the_direction_of_a_regression_error_and_the_confused_classes_are_named(
     animals = RNG.choice(["cat", "dog", "fox"], 6000)
     guesses = np.where(inside & (animals == "fox"), "dog", animals)
     [finding] = audit(FEATURES, label=animals, prediction=guesses).findings
-    assert "'fox' for 'dog'" in finding.diagnosis.summary
+    assert "predict 'dog' when the label is 'fox'" in finding.diagnosis.summary
 
 
 def test_nothing_found_comes_with_what_could_have_been():

@@ -405,10 +405,10 @@ def test_every_kind_of_defect_becomes_claims_that_fresh_rows_refute(make, count)
 @pytest.mark.parametrize(
     ("claim", "message"),
     [
-        ({"metric": "calibration_gap", "at_most": 0.1}, "Give it `where` and `at_most`"),
+        ({"metric": "calibration_gap", "at_most": 0.1}, 'Give it the keys "where" and "at_most"'),
         (
             {"metric": "calibration_gap", "where": GROUP, "at_most": 0.1},
-            "calibration_gap@CLASS with one of",
+            '"calibration_gap@CLASS", where CLASS is one of',
         ),
     ],
 )

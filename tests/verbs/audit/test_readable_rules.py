@@ -124,7 +124,7 @@ def test_option_letters_are_not_said_to_be_confused():
     is_hard = rng.random(1000) < 0.3
     table = pl.DataFrame({"key": key, "answer": np.where(is_hard, guess, key), "hard": is_hard})
     [finding] = weakspot.audit(table, label="key", prediction="answer").findings
-    assert "take" not in finding.diagnosis.summary
+    assert "when the label is" not in finding.diagnosis.summary
     named = table.with_columns(pl.col("key", "answer") + "-team")
     [finding] = weakspot.audit(named, label="key", prediction="answer").findings
-    assert "take" in finding.diagnosis.summary
+    assert "when the label is" in finding.diagnosis.summary

@@ -125,10 +125,8 @@ def test_a_few_heavy_rows_are_warned_of(table):
     )
     notes = " ".join(audit(table, weight="w").notes)
     assert "Warning" not in notes
-    assert (
-        f"as much information as {table['w'].sum() ** 2 / (table['w'] ** 2).sum():,.0f} equally weighted"
-        in notes
-    )
+    effective = table["w"].sum() ** 2 / (table["w"] ** 2).sum()
+    assert f"as much information as {effective:,.0f} equally weighted" in notes
 
 
 def test_hypotheses_are_judged_by_weight():

@@ -141,7 +141,7 @@ def _on_what_was_not_found(report: AuditResult, defects: DefectCards | None) -> 
     yield from _labelled(
         "What was not found",
         searched.sentence,
-        defects and f"{defects.none_found}{by}.",
+        f"{defects.none_found}{by}." if defects else None,
         f"No subgroup was shown to have {contrast(report)} the other rows." * no_weak_spot,
         "That does not make the model safe.",
         defects.reach() if defects else smallest_detectable(report),
@@ -155,11 +155,11 @@ def _on_all_rows(report: AuditResult) -> Iterator[Block]:
     yield from _labelled(
         "Overall",
         _overall_sentence(report) if has_overall else None,
-        card and card.against_constant(is_first=not has_overall),
+        card.against_constant(is_first=not has_overall) if card else None,
         profile.sentence() if profile and has_rules and profile.is_by_class else None,
-        defects and defects.aside(),
+        defects.aside() if defects else None,
     )
-    yield from _labelled("Threshold", card and card.cheapest_threshold())
+    yield from _labelled("Threshold", card.cheapest_threshold() if card else None)
     yield from fairness_lead(report.fairness)
 
 
@@ -172,8 +172,8 @@ def _what_to_do(report: AuditResult) -> Paragraph:
     if search is None and report.overall is None:
         return what_to_do("Choose another metric, or use data with the rows that this one counts.")
     steps = [
-        card and (card.better_threshold() or card.if_worse_than_constant()),
-        profile and profile.advice(),
+        (card.better_threshold() or card.if_worse_than_constant()) if card else None,
+        profile.advice() if profile else None,
         fairness_advice(report.fairness) if report.fairness else None,
         "Recalibrate the model." if search and search.shared_bias else None,
     ]

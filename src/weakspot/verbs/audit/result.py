@@ -51,7 +51,7 @@ class AuditResult(Result):
     findings: tuple[Finding, ...]
     """The weak spots. The one with the most extra loss (rows times gap) comes first."""
     outcome_profile: OutcomeProfile | None = None
-    """The metric by true class, or by the size of a numeric prediction. None if there is neither."""
+    """The metric by true class, or by size of a numeric prediction. None if there is neither."""
     fairness: Fairness | None = None
     """With `protected`: each group compared with its reference group."""
     hypotheses: tuple[TestedHypothesis, ...]

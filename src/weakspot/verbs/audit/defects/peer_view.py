@@ -70,8 +70,8 @@ class PeerCards(DefectCards):
         )
         if self.peers.outcome == "right":
             return (
-                f"the model is right on {here} of these items, against {usual} of equally hard items "
-                f"elsewhere. The other models average {peers} here."
+                f"the model is right on {here} of these items, against {usual} of equally hard "
+                f"items elsewhere. The other models average {peers} here."
             )
         return (
             f"the model's {self.peers.outcome} averages {here}, against {usual} on equally hard "
@@ -80,7 +80,7 @@ class PeerCards(DefectCards):
 
     def gain(self, defect: Defect) -> str:
         if not defect.gain:
-            return f"It is {self.units.gap(defect.gap)} worse than on equally hard items."
+            return f"The model is {self.units.gap(defect.gap)} worse than on equally hard items."
         return f"A fix would remove about {share_of(defect.gain)} of the model's {self._loss}."
 
     def aside(self) -> str | None:
