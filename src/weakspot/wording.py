@@ -11,6 +11,8 @@ MISREAD = f"{WARNING}the outputs may be misread."
 DEPENDS_ON_UNANSWERED = f"{WARNING}the result depends on unanswered rows."
 """A warning that starts with one of these two takes the place of the headline."""
 NO_LABELS = "The target has no labels, so its metric is estimated, not measured."
+UNDERCONFIDENT = "the model is underconfident:"
+"""Marks a note that states a result of the search, which holds only at its alpha."""
 CHOOSE_UNANSWERED = "Set the unanswered option to wrong or skip."
 
 NO_GUARANTEE = (

@@ -87,10 +87,10 @@ def test_shortcuts_sees_a_label_in_the_metadata(table):
 
 @pytest.mark.parametrize("column", ["array", "bytes", "list"])
 def test_shortcuts_refuses_an_input_that_it_cannot_read(table, column):
-    with pytest.raises(weakspot.WeakspotError, match=f"`inputs` names '{column}'"):
+    with pytest.raises(weakspot.WeakspotError, match=f"The inputs option names '{column}'"):
         weakspot.shortcuts(table, label="y", inputs=["question", column])
 
 
 def test_bytes_are_refused_as_a_loss(table):
-    with pytest.raises(weakspot.WeakspotError, match="must hold numbers"):
+    with pytest.raises(weakspot.WeakspotError, match="must be a number here"):
         weakspot.audit(table, loss="bytes")

@@ -25,7 +25,7 @@ from weakspot.records.scorecard import (
     AgainstConstant,
     ScorecardDetails,
 )
-from weakspot.wording import shortened
+from weakspot.wording import plain_number, shortened
 
 
 class Scorecard(NamedTuple):
@@ -175,7 +175,7 @@ def _in_words(predicts: str | float | None) -> str:
         return f"“{shortened(predicts, 60)}”"
     if predicts is None:
         return "the base rate"
-    return np.format_float_positional(predicts, 4, fractional=False, trim="-")
+    return plain_number(predicts, 4)
 
 
 def _base_rate(rows: MetricEvaluator, level: float) -> tuple[str | None, Estimate]:

@@ -269,12 +269,11 @@ def _attribute(fairness: Fairness, attribute: Attribute) -> Iterator[Block]:
     ]
     headers = [attribute.name, *(short if len(short) > _MOST_SPELLED_OUT else metrics)]
     yield in_brief(Paragraph(""), Grid(headers, brief, range(1, len(headers))))
-    # The headings of columns of numbers do not wrap, and these are too long for that.
     yield in_full(Grid([attribute.name, *metrics], full))
     if left_out := len(attribute.groups) - len(groups):
         yield Paragraph(f"The JSON report has {counted(left_out, 'more group')}.", "quiet")
-    title = f"Differences and ratios by {attribute.name}, with {interval_name(fairness.alpha)}s"
-    yield Folded(title, [_detail(fairness, groups)])
+    heading = f"Differences and ratios by {attribute.name}, with {interval_name(fairness.alpha)}s"
+    yield Folded(heading, [_detail(fairness, groups)])
 
 
 def _value(fairness: Fairness, metric: str, one: Disparity) -> str:

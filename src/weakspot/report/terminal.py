@@ -101,7 +101,8 @@ def _grid(grid: Grid) -> Table:
     for position, header in enumerate(grid.headers):
         lines = [header]
         if is_crowded and position in grid.numeric:  # Or names would be cut in mid-word.
-            lines = textwrap.wrap(header, 8, break_long_words=False)
+            width = max([8, *(len(_text(row[position])) for row in grid.rows)])
+            lines = textwrap.wrap(header, width, break_long_words=False)
         justify = "right" if position in grid.numeric else "left"
         table.add_column(Text("\n").join(map(_text, lines)), justify=justify, overflow="fold")  # type: ignore[arg-type]
     for row in grid.rows:

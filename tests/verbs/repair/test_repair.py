@@ -253,3 +253,12 @@ def test_a_large_table_is_patched_from_a_sample():
     assert (result.n, result.run.rows) == (600, 3000)
     assert [step.rule and str(step.rule) for step in result.patch] == [None, "shop = 'web'"]
     assert "a random 600 of the 3,000 rows" in text_of(result)
+
+
+def test_what_the_lenient_search_for_steps_suspects_is_not_stated_as_a_fact():
+    rng = np.random.default_rng(0)
+    signal, shop = rng.normal(size=6000), rng.choice(list("abcd"), 6000)
+    y = rng.random(6000) < expit(signal * np.where(shop == "a", 3, 1))
+    table, roles = {"shop": shop, "y": y, "p": expit(signal)}, {"label": "y", "score": "p"}
+    assert "underconfident" in " ".join(weakspot.audit(table, **roles).notes)
+    assert "underconfident" not in " ".join(weakspot.repair(table, **roles).notes)

@@ -105,7 +105,8 @@ def rare_levels(problem: SearchProblem) -> Callable[[], tuple[Unknown, ...]]:
             ]
             asked.append(levels.copy)
         elif rare or pooled:
-            context = f"{counted(len(rare) + pooled, 'rare category', 'rare categories')} of {axis.term.column}"
+            categories = counted(len(rare) + pooled, "rare category", "rare categories")
+            context = f"{categories} of {axis.term.column}"
             total = summary.known - int(rows.sum() - rows[rare].sum())
             asked.append([Unknown(context=context, n=total)].copy)
     return lambda: tuple(one for answer in asked for one in answer())

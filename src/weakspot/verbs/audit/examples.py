@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from weakspot.arrays import Floats, Positions
+from weakspot.arrays import Floats, Positions, where_true
 from weakspot.io.fingerprint import reseeded
 from weakspot.outcomes.dataset import Dataset
 from weakspot.outcomes.losses import Scored
@@ -28,7 +28,7 @@ class ExamplePicker:
 
     def pick(self, scored: Scored, rows: Positions, own: Sequence[str], losses: Floats) -> Examples:
         """`own` are the rule's columns, and `losses` say how bad each row is."""
-        rows = rows[scored.counted[rows]]
+        rows = where_true(rows, scored.counted[rows])
         if len(rows) > _ROWS:
             own_losses = losses[rows]
             is_worst = own_losses == own_losses.max()
@@ -44,7 +44,7 @@ class ExamplePicker:
         names = tuple(column.name for column in shown)
         return Examples(
             columns=names,
-            rows=tuple(zip(*(_texts(column.gather(worst)) for column in shown), strict=True)),
+            rows=tuple(zip(*(_texts(column[worst]) for column in shown), strict=True)),
             outcomes=tuple(column.name for column in _outcomes(dataset) if column.name in names),
             text=next((name for name in names if name in dataset.free_texts), None),
             thumbnails=self._thumbnails(dataset, worst, own),

@@ -31,7 +31,7 @@ from weakspot.verbs.repair.proof import fold_count, is_protected, proof_of
 from weakspot.verbs.repair.result import RepairResult
 from weakspot.verbs.repair.rows import ScoredRows
 from weakspot.verbs.repair.sql import patch_sql
-from weakspot.wording import WARNING, listed
+from weakspot.wording import UNDERCONFIDENT, WARNING, listed
 
 
 @dataclass
@@ -180,9 +180,9 @@ def repair(options: RepairOptions) -> RepairReport:
     read = [name for one in proof["patch"] if one.rule for name in one.rule.columns]
     protected = tuple(one for one in dict.fromkeys(read) if is_protected(one, options))
     has_positive = any("positive class" in one for one in notes)
-    notes += (
-        one for one in choice.audit.notes if not (has_positive and "positive class is" in one)
-    )
+    # That audit only proposes steps, at a lenient alpha, so what it found is not to be quoted.
+    of_the_data = (one for one in choice.audit.notes if UNDERCONFIDENT not in one)
+    notes += (one for one in of_the_data if not (has_positive and "positive class is" in one))
     notes += _warnings(choice, protected) if proof["patch"] else ()
     report = RepairReport(
         **proof,

@@ -27,7 +27,7 @@ from weakspot.stats.power import detectable_gap
 from weakspot.stats.residuals import Residuals
 from weakspot.stats.tally import Tally
 from weakspot.verbs.audit.defects.description import DefectDescriber
-from weakspot.wording import counted, listed
+from weakspot.wording import UNDERCONFIDENT, counted, listed
 
 _SHARED_BIAS_LEVEL = 0.0005
 _LEAST_SHARED_BIAS = {"all": 0.05, "lowest": 0.1, "highest": 0.1}
@@ -128,9 +128,9 @@ def timid_groups(finder: DefectFinder) -> Iterator[str]:
     for mirror in finder.mirrors:
         rule = _other_side(mirror, finder.rows)
         yield (
-            f"{'Warning: where' if mirror.score > strongest else 'Where'} {rule}, the model is "
-            "underconfident: the outcomes rise more steeply with its predictions than they do "
-            "elsewhere. Recalibrate those rows separately."
+            f"{'Warning: where' if mirror.score > strongest else 'Where'} {rule}, {UNDERCONFIDENT} "
+            "the outcomes rise more steeply with its predictions than they do elsewhere. "
+            "Recalibrate those rows separately."
         )
 
 
