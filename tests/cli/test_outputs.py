@@ -186,9 +186,7 @@ def test_a_summary_that_fails_costs_no_result(table):
 
     report = weakspot.audit(table, loss="wrong", llm=llm, summary=True)
     assert (len(report.findings), report.summary) == (1, None)
-    assert any(
-        note.startswith("Warning: only the written summary is missing") for note in report.notes
-    )
+    assert any(note.startswith("Warning: there is no written summary") for note in report.notes)
 
 
 @on_posix
