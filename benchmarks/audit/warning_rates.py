@@ -88,7 +88,7 @@ def kinds_of_warning(report):
 
 
 def suggested_cluster(report):
-    found = re.search(r"'([^']+)' (as `cluster`|looks like a repeated id)", " ".join(report.notes))
+    found = re.search(r"[Ss]et the cluster option to '([^']+)'", " ".join(report.notes))
     return found and found[1]
 
 
