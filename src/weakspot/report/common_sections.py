@@ -16,6 +16,7 @@ from weakspot.report.document import (
     in_full,
 )
 from weakspot.report.numbers import sentence_case
+from weakspot.report.p_values import with_p_values_explained
 from weakspot.report.result import Result
 from weakspot.report.rules import sql_remarks
 from weakspot.wording import DEPENDS_ON_UNANSWERED, MISREAD, WARNING, counted
@@ -45,7 +46,7 @@ def framed(
         tone=tone,
         lead=[*warnings_of(result, doubt), *lead],
         sections=[
-            *sections,
+            *with_p_values_explained(sections),
             Section("Rules as SQL", list(sql_remarks(result))),
             Section("Guarantees and assumptions", [in_full(Bullets(promise))]),
             Section("Notes", [Bullets(notes)]),

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 from weakspot.report.plots import Plot
 
 Tone: TypeAlias = Literal["bad", "warning", "good", "neutral"]
+Form: TypeAlias = Literal["terminal", "markdown", "html"]
 _CLOSING = re.compile(r"[.,;:?!)]+(\s|$)")
 
 
@@ -106,7 +107,7 @@ class Folded:
 class Only:
     """Blocks for some forms alone."""
 
-    forms: Sequence[Literal["terminal", "markdown", "html"]]
+    forms: Sequence[Form]
     blocks: Sequence["Block"]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from weakspot.outcomes.metrics import METRICS
 from weakspot.records.base import Estimate, Measure
-from weakspot.wording import interval_name, plain_number
+from weakspot.wording import counted, interval_name, plain_number
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -18,9 +18,9 @@ def number(value: float, digits: int = 3) -> str:
 def percent(share: float) -> str:
     """One decimal, and more where that would round to nothing or to everything."""
     for decimals in (1, 2, 3):
-        if share in (0, 1) or abs(round(100 * share, decimals)) not in (0, 100):
-            break
-    return f"{100 * share + 0.0:.{decimals}f}%"
+        if abs(round(100 * share, decimals)) not in (0, 100):
+            return f"{100 * share:.{decimals}f}%"
+    return f"{round(100 * share) + 0.0:.1f}%"
 
 
 def share_of(part: float, whole: float = 1.0) -> str:
@@ -61,6 +61,17 @@ class Units:
 
     def value(self, value: float) -> str:
         return percent(value) if self.measure.is_rate else number(value)
+
+    def size(self, rows: int, total: int) -> str:
+        """Of a subgroup. Both numbers are of the rows that the metric counts, which it names."""
+        which = self.measure.counts.removeprefix("rows")
+        of_all = f"{share_of(rows, total)} of all{' such rows' * bool(which)}"
+        return f"{counted(rows, 'row')}{which} ({of_all})"
+
+    def share(self, rows: int, total: int) -> str:
+        """Like `size`, where the number of rows stands beside it."""
+        which = self.measure.counts
+        return f"{share_of(rows, total)} of all{f' {which}' * (which != 'rows')}"
 
     def tick(self, value: float) -> str:
         return f"{plain_number(100 * value, 4)}%" if self.measure.is_rate else plain_number(value)

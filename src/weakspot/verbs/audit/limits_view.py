@@ -123,8 +123,7 @@ def _guarantee(report: AuditResult) -> Iterator[str]:
         yield cards.method
     if report.defects or report.findings:
         yield (
-            "An adjusted p-value is how often chance alone would give a result this strong "
-            "anywhere in the search. The intervals also allow for the whole search, and the lower "
+            "The p-values and the intervals allow for the whole search, and the lower "
             "ends of all the weak spots' gaps hold together. The subgroups were picked for looking "
             "bad, so they will usually look a little better on new data."
         )
