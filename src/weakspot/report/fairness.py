@@ -1,7 +1,6 @@
 """The section that sets groups beside their reference group."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
 
 from weakspot.outcomes.between_groups import turned
 from weakspot.records.base import Estimate, Measure
@@ -13,13 +12,16 @@ from weakspot.report.document import (
     Folded,
     Grid,
     Line,
+    Only,
     Paragraph,
     Remark,
     Section,
     in_brief,
     in_full,
 )
-from weakspot.report.numbers import Units, bracketed, metric_words, percent, sentence_case
+from weakspot.report.fairness_differences import Cell, cells_with, differences_in, short_name
+from weakspot.report.fairness_summary import summary
+from weakspot.report.numbers import Units, metric_words, percent, sentence_case
 from weakspot.wording import NO_GUARANTEE, counted, interval_name, joined, plain_percent, shortened
 
 RATIOS = Units(Measure(is_rate=False, higher_is_better=True))
@@ -57,23 +59,17 @@ _CONFLICT = (
 )
 
 
-class _Cell(NamedTuple):
-    attribute: Attribute
-    group: ComparedGroup
-    metric: str
-    disparity: Disparity
-
-
 def fairness_headline(fairness: Fairness) -> str:
-    if differing := _groups_with(fairness, "higher", "lower"):
-        return f"The model behaves differently for {counted(len(differing), 'group')}"
-    if _groups_with(fairness, "unclear"):
+    if differing := {cell.attribute.name for cell in differences_in(fairness)}:
+        named = (one.name for one in fairness.attributes if one.name in differing)
+        return f"The model behaves differently by {joined(named)}"
+    if any(cells_with(fairness, "unclear")):
         return "No difference between the groups was shown"
     return "The groups are too few or too small to compare"
 
 
 def fairness_advice(fairness: Fairness) -> str:
-    if _differences(fairness):
+    if differences_in(fairness):
         return (
             "Decide which kind of error harms people in your use of the model, and judge the "
             "groups by that measure. If it differs, look for the cause in the data and the labels."
@@ -85,50 +81,7 @@ def fairness_advice(fairness: Fairness) -> str:
 
 
 def fairness_lead(fairness: Fairness | None) -> list[Block]:
-    if fairness is None:
-        return []
-    attributes = joined((one.name for one in fairness.attributes), "or")
-    if differences := _differences(fairness):
-        named = _leading(fairness, differences)
-        text = " ".join(_as_sentence(fairness, cell, cell is named[0]) for cell in named)
-        if more := len(differences) - len(named):
-            text += f" The section on fairness lists {counted(more, 'more difference')}."
-    elif _groups_with(fairness, "unclear"):
-        text = f"No difference by {attributes} was shown, but one could have been missed."
-    else:
-        text = f"The groups by {attributes} are too few or too small to compare."
-    return [Paragraph(text)]
-
-
-def _leading(fairness: Fairness, differences: Sequence[_Cell]) -> list[_Cell]:
-    """The first difference; and since the reference can be worse off too, one that shows that."""
-    first, *others = differences
-    better = [cell for cell in others if _fares(fairness, cell) == "better"]
-    if not better or _fares(fairness, first) == "better":
-        return [first]
-    return [first, max(better, key=lambda cell: cell.group.n)]
-
-
-def _fares(fairness: Fairness, cell: _Cell) -> Literal["worse", "better"] | None:
-    """Than the reference. In a signed measure, neither direction is worse."""
-    if cell.disparity.gap is None or fairness.measures[cell.metric].is_signed:
-        return None
-    return "worse" if cell.disparity.gap.value > 0 else "better"
-
-
-def _as_sentence(fairness: Fairness, cell: _Cell, is_first: bool) -> str:
-    group, reference, fares = cell.group.name, cell.attribute.reference, _fares(fairness, cell)
-    if fares != "better":
-        how = "does worse" if fares else "behaves differently"
-        evidence = _in_words(fairness, cell, fairness.alpha if is_first else None)
-        return f"The model {how} where {group} than where {reference}: {evidence}"
-    units = Units(fairness.measures[cell.metric])
-    sides = (cell.attribute.groups[0].by_metric[cell.metric].inside, cell.disparity.inside)
-    values = " against ".join(units.value(one.value) for one in sides if one)
-    return (
-        f"{'The model' if is_first else 'On the other hand, it'} does worse where {reference} "
-        f"than where {group}: {_subject(cell.metric)} is {values}."
-    )
+    return [] if fairness is None else list(map(Paragraph, summary(fairness)))
 
 
 def fairness_section(fairness: Fairness | None) -> Section:
@@ -153,65 +106,27 @@ def fairness_promise(fairness: Fairness | None) -> Iterator[str]:
     )
 
 
-def _subject(metric: str) -> str:
-    return "the " * (metric != "observed_over_expected") + metric_words(metric)
+def _in_words(cell: Cell) -> str:
+    units, one = Units(cell.measure), cell.disparity
+    size = f"a ratio of {_ratio(one.ratio)}" if one.ratio else f"a difference of {_gap(units, one)}"
+    ours, theirs = (units.value(cell.value_in(g)) for g in (cell.group, cell.attribute.groups[0]))
+    return f"{sentence_case(cell.subject)} is {ours} against {theirs}, {size}."
 
 
-def _cells(fairness: Fairness) -> Iterator[_Cell]:
-    for attribute in fairness.attributes:
-        for group in attribute.groups:
-            yield from (_Cell(attribute, group, *item) for item in group.by_metric.items())
+def _ratio(ratio: Estimate | None) -> str:
+    return "" if ratio is None else f"{ratio.value:.2f} ({ratio.low:.2f} to {ratio.high:.2f})"
 
 
-def _groups_with(fairness: Fairness, *verdicts: str) -> list[str]:
-    found = (cell.group.name for cell in _cells(fairness) if cell.disparity.verdict in verdicts)
-    return list(dict.fromkeys(found))
-
-
-def _differences(fairness: Fairness) -> list[_Cell]:
-    """Groups that fare worse come first, and then the ratios that are surely farthest from 1."""
-
-    def nearness(cell: _Cell) -> tuple[bool, float]:
-        ratio, is_worse = cell.disparity.ratio, _fares(fairness, cell) == "worse"
-        if ratio is None:
-            return not is_worse, 1.0
-        return not is_worse, ratio.high if ratio.high < 1 else 1 / max(ratio.low, 1.0)
-
-    shown = (cell for cell in _cells(fairness) if cell.disparity.verdict in ("higher", "lower"))
-    return sorted(shown, key=nearness)
-
-
-def _in_words(fairness: Fairness, cell: _Cell, alpha: float | None = None) -> str:
-    attribute, _, metric, one = cell
-    units, theirs = Units(fairness.measures[metric]), attribute.groups[0].by_metric[metric].inside
-    assert one.inside is not None
-    assert theirs is not None
-    size = (
-        f"a ratio of {_ratio(one.ratio, alpha)}"
-        if one.ratio
-        else f"a difference of {_difference(fairness, metric, one, alpha)}"
-    )
-    values = f"{units.value(one.inside.value)} against {units.value(theirs.value)}"
-    return f"{_subject(metric)} is {values}, {size}."
-
-
-def _ratio(ratio: Estimate | None, alpha: float | None = None) -> str:
-    if ratio is None:
-        return ""
-    return f"{ratio.value:.2f} {bracketed(f'{ratio.low:.2f} to {ratio.high:.2f}', alpha)}"
-
-
-def _difference(fairness: Fairness, metric: str, one: Disparity, alpha: float | None = None) -> str:
+def _gap(units: Units, one: Disparity) -> str:
     """The group's value less the reference's."""
-    if (gap := one.gap) is None:
+    if one.gap is None:
         return ""
-    units = Units(fairness.measures[metric])
-    gap = turned(gap, units.measure)
-    return "+" * (gap.value > 0) + units.gap_estimate(gap, alpha)
+    gap = turned(one.gap, units.measure)
+    return "+" * (gap.value > 0) + units.gap_estimate(gap)
 
 
 def _blocks(fairness: Fairness) -> Iterator[Block]:
-    differences = _differences(fairness)
+    differences = differences_in(fairness)
     if differences:
         yield Paragraph(
             f"Each group is compared with a reference group. Of "
@@ -220,19 +135,24 @@ def _blocks(fairness: Fairness) -> Iterator[Block]:
             f"The brackets give {interval_name(fairness.alpha)}s."
         )
     differing = list(dict.fromkeys(cell.group.name for cell in differences))
-    for name in differing[:_MOST_DIFFERING]:
+    place = {one.name: at for at, one in enumerate(fairness.attributes)}
+    order = {cell.group.name: (place[cell.attribute.name], -cell.group.n) for cell in differences}
+    for name in sorted(differing[:_MOST_DIFFERING], key=order.__getitem__):
         own = [cell for cell in differences if cell.group.name == name]
         yield Paragraph(f"Where {name}, compared with {own[0].attribute.reference}:")
-        yield Bullets([sentence_case(_in_words(fairness, cell)) for cell in own])
+        yield Bullets([_in_words(cell) for cell in own])
     if more := len(differing[_MOST_DIFFERING:]):
         yield Paragraph(f"The tables show differences for {counted(more, 'more group')}.", "quiet")
     for attribute in fairness.attributes:
-        yield from _attribute(fairness, attribute)
+        yield from _attribute(fairness, attribute, differences)
     arrows = "An arrow marks a value that is confirmed to be above or below that of the reference"
     legend = f"{arrows} group (*). A question mark means that there are too few rows to judge."
     yield in_brief(Paragraph(legend, "quiet"))
-    yield in_full(Paragraph(f"{arrows} group.", "quiet")) if differences else in_full()
-    if small := _groups_with(fairness, "too_small"):
+    if differences:
+        amber = "Amber marks whichever of the two is worse off."
+        yield Only(["markdown"], [Paragraph(f"{arrows} group.", "quiet")])
+        yield Only(["html"], [Paragraph(f"{arrows} group. {amber}", "quiet")])
+    if small := list(dict.fromkeys(cell.group.name for cell in cells_with(fairness, "too_small"))):
         named = [shortened(name) for name in small[:_MOST_NAMED]]
         named += [f"{len(small) - len(named):,} more"] * (len(small) > len(named))
         yield Paragraph(
@@ -244,7 +164,9 @@ def _blocks(fairness: Fairness) -> Iterator[Block]:
     yield Paragraph(_CONFLICT if _OF_ERRORS & set(fairness.measures) else _CAUTION, "quiet")
 
 
-def _attribute(fairness: Fairness, attribute: Attribute) -> Iterator[Block]:
+def _attribute(
+    fairness: Fairness, attribute: Attribute, differences: Sequence[Cell]
+) -> Iterator[Block]:
     def differs(group: ComparedGroup) -> bool:
         return any(one.verdict in ("higher", "lower") for one in group.by_metric.values())
 
@@ -256,14 +178,14 @@ def _attribute(fairness: Fairness, attribute: Attribute) -> Iterator[Block]:
     brief: list[list[Line]] = []
     full: list[list[Line]] = []
     for group in groups:
-        name = group.name.removeprefix(f"{attribute.name} = ")
-        cells = [(_value(fairness, *item), item[1]) for item in group.by_metric.items()]
-        marked = [_MARKS.get(one.verdict, "") + value for value, one in cells]
+        name = short_name(attribute, group)
+        values = {metric: _value(fairness, metric, one) for metric, one in group.by_metric.items()}
+        marked = [_MARKS.get(one.verdict, "") + values[m] for m, one in group.by_metric.items()]
         brief.append([name + " *" * (group is reference), *marked])
         size = counted(group.n, "row")
         size += "" if group.base_rate is None else f"; base rate {percent(group.base_rate)}"
         title = name + " (reference)" * (group is reference), Remark(size)
-        full.append([title, *(_shown(*cell) for cell in cells)])
+        full.append([title, *(_shown(values[m], group, m, differences) for m in values)])
     short = [
         _SHORT.get(name, title) for name, title in zip(fairness.measures, metrics, strict=True)
     ]
@@ -280,10 +202,17 @@ def _value(fairness: Fairness, metric: str, one: Disparity) -> str:
     return Units(fairness.measures[metric]).value(one.inside.value) if one.inside else "undefined"
 
 
-def _shown(value: str, one: Disparity) -> Line:
+def _shown(value: str, group: ComparedGroup, metric: str, differences: Sequence[Cell]) -> Line:
+    """The warning goes to the side that is worse off, which can be the reference."""
+    one, own = group.by_metric[metric], [cell for cell in differences if cell.metric == metric]
+    beaten = [cell for cell in own if not cell.measure.is_signed and cell.sides[0] is group]
     if one.verdict in ("higher", "lower"):
         size = f"ratio {one.ratio.value:.2f}" if one.ratio else one.verdict
-        return Badge(_MARKS[one.verdict] + value, "warning"), Remark(size)
+        return Badge(_MARKS[one.verdict] + value, "warning" if beaten else "neutral"), Remark(size)
+    if beaten:
+        only = shortened(short_name(beaten[0].attribute, beaten[0].group), 30)
+        others = only if len(beaten) == 1 else counted(len(beaten), "group")
+        return Badge(value, "warning"), Remark(f"worse than {others}")
     return (value, Remark("too few rows")) if one.verdict == "too_small" else value
 
 
@@ -296,7 +225,7 @@ def _detail(fairness: Fairness, groups: list[ComparedGroup]) -> Grid:
                 Remark(f"effective size {size:,.0f}") if (size := one.effective_size) else "",
             ),
             Units(measure).estimate(one.inside) if one.inside else "undefined",
-            _difference(fairness, metric, one),
+            _gap(Units(measure), one),
             _ratio(one.ratio),
             (_VERDICTS.get(one.verdict, one.verdict), Remark(one.reason) if one.reason else ""),
         ]

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -246,6 +247,44 @@ def test_an_audit_says_at_the_top_that_the_reference_group_is_worse_off(data):
     options = {"protected": ["race", "sex"], "features": "age", "find": "errors"}
     text = " ".join(str(weakspot.audit(data / "compas/compas.csv", **COMPAS, **options)).split())
     assert (
-        "does worse where race = African-American than where race = Caucasian: "
-        "the false positive rate is 44.8% against 23.5%."
+        "Wrongly flagged most often: race = African-American (44.8% of its negative cases, against "
+        "23.5% for Caucasian). Missed most often: race = Other (67.7% of its positive cases, "
+        "against 28.0% for African-American)."
     ) in text
+
+
+def with_errors(**groups):
+    """Each group is given as its positives, as many negatives, its false alarms and its misses."""
+    rows = [
+        row
+        for name, (n, alarms, misses) in groups.items()
+        for at in range(n)
+        for row in ((name, 0, int(at < alarms)), (name, 1, int(at >= misses)))
+    ]
+    table = pl.DataFrame(rows, ["g", "y", "p"], orient="row")
+    return weakspot.groups(table, label="y", prediction="p", each="g")
+
+
+def test_the_warning_colour_goes_to_whoever_is_worse_off(tmp_path):
+    with_errors(a=(1000, 400, 100), b=(500, 100, 150)).save(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    amber = re.findall(r'class="badge warning">([^<]*)', page)
+    assert amber == ["40.0%", "69.2%", "↓ 70.0%"]
+    assert "worse than b" in page
+
+
+def test_most_often_is_not_said_where_a_small_group_has_a_higher_rate():
+    text = " ".join(str(with_errors(a=(1000, 400, 100), b=(500, 100, 50), c=(4, 3, 0))).split())
+    assert (
+        "Wrongly flagged more often: g = a (40.0% of its negative cases, against 20.0% for b). "
+        "No difference by g was shown in missed cases."
+    ) in text
+
+
+def test_the_summary_falls_back_on_another_measure_and_names_every_attribute():
+    rows = {"g": ["a"] * 400 + ["b"] * 200, "h": [0, 0, 0, 0, 1, 1, 1, 1] * 75}
+    rows["loss"] = [1, 0] * 200 + [1, 0, 0, 0] * 50
+    text = " ".join(str(weakspot.groups(rows, loss="loss", each=["g", "h"])).split())
+    assert text.startswith("The model behaves differently by g ")
+    assert "does worse where g = a than where g = b" in text
+    assert "No difference by h was shown, but one could have been missed." in text
