@@ -15,6 +15,9 @@ UNDERCONFIDENT = "the model is underconfident:"
 """Marks a note that states a result of the search, which holds only at its alpha."""
 CHOOSE_UNANSWERED = "Set the unanswered option to wrong or skip."
 
+UNNAMED_TABLE = "the table"
+"""What a table is called that was passed in Python, and not as a file."""
+
 NO_GUARANTEE = (
     "The rows depend on each other, so there is no guarantee: results may be due to chance, and "
     "intervals may be too narrow. The warning about these rows says what to do."

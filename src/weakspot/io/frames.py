@@ -15,7 +15,7 @@ from weakspot.io.limits import MAX_NESTING, check_columns, check_span, refuse_ne
 from weakspot.io.numbers import number_column
 from weakspot.io.remote import fetched_if_it_fits, remote_kind
 from weakspot.io.vectors import as_lists, is_too_long, is_vector, vector_column
-from weakspot.wording import listed
+from weakspot.wording import UNNAMED_TABLE, listed
 
 _DAYS_A_MONTH = 30
 
@@ -40,11 +40,11 @@ def columns_of(data: Any) -> list[pl.Series]:
     if kind := remote_kind(data):
         data = fetched_if_it_fits(data, kind)
     if isinstance(data, pl.LazyFrame):
-        check_schema(data.collect_schema(), "the table")
-        with polars_errors("the table"):
+        check_schema(data.collect_schema(), UNNAMED_TABLE)
+        with polars_errors(UNNAMED_TABLE):
             data = data.collect()
     if hasattr(data, "columns") or isinstance(data, Mapping):
-        check_columns(len(getattr(data, "columns", data)), "the table")
+        check_columns(len(getattr(data, "columns", data)), UNNAMED_TABLE)
     if isinstance(data, pl.DataFrame):
         return data.get_columns()
     if isinstance(data, Mapping) or (is_pandas(data) and hasattr(data, "columns")):
@@ -121,7 +121,11 @@ def distinct_columns(columns: Iterable[pl.Series], name: str, notes: list[str]) 
             )
         repeated.append(column.name)
     if repeated:
-        notes.append(f"Repeated columns with the same values were merged: {listed(repeated)}.")
+        names = list(dict.fromkeys(repeated))
+        notes.append(
+            f"{listed(names)} {'each appear' if len(names) > 1 else 'appears'} more than once "
+            "with the same values, so the extra copies were dropped."
+        )
     return list(by_name.values())
 
 
@@ -257,9 +261,9 @@ def _from_objects(values: Iterable[Any], name: str, depth: int = 0) -> pl.Series
 def _from_dicts(items: list[Any], name: str, depth: int) -> pl.Series:
     """Polars would keep only the keys of the first."""
     if depth >= MAX_NESTING:
-        refuse_nesting("the table")
+        refuse_nesting(UNNAMED_TABLE)
     records = [{str(key): value for key, value in (item or {}).items()} for item in items]
     keys = dict.fromkeys(key for record in records for key in record)
-    check_span(len(records), len(keys), "the table")
+    check_span(len(records), len(keys), UNNAMED_TABLE)
     fields = {key: _from_objects((r.get(key) for r in records), key, depth + 1) for key in keys}
     return pl.DataFrame(fields).to_struct(name)

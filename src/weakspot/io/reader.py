@@ -25,7 +25,7 @@ from weakspot.io.units import may_have_units
 from weakspot.options.reading import ReadOptions
 from weakspot.options.values import Data
 from weakspot.progress import stage
-from weakspot.wording import listed, name_words
+from weakspot.wording import UNNAMED_TABLE, listed, name_words
 
 _NUMBERS = "numbers stored as text"
 _CODES_OR_NUMBERS = "numbers stored as text (unless they are codes)"
@@ -78,7 +78,7 @@ def _opened(data: Data, reading: ReadOptions) -> Table | _Opened:
             return log
         return _Opened(read_files(source, reading, notes), display_name(source), notes)
     columns = columns_of(data)
-    return _Opened(Part(columns, columns, is_typed=True), "the table", notes, data)
+    return _Opened(Part(columns, columns, is_typed=True), UNNAMED_TABLE, notes, data)
 
 
 def _finished(opened: _Opened, elsewhere: list[pl.Series], reading: ReadOptions) -> Table:

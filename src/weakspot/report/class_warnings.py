@@ -20,6 +20,8 @@ from weakspot.wording import MISREAD, WARNING, counted, joined, listed
 
 _MOST_DISAGREEMENT = 0.02
 _ERRORS_UNDER_CHANCE = 3
+_FAR_TOO_SELDOM = 0.15
+"""The share of rows with a label, less the share for which it is predicted."""
 _MOST_PAIRS = 10
 _PLACEHOLDER = re.compile(
     r"-\d+|9+|255|\?+|-+|unk|unknown|unlabell?ed|missing|tbd|todo|pending|ignored?|<?pad>?",
@@ -156,22 +158,31 @@ class _Check:
 
     def _on_the_threshold(self) -> str:
         assert self.counts.scores_by_truth is not None
-        first, second = by_truth = self.counts.scores_by_truth
-        scores, at = first + second, self.names.scored_class
+        first, second = self.counts.scores_by_truth
+        scores = first + second
         least, most = scores.lows[0], scores.highs[-1]
         if least == most:
             return f" Every score is {number(least)}."
-        advice = (
-            f" The scores run from {number(least)} to {number(most)}. Setting the threshold "
-            f"option to {number(scores.quantile(by_truth[1 - at].rows / scores.rows), 2)} would "
-            f"flag about as many rows as have the label {self.names.classes[at]!r}."
-        )
+        advice = f" The scores run from {number(least)} to {number(most)}."
+        advice += self._matching_threshold()
         if least >= 0.5 and most <= 1 and len(self.names.scores) == 1:
             advice += (
                 " If the scores are the model's confidence in the class that it predicted, also "
                 "pass that class with the prediction option."
             )
         return advice
+
+    def _matching_threshold(self) -> str:
+        """Nothing if the predictions were given, as the threshold option then has no effect."""
+        if self.counts.scores_by_truth is None or self.names.prediction is not None:
+            return ""
+        first, second = by_truth = self.counts.scores_by_truth
+        scores, at = first + second, self.names.scored_class
+        threshold = number(scores.quantile(by_truth[1 - at].rows / scores.rows), 2)
+        return (
+            f" Setting the threshold option to {threshold} would flag about as many rows as have "
+            f"the label {self.names.classes[at]!r}."
+        )
 
     def no_better_than_a_constant(self) -> Iterator[str]:
         metric, confusions = self.losses.metric, self.counts.confusions
@@ -205,21 +216,30 @@ class _Check:
                 self.losses, "each class's overall frequency", loss, self.subject
             )
         elif self.error_rate >= NEARLY * (1 - shares.max()):
-            ranks = self.auc is not None and self.auc > 0.6
             yield (
                 f"{opening} {percent(self.error_rate)} of its predictions are wrong, and always "
                 f"predicting {self.names.classes[shares.argmax()]!r} gets "
-                f"{percent(1 - shares.max())} wrong. "
-                + (
-                    f"Its scores do carry information (AUC {self.auc:.2f}, where guessing gives "
-                    "0.5), so another threshold or metric may suit it better."
-                    if ranks
-                    else (
-                        "Check that the predictions line up with these rows, and use the same "
-                        "class codes as the labels."
-                    )
-                )
+                f"{percent(1 - shares.max())} wrong. {self._likely_cause()}"
             )
+
+    def _likely_cause(self) -> str:
+        if (auc := self.auc) is not None and auc > 0.6:
+            return (
+                f"Its scores do carry information (AUC {auc:.2f}, where guessing gives 0.5), so "
+                f"another threshold or metric may suit it better.{self._matching_threshold()}"
+            )
+        labelled, predicted = (self.counts.confusions.sum(axis=at) / self.rows for at in (1, 0))
+        at = int((labelled - predicted).argmax())
+        if labelled[at] - predicted[at] < _FAR_TOO_SELDOM or predicted[labelled == 0].any():
+            return (
+                "These rows may differ from those that it was trained on. If they do not, check "
+                "that the predictions line up with these rows and use the labels' class codes."
+            )
+        return (
+            f"It predicts {self.names.classes[at]!r} for {percent(predicted[at])} of the rows, but "
+            f"{percent(labelled[at])} have that label, which may be more common here than in its "
+            "training data."
+        )
 
     def disagreement(self) -> Iterator[str]:
         names, hint, opening = self.names, "", f"{WARNING}the"

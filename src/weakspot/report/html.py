@@ -13,7 +13,7 @@ _LONG_WORD = re.compile(r"\S{16}")
 
 
 def page(document: Document) -> str:
-    return _environment().get_template("page.html").render(document=document)
+    return _rendered(document, linked=True)
 
 
 def framed(document: Document) -> str:
@@ -23,8 +23,13 @@ def framed(document: Document) -> str:
         'srcdoc="{}"></iframe>'
     )
     # In a frame without an address of its own, a link to a card would load the notebook's page.
-    content = _environment().get_template("page.html").render(document=document, linked=False)
-    return str(frame.format(document.title, content))
+    return str(frame.format(document.title, _rendered(document, linked=False)))
+
+
+def _rendered(document: Document, *, linked: bool) -> str:
+    sections = [one for one in document.sections if visible(one.blocks, "html")]
+    template = _environment().get_template("page.html")
+    return template.render(document=document, sections=sections, linked=linked)
 
 
 def _has_long_word(line: Line) -> bool:

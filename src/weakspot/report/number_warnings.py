@@ -56,8 +56,8 @@ def beside_a_constant(losses: Losses, constant: str, loss: float, subject: str) 
         yield (
             f"{WARNING}{subject} is no better than a constant prediction: its "
             f"{metric_words(losses.metric.name)} is {units.value(own)}, and always predicting "
-            f"{constant} gives {units.value(loss)}. Check that the predictions line up with these "
-            "rows."
+            f"{constant} gives {units.value(loss)}. These rows may differ from those that it was "
+            "trained on. If they do not, check that the predictions line up with these rows."
         )
 
 

@@ -105,7 +105,10 @@ def _reasons(rule: Rule) -> Iterator[str]:
         if len(stored.path) > 1:
             yield f"{name!r} is a field of a struct"
         if stored.duckdb_path != stored.path:
-            yield f"DuckDB renames {name!r}, as it ignores case in names"
+            yield (
+                f"DuckDB renames {name!r} to {'.'.join(stored.duckdb_path)!r}, as it takes the "
+                "name for that of an earlier column"
+            )
 
 
 def _changed(value: Any, change: Callable[[Rule], Rule]) -> Any:

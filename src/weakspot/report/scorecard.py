@@ -92,7 +92,7 @@ class ScorecardView:
         if details.output == "score":
             first, last = bands[0], bands[-1]
             return (
-                "The score is not a probability, so only its ranking can be judged. The share of "
+                "The score is not a probability, but it can be turned into a risk. The share of "
                 f"rows labelled “{details.base_class}” goes from {percent(first.observed.value)} "
                 f"at a score of {plain_number(first.predicted, 4)} to "
                 f"{percent(last.observed.value)} at {plain_number(last.predicted, 4)}."

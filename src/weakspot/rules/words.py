@@ -30,10 +30,13 @@ def to_words(node: Node) -> str:
     match node:
         case And(parts) | Or(parts):
             word = ", and " if isinstance(node, And) else ", or "
-            return word.join(
+            *first, last = (
                 f"({to_words(part)})" if isinstance(part, And | Or) else to_words(part)
                 for part in parts
             )
+            # After a list of values, a bare comma would seem to go on with the list.
+            between = word if any("," in text for text in first) else ", "
+            return f"{between.join(first)}{word}{last}"
         case Not(In(term, values)):
             return f"{term_words(term)} is not {joined(map(value_words, values), 'or')}"
         case Not(IsNull(term)):

@@ -7,8 +7,11 @@ from typing import TypeAlias
 from weakspot.records.defects import Defect, DefectSearch
 from weakspot.records.findings import Finding
 from weakspot.report.document import Block, Code, Inline, Paragraph, Strong, what_to_do
+from weakspot.report.protected import MAY_BE_UNLAWFUL, is_protected
 from weakspot.rules.rule import Rule
-from weakspot.wording import joined
+from weakspot.verbs.audit.result import AuditResult
+from weakspot.verbs.audit.view_parts import hard_rules, protected_columns
+from weakspot.wording import joined, listed
 
 Steps: TypeAlias = tuple[Inline, ...]
 
@@ -19,10 +22,25 @@ _FIND_THE_CAUSE = (
     "To fix the cause, check that the training data has enough rows like these and that they were "
     "labelled in the same way as the rest, then retrain."
 )
+_RUN_REPAIR = "Run", _REPAIR, f"to fit a correction and test it. {_FIND_THE_CAUSE}"
+_RECALIBRATE_APART = (
+    "Recalibrate these rows and the other rows separately. The two differ, but it is the other "
+    "rows whose predictions are further from the outcomes.",
+)
+_SHRINK = (
+    "Look for inputs that are missing, out of date or mean something else for these rows. Until "
+    "that is fixed, move their predictions towards their average.",
+)
+_ADJUST_SCORES = (
+    "The same score means a different risk for these rows, so adjust their scores or give them "
+    f"their own threshold. {_FIND_THE_CAUSE}",
+)
+_CORRECTIONS_BY_HAND = (_RECALIBRATE_APART, _SHRINK, _ADJUST_SCORES)
+_COUNTS = ("three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _BY_DIAGNOSIS: dict[str | None, Steps] = {
     "hard": (
         "Have a person review the least certain of these cases, or add features that tell them "
-        "apart. More of the same training data will not help much.",
+        "apart. More of the same training data may not help.",
     ),
     "overconfident": (
         "Do not rely on the model's confidence for these rows. Check them for wrong labels and "
@@ -63,17 +81,43 @@ class Advice:
     noun: str
     steps: Sequence[Steps]
     """For each of the numbered items."""
+    rules: Sequence[Rule]
+    protected: Collection[str]
+    """The columns that the user named as protected."""
 
     def for_the_opening(self, *, is_alone: bool) -> Paragraph:
         """That for the first item. `is_alone` if the report has no other list."""
         first, numbers = next(iter(self._numbers().items()))
-        if is_alone and len(numbers) == len(self.steps):
-            return what_to_do(*first)
-        return what_to_do(*first, f"This advice is for {numbered(self.noun, numbers)}.")
+        is_for_everything = is_alone and len(numbers) == len(self.steps)
+        scope = "" if is_for_everything else f"This advice is for {self._named(numbers)}."
+        return what_to_do(*first, scope, *self._warning(first, numbers))
 
     def for_the_section(self, *, is_in_the_opening: bool) -> Iterator[Block]:
         for steps, numbers in list(self._numbers().items())[is_in_the_opening:]:
-            yield Paragraph((Strong(f"What to do about {numbered(self.noun, numbers)}:"), *steps))
+            label = Strong(f"What to do about {self._named(numbers)}:")
+            yield Paragraph((label, *steps, *self._warning(steps, numbers)))
+
+    def _warning(self, steps: Steps, numbers: Sequence[int]) -> Steps:
+        """Names that only look protected count for corrections by hand: repair warns itself."""
+
+        def counts(column: str) -> bool:
+            if steps in _CORRECTIONS_BY_HAND:
+                return is_protected(column, self.protected)
+            return column in self.protected
+
+        used = {at: list(filter(counts, self.rules[at - 1].columns)) for at in numbers}
+        if not (concerned := [at for at in numbers if used[at]]):
+            return ()
+        columns = listed(dict.fromkeys(name for at in concerned for name in used[at]))
+        subject = f"{self._named(concerned)} use{'s' * (len(concerned) == 1)}"
+        return Strong("Warning:"), f"{subject} {columns}. {MAY_BE_UNLAWFUL}"
+
+    def _named(self, numbers: Sequence[int]) -> str:
+        if (count := len(numbers)) == 1 or count < len(self.steps):
+            return numbered(self.noun, numbers)
+        if count == 2:
+            return f"both {self.noun}s"
+        return f"all {dict(enumerate(_COUNTS, 3)).get(count, count)} {self.noun}s"
 
     def _numbers(self) -> dict[Steps, list[int]]:
         numbers: dict[Steps, list[int]] = {}
@@ -86,12 +130,16 @@ def numbered(noun: str, numbers: Sequence[int], conjunction: str = "and") -> str
     return f"{noun}{'s' * (len(numbers) > 1)} {joined(map(str, numbers), conjunction)}"
 
 
-def on_findings(findings: Sequence[Finding], hard: Collection[Rule]) -> Advice:
-    return Advice("weak spot", [_for_finding(one, one.rule in hard) for one in findings])
+def on_findings(report: AuditResult) -> Advice:
+    steps = [_for_finding(one, one.rule in hard_rules(report)) for one in report.findings]
+    rules = [one.rule for one in report.findings]
+    return Advice("weak spot", steps, rules, protected_columns(report))
 
 
-def on_defects(defects: Sequence[Defect], search: DefectSearch) -> Advice:
-    return Advice("defect", [_for_defect(one, search) for one in defects])
+def on_defects(report: AuditResult, search: DefectSearch) -> Advice:
+    steps = [_for_defect(one, search) for one in report.defects]
+    rules = [one.rule for one in report.defects]
+    return Advice("defect", steps, rules, protected_columns(report))
 
 
 def _for_finding(finding: Finding, is_hard: bool) -> Steps:
@@ -117,21 +165,10 @@ def _for_defect(defect: Defect, search: DefectSearch) -> Steps:
             "rows like these.",
         )
     if search.prediction != "score" and _is_near_its_own_outcomes(defect):
-        return (
-            "Recalibrate these rows and the other rows separately. The two differ, but it is the "
-            "other rows whose predictions are further from the outcomes.",
-        )
+        return _RECALIBRATE_APART
     if defect.kind == "too_sure":
-        return (
-            "Look for inputs that are missing, out of date or mean something else for these rows. "
-            "Until that is fixed, move their predictions towards their average.",
-        )
-    if search.prediction == "score":
-        return (
-            "The same score means a different risk for these rows, so adjust their scores or give "
-            f"them their own threshold. {_FIND_THE_CAUSE}",
-        )
-    return "Run", _REPAIR, f"to fit a correction and test it. {_FIND_THE_CAUSE}"
+        return _SHRINK
+    return _ADJUST_SCORES if search.prediction == "score" else _RUN_REPAIR
 
 
 def _is_near_its_own_outcomes(defect: Defect) -> bool:

@@ -32,6 +32,7 @@ from weakspot.rules.rule import Rule, node_of
 from weakspot.rules.tree import leaves
 from weakspot.wording import counted, interval_name, shortened
 
+OPEN_CARDS = 3
 _QUOTES = 3
 _SUGGESTED_BY = {"user": "you", "context": "the context", "llm": "the language model"}
 _KINDS = {"hard": Badge("hard cases"), "overconfident": Badge("overconfident", "bad")}
@@ -82,8 +83,8 @@ class FindingCards:
         )
         return Plots([plot])
 
-    def cards(self) -> list[Card]:
-        return [
+    def cards(self) -> list[Block]:
+        cards = [
             Card(
                 number,
                 f"Where {in_words(finding.rule)}",
@@ -93,6 +94,7 @@ class FindingCards:
             )
             for number, finding in enumerate(self.findings, 1)
         ]
+        return [*cards[:OPEN_CARDS], *later_cards(cards, "weak spot")]
 
     def _badges(self, finding: Finding) -> Iterator[Badge]:
         if parent := self._parent(finding):
@@ -146,6 +148,8 @@ class FindingCards:
     def _summary(self, finding: Finding, is_short: bool) -> Paragraph:
         units, kind = self.units, self._kind(finding)
         size = f"{counted(finding.n, 'row')} ({share_of(finding.n, self.rows)})"
+        if units.measure.counts != "rows":
+            size = units.size(finding.n, self.rows)
         if parent := self._parent(finding):
             size += f", all inside weak spot {parent}"
         if kind and is_short:
@@ -161,7 +165,7 @@ class FindingCards:
 
     def _facts(self, finding: Finding) -> Iterator[Fact]:
         units = self.units
-        share = f"{share_of(finding.n, self.rows)} of all"
+        share = units.share(finding.n, self.rows)
         if finding.share_of_weight is not None:
             share += f", {share_of(finding.share_of_weight)} of the weight"
         yield Fact("Rows", f"{finding.n:,}", share)
@@ -217,6 +221,15 @@ class FindingCards:
     def _parent(self, finding: Finding) -> int | None:
         numbered = enumerate(self.findings, 1)
         return next((number for number, one in numbered if one.rule == finding.within), None)
+
+
+def later_cards(cards: Sequence[Card], noun: str) -> Iterator[Block]:
+    """Those after the first few, which a page folds."""
+    if later := cards[OPEN_CARDS:]:
+        first, last = later[0].number, later[-1].number
+        which = f"{noun} {first}" if first == last else f"{noun}s {first} to {last}"
+        yield Only(["html"], [Folded(f"Details of {which}", later)])
+        yield Only(["terminal", "markdown"], later)
 
 
 def is_unforeseen(result: Finding | Defect) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from weakspot.report.document import Block, Code, Paragraph, Strong, Tone, what_to_do
-from weakspot.report.fairness import fairness_advice, fairness_lead
+from weakspot.report.fairness import fairness_advice, fairness_headline, fairness_lead
 from weakspot.report.numbers import Units, metric_words, sentence_case, share_of
 from weakspot.report.rules import in_words
 from weakspot.verbs.audit.advice import on_defects, on_findings
@@ -13,6 +13,7 @@ from weakspot.verbs.audit.result import AuditResult
 from weakspot.verbs.audit.view_parts import (
     contrast,
     defect_cards,
+    groups_differ,
     hard_rules,
     has_searched_errors,
     profile_view,
@@ -25,12 +26,21 @@ from weakspot.wording import counted
 def tone(report: AuditResult) -> Tone:
     if report.defects or len(report.findings) > len(hard_rules(report)):
         return "bad"
+    if groups_differ(report):
+        return "warning"
     profile = profile_view(report)
     is_in_doubt = (profile and profile.headline()) or not what_was_searched(report).is_telling
     return "warning" if is_in_doubt and not report.findings else "neutral"
 
 
 def headline(report: AuditResult) -> str:
+    if report.fairness is None or not groups_differ(report):
+        return _headline_of_the_search(report)
+    fairness = fairness_headline(report.fairness)
+    return f"{_headline_of_the_search(report)}; {fairness[0].lower()}{fairness[1:]}"
+
+
+def _headline_of_the_search(report: AuditResult) -> str:
     if not report.defects and not report.findings:
         return _headline_without_rules(report)
     spots = counted(len(report.findings), "weak spot")
@@ -105,10 +115,11 @@ def _on_the_first_defect(report: AuditResult, defects: DefectCards) -> Iterator[
 
 def _on_the_first_finding(report: AuditResult) -> Iterator[Block]:
     units, first = Units(report.measure), report.findings[0]
-    size = f"{counted(first.n, 'row')} ({share_of(first.n, report.n)} of all)"
+    size = units.size(first.n, report.n)
     share = ""
     if first.share_of_loss is not None:
         of_what = "total loss" if first.errors is None else "errors"
+        of_what += " on those rows" * (report.measure.counts != "rows")
         share = f" and {share_of(first.share_of_loss)} of the {of_what}"
     where = (
         f"Where {in_words(first.rule)}, the {metric_words(report.metric)} is "
@@ -119,7 +130,7 @@ def _on_the_first_finding(report: AuditResult) -> Iterator[Block]:
         hard = (
             "The other models do worse there too."
             if first.among_peers
-            else "These are hard cases, which correcting the predictions would not solve."
+            else "These are hard cases, which correcting the predictions is unlikely to solve."
         )
     extent = f"This subgroup has {size}{share}."
     if report.defects:
@@ -160,15 +171,20 @@ def _on_all_rows(report: AuditResult) -> Iterator[Block]:
         defects.aside() if defects else None,
     )
     yield from _labelled("Threshold", card.cheapest_threshold() if card else None)
-    yield from fairness_lead(report.fairness)
+    for at, block in enumerate(fairness_lead(report.fairness)):
+        if at == 0 and isinstance(block, Paragraph):
+            line = block.line if isinstance(block.line, tuple) else (block.line,)
+            yield Paragraph((Strong("Fairness:"), *line))
+        else:
+            yield block
 
 
 def _what_to_do(report: AuditResult) -> Paragraph:
     search, profile, card = report.defect_search, profile_view(report), scorecard_view(report)
     if search and report.defects:
-        return on_defects(report.defects, search).for_the_opening(is_alone=not report.findings)
+        return on_defects(report, search).for_the_opening(is_alone=not report.findings)
     if report.findings:
-        return on_findings(report.findings, hard_rules(report)).for_the_opening(is_alone=True)
+        return on_findings(report).for_the_opening(is_alone=True)
     if search is None and report.overall is None:
         return what_to_do("Choose another metric, or use data with the rows that this one counts.")
     steps = [

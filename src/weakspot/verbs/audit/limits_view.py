@@ -36,7 +36,7 @@ _GUARANTEES = {
 def smallest_detectable(report: AuditResult) -> str:
     units = Units(report.measure)
     within_reach = [
-        f"{units.gap(one.gap)} in {one.share:.0%} of the rows"
+        f"{units.gap(one.gap)} in {one.share:.0%} of the {report.measure.counts}"
         for one in report.detectable
         if one.gap is not None
     ]
@@ -74,7 +74,9 @@ def _out_of_reach(report: AuditResult) -> Iterator[Block]:
         "that were searched."
     )
     if report.detectable:
-        yield Paragraph(f"These weak spots {_WOULD_BE_FOUND}")
+        counts = report.measure.counts
+        among = f"Only the {counts} count towards a weak spot's size. " * (counts != "rows")
+        yield Paragraph(f"{among}These weak spots {_WOULD_BE_FOUND}")
     yield Grid(
         ("Size of the subgroup", "Columns in its rule", "Gap to the other rows"),
         [_detectable_row(one, Units(report.measure)) for one in report.detectable],

@@ -13,10 +13,11 @@ from weakspot.report.document import (
     Line,
     Paragraph,
     Section,
+    Strong,
     in_brief,
     in_full,
 )
-from weakspot.report.fairness import fairness_section
+from weakspot.report.fairness import fairness_advice, fairness_section
 from weakspot.report.hypotheses import hypotheses_section, subject_of, tally_sentence
 from weakspot.report.numbers import Units, metric_words, sentence_case
 from weakspot.report.rules import as_sql, sql_remarks
@@ -29,6 +30,7 @@ from weakspot.verbs.audit.result import AuditResult
 from weakspot.verbs.audit.view_parts import (
     contrast,
     defect_cards,
+    groups_differ,
     hard_rules,
     has_searched_errors,
     profile_view,
@@ -41,6 +43,14 @@ from weakspot.wording import interval_name, joined
 def document(report: AuditResult) -> Document:
     card, profile = scorecard_view(report), profile_view(report)
     has_rules = bool(report.defects or report.findings)
+    scorecard = card.sections() if card else []
+    subgroups = [
+        Section("Defects", list(_defects(report))),
+        Section("Weak spots", list(_weak_spots(report))),
+        *([profile.section(is_the_answer=not has_rules)] if profile else ()),
+    ]
+    # Whoever names protected attributes asks first how the model does overall, and for whom.
+    first = [*scorecard, _fairness(report), *subgroups]
     return framed(
         report,
         title="Audit",
@@ -48,11 +58,7 @@ def document(report: AuditResult) -> Document:
         tone=tone(report),
         lead=list(lead(report)),
         sections=[
-            Section("Defects", list(_defects(report))),
-            Section("Weak spots", list(_weak_spots(report))),
-            *([profile.section(is_the_answer=not has_rules)] if profile else ()),
-            fairness_section(report.fairness),
-            *(card.sections() if card else ()),
+            *(first if report.fairness else [*subgroups, *scorecard]),
             _hypotheses(report),
             context_section(report.context),
             untested_section(report.untested),
@@ -64,11 +70,20 @@ def document(report: AuditResult) -> Document:
     )
 
 
+def _fairness(report: AuditResult) -> Section:
+    """With its advice, where that for a subgroup has taken its place in the opening."""
+    section = fairness_section(report.fairness)
+    if not (report.fairness and groups_differ(report) and (report.defects or report.findings)):
+        return section
+    advice = Strong("What to do about these differences:"), fairness_advice(report.fairness)
+    return Section(section.title, [*section.blocks, Paragraph(advice)])
+
+
 def _defects(report: AuditResult) -> Iterator[Block]:
     if (defects := defect_cards(report)) and report.defects:
         yield Paragraph(defects.definition, "quiet")
         yield from defects.blocks()
-        advice = on_defects(report.defects, defects.search)
+        advice = on_defects(report, defects.search)
         yield from advice.for_the_section(is_in_the_opening=True)
 
 
@@ -89,7 +104,7 @@ def _weak_spots(report: AuditResult) -> Iterator[Block]:
     yield Paragraph((definition, cards.key()), "quiet")
     yield cards.overview()
     yield from cards.cards()
-    advice = on_findings(report.findings, hard_rules(report))
+    advice = on_findings(report)
     yield from advice.for_the_section(is_in_the_opening=not report.defects)
 
 
@@ -140,7 +155,8 @@ def model_card(report: AuditResult) -> Document:
         ]
         for one in report.findings
     ]
-    headers = ("Subgroup", "Rows", f"{metric} ({interval_name(report.alpha)})", "Elsewhere")
+    rows = sentence_case(report.measure.counts)
+    headers = ("Subgroup", rows, f"{metric} ({interval_name(report.alpha)})", "Elsewhere")
     defects, card = defect_cards(report), scorecard_view(report)
     found = [Grid(headers, spots, (1, 2, 3)) if spots else Paragraph(_none_confirmed(report))]
     return Document(

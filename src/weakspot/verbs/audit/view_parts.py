@@ -1,5 +1,6 @@
 """What several sections of an audit's report need from its result."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 from weakspot.options.roles import Roles
@@ -19,7 +20,23 @@ _TIMES_THAT_MATTER = 2
 def defect_cards(report: AuditResult) -> DefectCards | None:
     if (search := report.defect_search) is None:
         return None
-    return cards_of(report.defects, search, report.alpha, bool(report.hypotheses))
+    label = report.run.options.get("label")
+    return replace(
+        cards_of(report.defects, search, report.alpha),
+        had_context=bool(report.hypotheses),
+        label=label if isinstance(label, str) else None,
+        is_weighted=report.run.options.get("weight") is not None,
+    )
+
+
+def protected_columns(report: AuditResult) -> list[str]:
+    return [one.name for one in report.fairness.attributes] if report.fairness else []
+
+
+def groups_differ(report: AuditResult) -> bool:
+    attributes = report.fairness.attributes if report.fairness else ()
+    cells = (cell for one in attributes for g in one.groups for cell in g.by_metric.values())
+    return any(cell.verdict in ("higher", "lower") for cell in cells)
 
 
 def scorecard_view(report: AuditResult) -> ScorecardView | None:

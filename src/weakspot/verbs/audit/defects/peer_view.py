@@ -16,10 +16,8 @@ from weakspot.wording import counted
 _STRENGTHS_SHOWN = 2
 
 
-def cards_of(
-    defects: Sequence[Defect], search: DefectSearch, alpha: float, had_context: bool = False
-) -> DefectCards:
-    return (PeerCards if search.peers else DefectCards)(defects, search, alpha, had_context)
+def cards_of(defects: Sequence[Defect], search: DefectSearch, alpha: float) -> DefectCards:
+    return (PeerCards if search.peers else DefectCards)(defects, search, alpha)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from weakspot.report.document import (
     Figures,
     Grid,
     Line,
+    Only,
     Paragraph,
     Plots,
     in_brief,
@@ -23,12 +24,17 @@ from weakspot.report.hypotheses import DEFECT_WORDS
 from weakspot.report.numbers import Units, number, p_text, sentence_case, share_of
 from weakspot.report.rules import as_sql, has_pattern, in_words
 from weakspot.report.xy_plot import Colour, Point, Series, XYPlot
-from weakspot.verbs.audit.finding_cards import example_rows, foresight, glimpse
-from weakspot.wording import counted, interval_name, joined, shortened
+from weakspot.verbs.audit.finding_cards import (
+    OPEN_CARDS,
+    example_rows,
+    foresight,
+    glimpse,
+    later_cards,
+)
+from weakspot.wording import counted, interval_name, joined, plain_number, shortened
 
 NOTHING_IN_REACH = "With this data, even a severe defect in a tenth of the rows could be missed."
 _AMONG = {"all": "", "lowest": " lowest fifth of the", "highest": " highest fifth of the"}
-_CARDS_IN_BRIEF = 3
 _LITTLE_GAIN = 0.005
 
 
@@ -38,6 +44,9 @@ class DefectCards:
     search: DefectSearch
     alpha: float
     had_context: bool = False
+    label: str | None = None
+    """The name of the column of labels."""
+    is_weighted: bool = False
 
     @property
     def units(self) -> Units:
@@ -67,24 +76,45 @@ class DefectCards:
         return self.shared_bias()
 
     def blocks(self) -> Iterator[Block]:
-        """The terminal has room for a few cards, and lists the rest."""
+        """A few cards, and a list of the rest, whose cards the terminal has no room for."""
         cards = self._cards()
-        yield from cards[:_CARDS_IN_BRIEF]
-        yield in_full(*cards[_CARDS_IN_BRIEF:])
+        yield from cards[:OPEN_CARDS]
         rows: list[list[Line]] = [
             [str(place), Code(as_sql(one.rule)), f"{one.n:,}", self.kind(one), share_of(one.gain)]
             for place, one in enumerate(self.defects, 1)
         ]
         headers = ("No.", "Subgroup", "Rows", "What is wrong", f"Share of {self._loss}")
-        yield in_brief(Grid(headers, rows[_CARDS_IN_BRIEF:], (2, 4)))
+        yield Only(["terminal", "html"], [Grid(headers, rows[OPEN_CARDS:], (2, 4))])
+        yield in_full(*later_cards(cards, "defect"))
+        if any(key := self._on_the_gains()):
+            yield Paragraph(key, "quiet")
+
+    def _on_the_gains(self) -> tuple[str, str]:
+        small = (
+            f"A defect with a small share of the {self._loss} is still too clear to be chance, and "
+            "can matter to the cases that it affects."
+        )
+        has_small = any(0 < one.gain < _LITTLE_GAIN for one in self.defects)
+        is_in_the_opening = self._in_rows(self.defects[0]) is None
+        return (
+            self._meaning_of_loss * (not is_in_the_opening),
+            small * (has_small and not self.total_gain()),
+        )
+
+    @property
+    def _meaning_of_loss(self) -> str:
+        if self.search.prediction == "score":
+            return "Log loss measures how wrong the scores are once they are turned into risks."
+        return "Log loss measures how wrong the probabilities are." * (self._loss == "log loss")
 
     def total_gain(self) -> str | None:
         """Said only where there is little to gain."""
-        if not 0 < (total := sum(one.gain for one in self.defects)) < _LITTLE_GAIN:
+        if not 0 < sum(one.gain for one in self.defects) < _LITTLE_GAIN:
             return None
-        together = f"All the defects together account for about {share_of(total)}. "
-        return together * (len(self.defects) > 1) + (
-            "That is little overall, so a fix matters mainly to the cases that are affected."
+        them = "all the defects" if len(self.defects) > 1 else "it"
+        return (
+            f"Fixing {them} would improve the model little overall, so it matters mainly to the "
+            "cases that are affected."
         )
 
     @property
@@ -125,10 +155,19 @@ class DefectCards:
 
     def importance(self, defect: Defect) -> str:
         size = f"{counted(defect.n, 'row')} ({share_of(defect.n, self.search.n)} of all)"
-        gain = self.gain(defect)
-        if self._loss == "log loss":
-            gain = f"{gain.removesuffix('.')}, which measures how wrong its probabilities are."
-        return f"This systematic error affects {size}. {gain}"
+        effect = self._in_rows(defect) or f"{self.gain(defect)} {self._meaning_of_loss}".rstrip()
+        return f"This systematic error affects {size}. {effect}"
+
+    def _in_rows(self, defect: Defect) -> str | None:
+        """The gap as a number of rows, which says more to most readers than a share of a loss."""
+        is_a_count = self._loss == "log loss" and not self.is_weighted
+        rows = round(defect.n * (defect.expected - defect.observed.value))
+        if not (is_a_count and rows) or defect.kind == "too_sure":
+            return None
+        return (
+            f"At the other rows' rate, about {plain_number(abs(rows), 2)} "
+            f"{'more' if rows > 0 else 'fewer'} of them would have that label."
+        )
 
     def sentence(self, defect: Defect) -> str:
         """What it predicts and what happens. It starts in lower case."""
@@ -202,8 +241,10 @@ class DefectCards:
                 f"The true values average {here} in these rows, against {elsewhere} in other rows "
                 f"with similar {similar}"
             )
+        is_named = self.label and self.label.lower() != "label"
+        subject = f"The label {shortened(self.label or '', 40)}" if is_named else "The label"
         return (
-            f"The label is {_quoted(event)} in {here} of these rows, against {elsewhere} of other "
+            f"{subject} is {_quoted(event)} in {here} of these rows, against {elsewhere} of other "
             f"rows with similar {similar}"
         )
 
