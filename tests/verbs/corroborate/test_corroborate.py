@@ -107,23 +107,90 @@ def test_columns_are_recognised_by_their_usual_names():
 
 
 @pytest.mark.parametrize(
-    ("new", "sentence"),
+    ("new", "sentence", "ranking"),
     [
-        (np.arange(20), "put the models in the same order."),
-        (np.arange(20)[::-1], "tend to do badly on new."),
-        (np.arange(20) * 7 % 20, "may not agree at all on the order"),
+        (np.arange(20), "put the models in the same order.", "but the ranking does ("),
+        (np.arange(20)[::-1], "tend to do badly on new.", "and the ranking does not either"),
+        (np.arange(20) * 7 % 20, "may not agree at all on the order", "and the ranking does not"),
     ],
 )
-def test_the_opening_says_how_far_scores_fall_and_whether_the_order_holds(new, sentence):
+def test_the_opening_says_how_far_scores_fall_and_whether_the_order_holds(new, sentence, ranking):
     table = {
         "model": [f"m{at}" for at in range(20)] * 2,
         "benchmark": ["old"] * 20 + ["new"] * 20,
         "accuracy": np.r_[70 + np.arange(20), 60 + new],
     }
     opening, _, advice = " ".join(str(corroborate(table)).split()).partition("What to do:")
-    assert opening.startswith("On average, the accuracy is 10.0 points worse on new than on old")
+    assert opening.startswith(f"The scores do not hold across benchmarks, {ranking}")
+    assert "On average, the accuracy is 10.0 points worse on new than on old" in opening
     assert sentence in opening
     assert ("most like your own data" in advice) == ("same order" not in sentence)
+
+
+def words(report):
+    return " ".join(str(report).split())
+
+
+@pytest.mark.parametrize(
+    ("scores", "size", "verdict", "advice"),
+    [
+        ([0.8, 0.79], 10_000, "hold across", "You can quote the scores on a"),
+        ([0.8, 0.79], 50, "seem to hold", "Test on more examples"),
+        ([0.8, 0.74], 50, "may not hold", "Test on more examples"),
+        ([0.8, 0.74], 10_000, "do not hold", "Do not expect the same score"),
+        ([0.99, 0.98], 10_000, "do not hold", "Do not expect the same score"),
+    ],
+)
+def test_the_verdict_on_the_scores_allows_for_the_test_sets_size(scores, size, verdict, advice):
+    table = {"benchmark": ["a", "b"], "accuracy": scores, "n": [size] * 2}
+    text = words(corroborate(table, size_column="n"))
+    assert text.startswith(f"The scores {verdict}")
+    assert f"What to do: {advice}" in text
+
+
+def test_a_range_from_few_benchmarks_stays_out_of_the_opening_and_is_possible():
+    few, enough = (
+        corroborate({"benchmark": list("abcde")[:count], "rmse": [1, 2, 9, 1, 2][:count]})
+        for count in (3, 5)
+    )
+    assert "Three benchmarks are too few to predict its score" in words(few)
+    assert "of this kind, expect" not in words(few)
+    assert enough.models[0].next_benchmark.low < 0
+    assert "of this kind, expect 0 to 13.3" in words(enough)
+
+
+@pytest.mark.parametrize("form", ["{}", "accuracy_{}", "{}_accuracy"])
+def test_a_column_for_each_benchmark_gives_what_the_long_table_gives(form):
+    long = leaderboard().drop("n")
+    wide = long.pivot("benchmark", index="model")
+    wide = wide.rename({name: form.format(name) for name in wide.columns[1:]})
+    found, expected = corroborate(wide), corroborate(long)
+    assert (found.models, found.fits) == (expected.models, expected.fits)
+
+
+def test_sizes_may_have_a_column_for_each_benchmark_too():
+    wide = leaderboard().pivot("benchmark", index="model")
+    expected = corroborate(leaderboard(), size_column="n")
+    assert corroborate(wide, size_column="n").models == expected.models
+    with pytest.raises(WeakspotError, match="own column of sizes, such as 'n_old'"):
+        corroborate(wide.drop("n_new"), size_column="n")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"accuracy": [0.5, 0.6], "f1": [0.4, 0.5]},
+        {"law": [50, 60], "art": [40, 50], "params_b": [7, 70]},
+        {"law": [50, 60], "art": [40, 50], "Average": [45, 55]},
+        {"law": [50, 60], "art": [0.4, 0.5]},
+        {"acc_a": [0.5, 0.6], "acc_b": [0.5, 0.6], "f1_a": [0.5, 0.6], "f1_b": [0.5, 0.6]},
+        {"model": ["a", "a"], "dataset": ["x", "y"], "top": [0.5, 0.6], "other": [0.4, 0.5]},
+        {"y_true": [0, 1], "y_pred": [0, 1]},
+    ],
+)
+def test_an_unclear_table_is_refused_without_blaming_an_option(columns):
+    with pytest.raises(WeakspotError, match=r"^It is not clear which benchmark each"):
+        corroborate({"model": ["a", "b"]} | columns)
 
 
 def test_row_order_changes_nothing():

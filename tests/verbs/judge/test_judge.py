@@ -52,7 +52,11 @@ def test_the_estimate_is_that_of_the_published_formula(plain):
     assert plain.bias.value == pytest.approx(judged.mean() - expected)
     assert plain.kappa.value == pytest.approx(cohen_kappa_score(human[known], judged[known]))
     assert holds(plain.estimate, 0.6)
-    assert "is too high" in " ".join(str(plain).split())[:100]
+    text = " ".join(str(plain).split())
+    true, own = plain.estimate.value, plain.judge_only.value
+    assert text.startswith("The judge cannot be trusted on its own. The true share")
+    assert f"is about {true:.1%}, not {own:.1%}" in text[:120]
+    assert "which is too high by" in text
     assert not warnings_of(plain)
 
 
@@ -254,7 +258,44 @@ def test_pairs_give_win_rates_and_preferences(verdicts, options):
     assert [one.name for one in report.models] == ["big", "small"]
     assert holds(report.models[0].estimate, 0.7)
     assert holds(report.preferences[0].picked, 0.7)
-    assert "prefers the first response" in " ".join(str(report).split())
+    text = " ".join(str(report).split())
+    assert "prefers the first response" in text
+    opening = text.partition("Win rate by model")[0]
+    assert opening.startswith(
+        "The judge cannot be trusted on its own. The highest true win rate is that of big"
+    )
+    assert f"would be about {report.models[0].estimate.value:.1%} (95% interval" in opening
+    assert f"{report.estimate.value:.1%}" not in opening
+    assert "What to do: Report each model's true win rate" in opening
+
+
+def test_the_first_responses_win_rate_is_advised_only_if_it_belongs_to_one_model():
+    table = spelt(drawn(), human=("first", "second"), judge=("first", "second"))
+    headline, text = str(report := judge(table)).splitlines()[0], " ".join(str(report).split())
+    assert "win rate" not in headline
+    assert "If the first response always comes from the same model, report" in text
+
+
+@pytest.mark.parametrize(
+    ("wrong", "labels", "verdict", "agreement", "saves_little"),
+    [
+        (0.03, 400, "The judge can mostly be trusted", "is very good", False),
+        (0.27, 400, "The judge can be trusted only in part", "is moderate", True),
+        (0.4, 400, "The judge cannot be trusted on its own", "is weak", True),
+        (0.0, 8, "These labels cannot show whether", "on 100.0%", None),
+    ],
+)
+def test_the_opening_says_whether_the_judge_can_be_trusted(
+    wrong, labels, verdict, agreement, saves_little
+):
+    rng = np.random.default_rng(0)
+    human = np.arange(2000) % 2 == 0
+    judged = human != (np.arange(2000) // 2 % 100 < 100 * wrong)
+    report = judge(cases.table_of(cases.labelled(human, labels, rng), judged))
+    opening = " ".join(str(report).split()).partition("What to do:")[0]
+    assert opening.startswith(verdict)
+    assert agreement in opening
+    assert saves_little in (None, "saves little labelling" in opening)
 
 
 def test_a_margin_that_the_table_cannot_reach_has_no_number_of_labels():

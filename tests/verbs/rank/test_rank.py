@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -298,3 +299,60 @@ def test_pass_at_k_can_reverse_the_order_of_single_tries():
     )
     assert (once.leaders, thrice.leaders, thrice.metric) == (("sure",), ("varied",), "pass@3")
     assert [one.inside.value for one in thrice.models] == pytest.approx([0.75, 0.4])
+
+
+def test_a_tie_that_is_due_to_unanswered_items_is_listed_apart():
+    table = {
+        "top": [1] * 400,
+        "shy": [1] * 150 + [0] * 50 + [None] * 200,
+        "bold": [1] * 100 + [0] * 100 + [1] * 200,
+    }
+    report = weakspot.rank(table, quality=list(table))
+    text = words(report)
+    assert text.startswith("top is the best model")
+    assert "In 1 pair, the tie is only due to the unanswered items" in text
+    assert "shy and bold 25.0 (" in text.partition("Tied only due to unanswered items")[2]
+    assert "wrong if the models failed on those items, or to skip if they were never" in text
+
+
+def test_counts_of_items_name_their_denominators():
+    table = {f"m{at}": [0] * 5 + [1] * 95 for at in range(7)}
+    table["m0"][:2] = [None, None]
+    text = words(weakspot.rank(table, quality=list(table)))
+    assert "On 5 of the 100 items, no model that answered is right" in text
+    assert "Of the 98 items in the ranking" in text
+    assert "all are wrong on 3." in text
+
+
+@pytest.mark.parametrize(
+    ("count", "note"),
+    [
+        (
+            36,
+            "Warning: the answer 'none' never .* is 18% \\(36\\) for 'x' and 1.0% \\(2\\) for 'y'",
+        ),
+        (4, "Some answers, such as 'none', never .* 4 for 'x' and 2 for 'y'"),
+    ],
+)
+def test_answers_that_are_not_in_the_key_are_counted_for_each_model(count, note):
+    key = list("AB") * 100
+    table = {"key": key, "x": ["none"] * count + key[count:], "y": ["none"] * 2 + key[2:]}
+    report = weakspot.rank(table, label="key", prediction=["x", "y"])
+    [found] = (one for one in report.notes if "'none'" in one)
+    assert re.match(note, found)
+    assert (report.metric, report.models[0].inside.value) == ("accuracy", pytest.approx(0.99))
+
+
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (["correct_new", "correct_old"], "new"),
+        (["correct_2", "correct_1"], "correct_2"),
+        (["correct_new", "old"], "correct_new"),
+        (["llama_70b", "llama_8b"], "llama_70b"),
+    ],
+)
+def test_the_report_drops_a_prefix_that_only_says_what_the_columns_hold(names, shown):
+    report = weakspot.rank(dict(zip(names, ([1] * 50, [0, 1] * 25), strict=True)), quality=names)
+    assert str(report).startswith(f"{shown} is the better model")
+    assert [one.name for one in report.models] == names

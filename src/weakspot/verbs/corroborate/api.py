@@ -18,7 +18,7 @@ from weakspot.outcomes.evaluation import evaluator_for
 from weakspot.outcomes.log_roles import with_log_roles
 from weakspot.report.output_warnings import warnings_on
 from weakspot.report.run_record import describe_run
-from weakspot.verbs.corroborate import view
+from weakspot.verbs.corroborate import view, wide_table
 from weakspot.verbs.corroborate.line_fits import Scores, agreement, fit_on
 from weakspot.verbs.corroborate.models import describe_model
 from weakspot.verbs.corroborate.options import CorroborateOptions
@@ -69,7 +69,7 @@ def corroborate(options: CorroborateOptions) -> CorroborateReport:
         data, roles = with_log_roles(data, roles, options.metric, False, by=("model", "task"))
     dataset = load_dataset(data, roles, recognise_roles=is_per_row)
     table, notes = dataset.table, list(dataset.table.notes)
-    layout = _layout(table, options.model_column, options.benchmark_column, notes)
+    models = _model_columns(table, options.model_column, notes)
     per_row = [name for name in _PER_ROW if getattr(options, name) is not None]
     # A lone column called `score` or `loss` is likelier to hold whole benchmarks' scores.
     if not per_row and {"label"} < dataset.recognised.columns.keys():
@@ -82,17 +82,24 @@ def corroborate(options: CorroborateOptions) -> CorroborateReport:
                     f"{per_row[0]} option is for a table with one row for each example. Pass only "
                     "one."
                 )
+        if _lacks_benchmarks(table, options):
+            raise wide_table.no_benchmarks(table, "example")
+        layout = _layout(table, models, options.benchmark_column)
         evaluator = evaluator_for(
             dataset, options.metric, higher_is_better=options.higher_is_better, seed=seed
         )
         notes += [*warnings_on(evaluator), *evaluator.notes]
         score_table = score_table_of_rows(layout, evaluator, alpha / 2, notes)
     else:
-        column = options.value_column or _only_numbers(layout, options.size_column, notes)
+        if _lacks_benchmarks(table, options):
+            layout, column, size = wide_table.reshaped(table, models, options, notes)
+        else:
+            layout, size = _layout(table, models, options.benchmark_column), options.size_column
+            column = options.value_column or _only_numbers(layout, size, notes)
         score_table = score_table_of_scores(
             layout,
             column,
-            options.size_column,
+            size,
             options.unit,
             options.higher_is_better,
             alpha / 2,
@@ -112,26 +119,37 @@ def corroborate(options: CorroborateOptions) -> CorroborateReport:
     )
 
 
-def _layout(table: Table, model_column: Names, benchmark_column: str, notes: list[str]) -> Layout:
+def _model_columns(table: Table, model_column: Names, notes: list[str]) -> list[str]:
     if model_column is None and "model" not in table.frame.columns:
         notes.append(
             "Treated all rows as one model's, because no column is named 'model'. If there are "
             "several models, set the model_column option."
         )
-        columns = []
-    else:
-        given = names(model_column or "model", "model_column")
-        columns = [table.column(name, "model_column").name for name in given]
+        return []
+    given = names(model_column or "model", "model_column")
+    return [table.column(name, "model_column").name for name in given]
+
+
+def _lacks_benchmarks(table: Table, options: CorroborateOptions) -> bool:
+    """Whether the column is missing though the user did not name it."""
+    is_default = (
+        isinstance(options.benchmark_column, str) and options.benchmark_column == "benchmark"
+    )
+    return is_default and "benchmark" not in table.frame.columns
+
+
+def _layout(table: Table, columns: list[str], benchmark_column: str) -> Layout:
     if not isinstance(benchmark_column, str) or benchmark_column in columns:
         raise OptionError(
-            f"The benchmark_column option is {benchmark_column!r}. Name one column, which must be "
-            "different from the column of the models."
+            f"The benchmarks cannot be read from {benchmark_column!r}. They need one column, which "
+            "must not name the models too. Set the benchmark_column and model_column options."
         )
     count = table.column(benchmark_column, "benchmark_column").n_unique()
     if count > _MOST_BENCHMARKS:
         raise DataError(
             f"{benchmark_column!r} names {counted(count, 'benchmark')}, and the limit is "
-            f"{_MOST_BENCHMARKS}. Check the benchmark_column option, or keep fewer benchmarks."
+            f"{_MOST_BENCHMARKS}. Keep fewer benchmarks, or name another column with the "
+            "benchmark_column option."
         )
     return Layout(table, columns, benchmark_column)
 

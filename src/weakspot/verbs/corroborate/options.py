@@ -15,8 +15,10 @@ class CorroborateOptions(
     TruthOptions, OutputOptions, AnyMetricOptions, RowOptions, FileOptions, AlphaOption, SeedOption
 ):
     scores: Data = argument(
-        "A table with one row for each model and benchmark, or with one row for each example.",
-        python="A table with one row for each model and benchmark. If you pass options such as "
+        "A table with one row for each model and benchmark, one column for each benchmark, or one "
+        "row for each example.",
+        python="A table with one row for each model and benchmark, or with one row for each model "
+        "and one column for each benchmark. If you pass options such as "
         "`label` and `prediction`, it has one row for each model, benchmark and example.",
         kw_only=False,
     )
@@ -29,7 +31,9 @@ class CorroborateOptions(
         "The column that names the benchmark.", "COLUMN", default="benchmark"
     )
     value_column: str | None = option(
-        "The column of scores. Default: the only other column of numbers.", "COLUMN"
+        "The column of scores, or the word that such columns share, as acc for acc_old and "
+        "acc_new. Default: the only other column of numbers.",
+        "COLUMN",
     )
     size_column: str | None = option(
         "The column with the number of examples behind each score. It gives each score an "

@@ -20,8 +20,8 @@ from weakspot.verbs.corroborate.result import Score
 from weakspot.wording import counted, listed, name_words, plain_number
 
 WHOLE = {"fraction": 1.0, "percent": 100.0}
-_LOWER_IS_BETTER = "brier cer err error errors loss mae mape mse nll perplexity ppl rmse wer"
-_NOT_RATES = "bleu elo loss mae mape mse nll perplexity ppl rmse"
+LOWER_IS_BETTER = "brier cer err error errors loss mae mape mse nll perplexity ppl rmse wer"
+NOT_RATES = "bleu elo loss mae mape mse nll perplexity ppl rmse"
 _ROWS_IF_UNKNOWN = 1000
 
 
@@ -92,7 +92,7 @@ def score_table_of_scores(
         )
     unit = _checked_unit(values[known], unit, value_column, notes)
     if higher_is_better is None:
-        higher_is_better = set(name_words(value_column)).isdisjoint(_LOWER_IS_BETTER.split())
+        higher_is_better = set(name_words(value_column)).isdisjoint(LOWER_IS_BETTER.split())
         better = "higher" if higher_is_better else "lower"
         notes.append(
             f"Assumed that a {better} {value_column!r} is better. The higher_is_better option "
@@ -106,7 +106,7 @@ def score_table_of_scores(
                 f"{model!r} has {counted(len(rows), 'score')} on {benchmark!r}, but only one is "
                 "allowed. If they belong to different models, add the column that tells them apart "
                 "to the model_column option. If each row is one example, name "
-                f"{value_column!r} in the quality or loss option instead of value_column."
+                f"{value_column!r} only in the quality or loss option."
             )
         value, size = float(values[rows[0]]), sizes[rows[0]]
         if np.isnan(size):
@@ -153,7 +153,7 @@ def _checked_unit(values: Floats, unit: Unit | None, column: str, notes: list[st
     least, most = float(values.min(initial=0)), float(values.max(initial=0))
     if unit is None:
         is_rate = (
-            least >= 0 and most <= 100 and set(name_words(column)).isdisjoint(_NOT_RATES.split())
+            least >= 0 and most <= 100 and set(name_words(column)).isdisjoint(NOT_RATES.split())
         )
         unit = "number" if not is_rate else "fraction" if most <= 1 else "percent"
         words = {

@@ -12,29 +12,27 @@ from weakspot.report.document import (
     Plots,
     Section,
     in_brief,
-    what_to_do,
 )
 from weakspot.report.numbers import sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
+from weakspot.verbs.corroborate.opening import Opening
 from weakspot.verbs.corroborate.result import Agreement, CorroborateResult, ModelScores, Score
-from weakspot.verbs.corroborate.score_text import UNKNOWN, ScoreText, written
+from weakspot.verbs.corroborate.score_text import ENOUGH_TO_PREDICT, UNKNOWN, ScoreText, written
 from weakspot.verbs.corroborate.trend_view import Trends
 from weakspot.wording import counted, joined
 
 _SHOWN = 15
 _MOST_FOLDED = 300
-_ALMOST_THE_SAME, _SIMILAR = 0.9, 0.7
-"""The least rank correlations that are described so."""
 
 
 def document(report: CorroborateResult) -> Document:
-    writer, reference = _Writer(report), report.reference_benchmark
+    opening, writer, reference = Opening(report), _Writer(report), report.reference_benchmark
     return framed(
         report,
         title="Scores across benchmarks",
-        headline=writer.headline(),
+        headline=opening.headline(),
         tone="neutral",
-        lead=list(writer.lead()),
+        lead=list(opening.lead()),
         sections=[
             Section(f"Each benchmark compared with {reference}", list(Trends(report).blocks())),
             Section("Do the benchmarks rank the models alike?", list(writer.agreements())),
@@ -45,90 +43,6 @@ def document(report: CorroborateResult) -> Document:
 
 
 class _Writer(ScoreText):
-    def __init__(self, report: CorroborateResult) -> None:
-        super().__init__(report)
-        self.ranked = sorted(
-            (one for one in report.agreements if one.spearman),
-            key=lambda one: one.spearman.value if one.spearman else 0,
-        )
-
-    def headline(self) -> str:
-        report, reference = self.report, self.report.reference_benchmark
-        if len(report.benchmarks) == 1:
-            return "One benchmark cannot show whether a score holds elsewhere"
-        if report.fits:
-            name, fit = max(report.fits.items(), key=lambda item: item[1].gap)
-            if fit.gap > 0:
-                size = self.units.gap(fit.gap / self.whole)
-                return (
-                    f"On average, the {self.metric} is {size} worse on {name} than on {reference}"
-                )
-            others = joined(report.fits, "or") if len(report.fits) <= 3 else "the others"
-            return f"On average, the {self.metric} is no worse on {others} than on {reference}"
-        best = report.models[0]
-        if len(best.scores) == 1:
-            return "No model has a score on more than one benchmark"
-        values = [score.value for score in best.scores]
-        low, high = self.value(min(values)), self.value(max(values))
-        whose = f" of {best.name}" * (len(report.models) > 1)
-        span = f"is {low} on each of" if low == high else f"ranges from {low} to {high} across"
-        return f"The {self.metric}{whose} {span} {len(values):,} benchmarks"
-
-    def lead(self) -> Iterator[Block]:
-        report = self.report
-        scope = (
-            f"This report covers {counted(len(report.models), 'model')} on "
-            f"{counted(len(report.benchmarks), 'benchmark')}."
-        )
-        yield Paragraph((scope, self._order()))
-        yield Paragraph(" ".join(self._best_model()))
-        yield what_to_do(" ".join(self._advice()))
-
-    def _order(self) -> str:
-        """Goes by the pair of benchmarks that agrees least."""
-        if not self.ranked or (least := self.ranked[0]).spearman is None:
-            return ""
-        pair, spearman = f"{least.first} and {least.second}", least.spearman
-        if spearman.high < 0:
-            return f"Models that do well on {least.first} tend to do badly on {least.second}."
-        if spearman.value < _SIMILAR:
-            if spearman.low <= 0:
-                return f"The benchmarks {pair} may not agree at all on the order of the models."
-            return f"The benchmarks {pair} agree only partly on the order of the models."
-        which = "The benchmarks"
-        if len(self.ranked) < len(self.report.agreements):
-            which += " that can be compared"
-        order = "almost the same" if spearman.value >= _ALMOST_THE_SAME else "a similar"
-        text = f"{which} put the models in {'the same' if spearman.value == 1 else order} order"
-        if any(one.spearman and one.spearman.low <= 0 for one in self.ranked):
-            return f"{text}, but with so few models, some of that could be chance."
-        return f"{text}."
-
-    def _best_model(self) -> Iterator[str]:
-        best, *others = self.report.models
-        mean = self.value(best.mean)
-        peers = [one for one in others if len(one.scores) == len(best.scores)]
-        if not others:
-            yield f"The model's average {self.metric} is {mean}."
-        else:
-            among = " among the models with the most benchmarks" * (len(peers) < len(others))
-            equal = sum(self.value(one.mean) == mean for one in peers)
-            tie = f", tied with {counted(equal, 'other model')}" * bool(equal)
-            yield f"{best.name} has the best average {self.metric}{among}, {mean}{tie}."
-        if len(best.scores) > 1:
-            yield f"Its worst is {self.value(best.worst.value)}, on {best.worst.benchmark}."
-        if best.next_benchmark:
-            yield f"On a new benchmark of this kind, expect {self._ahead(best)} ({self.interval})."
-
-    def _advice(self) -> Iterator[str]:
-        if len(self.report.models[0].scores) == 1:
-            yield "Score the same model on at least two benchmarks, and run this again."
-            return
-        yield "Quote a model's worst score together with its average, rather than one benchmark."
-        least = self.ranked[0].spearman if self.ranked else None
-        if least and least.value < _SIMILAR:
-            yield "To choose a model, use the benchmark that is most like your own data."
-
     def agreements(self) -> Iterator[Block]:
         def grid(pairs: Sequence[Agreement]) -> Grid:
             rows = [
@@ -175,8 +89,13 @@ class _Writer(ScoreText):
         )
         if any(one.excess_spread for one in models):
             spread += (
-                " Test sets of limited size cause some spread by chance, and the next column shows "
-                "what is left without it."
+                " Part of it is sampling noise, because each test set has a limited size. The rest "
+                "comes from real differences between the benchmarks."
+            )
+        if any(one.next_benchmark and len(one.scores) < ENOUGH_TO_PREDICT for one in models):
+            spread += (
+                f" With fewer than {ENOUGH_TO_PREDICT} benchmarks, the range for a new one is wide "
+                "even if a model's scores are close, because so few say little about the next."
             )
         yield Paragraph(spread)
         yield self._model_grid(models[:_SHOWN])
@@ -203,6 +122,7 @@ class _Writer(ScoreText):
             f"Every interval is a {self.interval}. Except for those of single rates, they are "
             "approximations, which were checked by simulation."
         )
+        yield "Whether the scores and the ranking hold is decided by rules of thumb, not by a test."
         if len(self.report.models) > 1:
             yield (
                 "The models are listed by their average score, without a test of whether one is "
@@ -226,7 +146,7 @@ class _Writer(ScoreText):
         has_excess = any(one.excess_spread for one in self.report.models)
         has_ahead = any(one.next_benchmark for one in self.report.models)
         headers = ["Model", "Average", "Worst", "Spread"]
-        headers += [f"Beyond chance ({self.interval})"] * has_excess
+        headers += [f"Spread without sampling noise ({self.interval})"] * has_excess
         headers += [f"On a new benchmark ({self.interval})"] * has_ahead
         rows = []
         for one in models:
@@ -234,12 +154,8 @@ class _Writer(ScoreText):
             row = [one.name, self.value(one.mean), self.value(one.worst.value), spread]
             if has_excess:
                 row.append(written(one.excess_spread, self.gap))
-            rows.append([*row, self._ahead(one)] if has_ahead else row)
+            rows.append([*row, self.ahead(one)] if has_ahead else row)
         return Grid(headers, rows, range(1, 6))
-
-    def _ahead(self, model: ModelScores) -> str:
-        ahead = model.next_benchmark
-        return f"{self.value(ahead.low)} to {self.value(ahead.high)}" if ahead else UNKNOWN
 
     def _plot(self, title: str, intervals: Sequence[Interval]) -> IntervalPlot:
         return IntervalPlot(title=title, show=self.value, show_tick=self.tick, intervals=intervals)

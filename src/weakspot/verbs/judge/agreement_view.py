@@ -7,6 +7,7 @@ from weakspot.records.findings import Finding
 from weakspot.report.document import Badge, Block, Card, Folded, Grid, Paragraph, in_brief, in_full
 from weakspot.report.numbers import RATES, Units, p_phrase, percent
 from weakspot.report.rules import as_sql, in_words
+from weakspot.verbs.judge import trust
 from weakspot.verbs.judge.result import JudgeResult, Preference
 from weakspot.wording import counted, interval_name, listed, shortened
 
@@ -20,23 +21,25 @@ def summary(result: JudgeResult) -> str:
             "The judge's agreement with people cannot be measured, because the labelled rows are "
             "too few or their ratings vary too little."
         )
+    strength = trust.strength(result)
     if result.agreement_is_correlation:
         return (
-            f"The judge's correlation with people is {_two_decimals(result.agreement)}, where 1 is "
-            "perfect and 0 is no relation." + " That could be chance." * (result.agreement.low <= 0)
+            f"The judge's correlation with people is {strength}: it is "
+            f"{_two_decimals(result.agreement)}, where 1 is perfect and 0 is no relation."
+            + " That could be chance."
+            * (result.agreement.low <= 0)
         )
     what = "gives the same grade as" if result.has_grades else "agrees with"
     plain = f"The judge {what} people on {RATES.estimate(result.agreement)} of the labelled rows"
     if result.kappa and result.kappa.low <= 0:
         return f"{plain}, which may be no better than guessing."
-    missed = [one for one in result.classes if one.agreement.high < 0.5]
-    if missed and not result.has_grades:
-        worst = min(missed, key=lambda one: one.agreement.value)
+    if worst := trust.most_missed(result):
         plain += (
             f", but on only {worst.n_agreed:,} of the {worst.n_labelled:,} rows that people "
             f"labelled {worst.name!r}"
         )
-    return f"{plain}."
+    allowed = "lucky guesses" + " and near misses" * result.has_grades
+    return f"{plain}." + f" Allowing for {allowed}, its agreement is {strength}." * bool(strength)
 
 
 def by_verdict(result: JudgeResult) -> Iterator[Block]:
@@ -45,7 +48,8 @@ def by_verdict(result: JudgeResult) -> Iterator[Block]:
         yield Paragraph(
             f"By chance alone, the judge would agree with people on "
             f"{percent(result.chance_agreement)} of the rows. On a scale where 0 is chance and 1 "
-            f"is perfect ({name}), its agreement is {_two_decimals(result.kappa)}."
+            f"is perfect ({name}), its agreement is {_two_decimals(result.kappa)}. "
+            + trust.scale(result)
         )
     elif result.classes:
         yield Paragraph(
@@ -69,12 +73,6 @@ def preferred(preference: Preference) -> str:
 
 
 def preferences(result: JudgeResult) -> Iterator[Block]:
-    if result.preferences:
-        yield Paragraph(
-            "People may have good reasons to pick the first or the longer response. So each figure "
-            "is adjusted as if people had picked that response half of the time, and an unbiased "
-            "judge gets 50%."
-        )
     for one in result.preferences:
         verdict = (
             f"The judge prefers the {preferred(one)} response"
@@ -84,10 +82,12 @@ def preferences(result: JudgeResult) -> Iterator[Block]:
         )
         advice = " To cancel this bias, have the judge rate each pair in both orders."
         yield Paragraph(
-            f"{verdict}. After the adjustment, the judge picks the {one.trait} one "
-            f"{RATES.estimate(one.picked)} of the time. Before it, the judge picks it in "
-            f"{percent(one.by_judge)} of {counted(one.n, 'labelled pair')}, and people in "
-            f"{percent(one.by_people)}.{advice * (one.is_shown and one.trait == 'first')}"
+            f"{verdict}. In {counted(one.n, 'labelled pair')}, the judge picks the {one.trait} one "
+            f"{percent(one.by_judge)} of the time, and people {percent(one.by_people)}. Allowing "
+            f"for how often the {one.trait} one really is better, the judge's figure is "
+            f"{RATES.estimate(one.picked)}, where 50% means no bias."
+            + advice
+            * (one.is_shown and one.trait == "first")
         )
 
 

@@ -15,6 +15,7 @@ from weakspot.verbs.judge.options import JudgeOptions
 from weakspot.verbs.judge.pairs import sides_of
 from weakspot.wording import counted, listed, plain_number
 
+FIRST_WIN_RATE = "win rate of the first response"
 _MOST_VERDICTS = 50
 _MOST_GRADES = 11
 _NO_LABEL = ("-", ".", "none", "unlabelled", "unlabeled", "todo", "-1", "-99", "-100", "-999")
@@ -202,7 +203,7 @@ def _of_verdicts(
     if values := sides_of(classes, given, options.pair_verdicts, is_pair):
         sides = Scores(_values_of(people, values), _values_of(judged, values), "verdicts", (0, 1))
     if sides and options.positive is None:
-        scores, subject = sides, "win rate of the first response"
+        scores, subject = sides, FIRST_WIN_RATE
     else:
         positive = _positive(classes, people, options, notes)
         values = [float(at == positive) for at in range(len(classes.names))]

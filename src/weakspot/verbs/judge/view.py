@@ -16,7 +16,8 @@ from weakspot.report.document import (
 )
 from weakspot.report.numbers import Units, sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
-from weakspot.verbs.judge import agreement_view, groups_view
+from weakspot.verbs.judge import agreement_view, groups_view, trust
+from weakspot.verbs.judge.ratings import FIRST_WIN_RATE
 from weakspot.verbs.judge.result import JudgeResult
 from weakspot.wording import (
     NO_GUARANTEE,
@@ -28,9 +29,14 @@ from weakspot.wording import (
     plain_percent,
 )
 
+_LITTLE = 0.15
+"""A judge that narrows the intervals by less than this is said to add little."""
+
 
 def document(result: JudgeResult) -> Document:
     view = _View(result)
+    subject = "The first response's win rate" if view.is_of_first else "The score"
+    overall = [Section(f"{subject} with and without the judge", list(view.estimates()))]
     return framed(
         result,
         title="Automatic judge",
@@ -38,12 +44,16 @@ def document(result: JudgeResult) -> Document:
         tone=view.tone(),
         lead=list(view.lead()),
         sections=[
-            Section("The score with and without the judge", list(view.estimates())),
-            Section("Score by group", list(groups_view.groups(result))),
+            *([] if view.models else overall),
             Section("Win rate by model", list(groups_view.models(result))),
+            Section(
+                f"{subject if view.is_of_first else 'Score'} by group",
+                list(groups_view.groups(result)),
+            ),
             Section("Agreement with people", list(agreement_view.by_verdict(result))),
             Section("Bias towards a position or length", list(agreement_view.preferences(result))),
             Section("Where the judge makes more errors", list(agreement_view.errors(result))),
+            *(overall if view.models else []),
         ],
         promise=list(view.promise()),
     )
@@ -63,38 +73,84 @@ class _View:
         self.misrated = [
             one for own in (result.groups, result.models) for one, _ in groups_view.misrated(own)
         ]
+        self.is_of_first = result.score == FIRST_WIN_RATE
+        scored = [(one, one.estimate) for one in result.models if one.estimate]
+        self.models = scored if self.is_of_first else []
+        """If there are any, the opening is about them, and not about which response came first."""
+        self.leaders = [one for one, _ in self.models if not one.gap or one.gap.low <= 0]
+        self.is_biased = bool(
+            self.direction or self.misrated or any(one.is_shown for one in result.preferences)
+        )
 
     def headline(self) -> str:
         result = self.result
         if not result.looks_random:
             return "The labelled rows are not a random sample, so the estimate may be wrong"
-        score = f"true {result.score} is about {self.units.value(result.estimate.value)}"
-        if self.direction:
-            own = self.units.value(result.judge_only.value)
-            return f"The judge's {own} is too {self.direction}: the {score}"
-        return f"The {score}"
+        verdict = trust.verdict(result, self.is_biased)
+        if len(self.models) > 1:
+            names = [one.name for one in self.leaders]
+            if len(names) == 1:
+                return f"{verdict}. The highest true win rate is that of {names[0]}"
+            who = joined(names) if len(names) <= 3 else counted(len(names), "model")
+            return f"{verdict}. The highest true win rate is a tie between {who}"
+        if self.is_of_first:
+            return verdict
+        true = self.units.value(result.estimate.value)
+        own = f", not {self.units.value(result.judge_only.value)}" * bool(self.direction)
+        return f"{verdict}. The true {result.score} is about {true}{own}"
 
     def tone(self) -> Tone:
         if not self.result.looks_random:
             return "bad"
-        return "warning" if self.direction or any(self._faults()) else "neutral"
+        is_doubtful = (
+            self.is_biased or self.result.findings or trust.strength(self.result) == "weak"
+        )
+        return "warning" if is_doubtful else "neutral"
 
     def lead(self) -> Iterator[Block]:
         result = self.result
+        score = f"the {result.score}"
         estimate = self.units.estimate(result.estimate, result.alpha)
+        if self.models:
+            score, estimate = "the win rate", joined(self._win_rates())
         if result.n_labelled == result.n:
-            source = (
-                f"People labelled all {result.n:,} rows, and their {result.score} is {estimate}."
-            )
+            source = f"People labelled all {result.n:,} rows, and by their labels {score} is"
         else:
             source = (
                 f"People labelled {result.n_labelled:,} of the {result.n:,} rows. If they labelled "
-                f"every row, the {result.score} would be about {estimate}."
+                f"every row, {score} would be about"
             )
-        yield Paragraph(f"{source} {self._bias()}")
+        yield Paragraph(
+            f"{source} {estimate}. {self._own_rates() if self.models else self._bias()}"
+        )
         faults = list(self._faults())
-        yield Paragraph((agreement_view.summary(result), f"It {joined(faults)}." * bool(faults)))
+        yield Paragraph(
+            (agreement_view.summary(result), f"It {joined(faults)}." * bool(faults), self._gain())
+        )
         yield what_to_do(" ".join(self._advice()))
+
+    def _win_rates(self) -> Iterator[str]:
+        for at, (one, estimate) in enumerate(self.models[:2]):
+            alpha = None if at else self.result.alpha
+            yield f"{self.units.estimate(estimate, alpha)} for {one.name}"
+
+    def _own_rates(self) -> str:
+        own = [one.judge_only for one, _ in self.models[:2]]
+        shown = [self.units.value(one.value) for one in own if one]
+        return f"The judge alone gives {joined(shown)}." * (len(shown) == len(own))
+
+    def _gain(self) -> str:
+        result = self.result
+        both = [(own, one.human_only) for one, own in self.models if one.human_only]
+        both = both or [(result.estimate, result.human_only)]
+        corrected, alone = (sum(pair[at].high - pair[at].low for pair in both) for at in (0, 1))
+        if result.n_labelled == result.n or corrected <= (1 - _LITTLE) * alone:
+            return ""
+        gain = 1 - corrected / alone if alone else 0
+        return (
+            f"The judge saves little labelling: it makes the interval{'s' * (len(both) > 1)} "
+            f"{f'only {gain:.0%}' if gain >= 0.01 else 'no'} narrower than the labels alone would."
+        )
 
     def _bias(self) -> str:
         result, units = self.result, self.units
@@ -114,6 +170,10 @@ class _View:
         for one in self.result.preferences:
             if one.is_shown:
                 yield f"prefers the {agreement_view.preferred(one)} response"
+        is_told = any(one.is_shown and one.trait == "first" for one in self.result.preferences)
+        if self.models and self.direction and not is_told:
+            side = "first" if self.direction == "high" else "second"
+            yield f"picks the {side} response too often"
         for verb, is_high in (("overrates", True), ("underrates", False)):
             if names := [one.name for one in self.misrated if one.is_overrated == is_high]:
                 yield f"{verb} {listed(names, 3)}"
@@ -126,11 +186,25 @@ class _View:
             yield "Do not report this score yet. Follow the warning above, and run this again."
             return
         instead = ", not the judge's own score" * bool(self.direction)
-        yield f"Report {self.units.value(result.estimate.value)} with its interval{instead}."
+        report = f"{self.units.value(result.estimate.value)} with its interval{instead}."
+        if self.models:
+            yield "Report each model's true win rate with its interval."
+        elif self.is_of_first:
+            yield (
+                f"If the first response always comes from the same model, report {report} "
+                "Otherwise, set the pair_models option to get each model's win rate."
+            )
+        else:
+            yield f"Report {report}"
         if self.misrated:
             kind = "groups" if groups_view.misrated(result.groups) else "models"
             yield f"Do not compare {kind} by the judge's scores alone."
+        if self.models and result.run.options.get("margin") is None:
+            if len(self.leaders) > 1 and result.n_labelled < result.n:
+                yield "To try to break the tie, label more rows, chosen at random."
+            return
         aim, needed = self._margin(), result.labels_needed
+        aim += " for the first response's win rate" * bool(self.models)
         if needed is None:
             yield f"To reach {aim}, the table needs more rows, even if all of them are labelled."
         elif needed <= result.n_labelled:
@@ -153,6 +227,10 @@ class _View:
         }
         if result.bias is not None:
             estimates["The judge alone"] = result.judge_only
+        if self.models:
+            yield Paragraph(
+                "This is how often the response listed first wins, whichever model wrote it."
+            )
         title = sentence_case(result.score)
         rows = [[name, units.estimate(one)] for name, one in estimates.items()]
         yield Grid(("Based on", f"Score ({self.interval})"), rows, (1,))
@@ -173,7 +251,7 @@ class _View:
                 + (
                     f"Without the judge, it would take about {_rounded(alone):,}."
                     if 0.95 * _rounded(alone) > _rounded(needed)
-                    else "Without the judge it would take about as many, so the judge saves little."
+                    else "Without the judge it would take about as many."
                 )
             )
 

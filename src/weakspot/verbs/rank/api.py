@@ -24,7 +24,7 @@ from weakspot.verbs.rank.leads import Leads
 from weakspot.verbs.rank.options import RankOptions
 from weakspot.verbs.rank.result import RankResult
 from weakspot.verbs.rank.standings import Standings, group_rankings
-from weakspot.wording import DEPENDS_ON_UNANSWERED, WARNING, counted, joined, listed
+from weakspot.wording import DEPENDS_ON_UNANSWERED, counted, joined, listed
 
 _MOST_GROUPS = 250
 
@@ -117,23 +117,18 @@ def _dependence(
 
 
 def _on_unanswered(standings: Standings) -> Iterator[str]:
+    """Warns only if they decide which models could be first. The report lists the other ties."""
     without, with_them = standings.comparisons.beats(), standings.beats_if_wrong
-    if not (withdrawn := without & ~with_them).any():
+    if (without.any(axis=0) == standings.beats.any(axis=0)).all():
         return
+    withdrawn = without & ~with_them & ~standings.beats.any(axis=0)
     reversed_pairs = withdrawn & with_them.T
     ahead, behind = np.argwhere(reversed_pairs if reversed_pairs.any() else withdrawn)[0]
     otherwise = "it is worse" if reversed_pairs.any() else "that is not confirmed"
-    has_other_leaders = (without.any(axis=0) != standings.beats.any(axis=0)).any()
-    opening = (
-        f"{DEPENDS_ON_UNANSWERED} "
-        if has_other_leaders
-        else f"{WARNING}some ties depend on unanswered items. "
-    )
-    others = f" The same applies to {counted(int(withdrawn.sum()) - 1, 'other pair')}."
     yield (
-        f"{opening}If the unanswered items are left out, {standings.names[ahead]!r} is better than "
-        f"{standings.names[behind]!r}, but if they count as wrong, {otherwise}. So the two are "
-        f"reported as tied.{others if withdrawn.sum() > 1 else ''}"
+        f"{DEPENDS_ON_UNANSWERED} If the unanswered items are left out, "
+        f"{standings.names[ahead]!r} is better than {standings.names[behind]!r}, but if they count "
+        f"as wrong, {otherwise}. So the two are reported as tied."
     )
 
 

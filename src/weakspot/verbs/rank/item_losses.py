@@ -16,14 +16,15 @@ from weakspot.outcomes.clusters import cluster_codes
 from weakspot.outcomes.definition import OutcomeDefinition, fit_outcome
 from weakspot.outcomes.losses import Losses
 from weakspot.outcomes.matching import Matched, by_model
-from weakspot.outcomes.metrics import Metric, known_metric
+from weakspot.outcomes.metrics import METRICS, Metric, known_metric
 from weakspot.outcomes.outcomes import as_numbers
 from weakspot.outcomes.set_intervals import pass_chances
 from weakspot.outcomes.weights import unequal
 from weakspot.report.numbers import metric_words
 from weakspot.report.output_warnings import output_warnings
+from weakspot.verbs.rank.missing_answers import StrayAnswers, on_stray_answers, on_unanswered
 from weakspot.verbs.rank.step_down import Sample
-from weakspot.wording import CHOOSE_UNANSWERED, MISREAD, WARNING, counted
+from weakspot.wording import MISREAD, WARNING, counted
 
 _MOST_MISREAD = 3
 
@@ -63,7 +64,7 @@ def item_losses(matched: Matched, metric: str | None, notes: list[str]) -> ItemL
     choice, shape = first.roles.unanswered, matched.has.shape
     losses, if_wrong, silent = np.empty(shape), np.empty(shape), np.zeros(shape, np.bool_)
     infinite = silent.copy()
-    inferred, misread = dict[str, None](), list[str]()
+    inferred, misread, strays = dict[str, None](), list[str](), list[StrayAnswers]()
     by_item = matched.item_means
     if by_tries := known if (known := known_metric(metric)) and known.form == "pass" else None:
         by_item = partial(_failures_of_all_tries, matched, int(by_tries.name.removeprefix("pass@")))
@@ -80,7 +81,9 @@ def item_losses(matched: Matched, metric: str | None, notes: list[str]) -> ItemL
             if_wrong[at] = by_item(at, own.unanswered.losses)
             silent[at] = matched.item_means(at, own.unanswered.rows.astype(np.float64)) > 0
             infinite[at] = matched.item_means(at, own.unanswered.infinite.astype(np.float64)) > 0
-        inferred |= dict.fromkeys(own.inferred)
+        strays.append(StrayAnswers.of(name, own))
+        # The note on stray answers says this for all models at once.
+        inferred |= dict.fromkeys(one for one in own.inferred if "appear as a label" not in one)
         found = output_warnings(replace(own, unanswered=None), repr(name)) if own.names else []
         misread += [one for one in found if one.startswith(MISREAD)]
     weights = clusters = None
@@ -88,7 +91,7 @@ def item_losses(matched: Matched, metric: str | None, notes: list[str]) -> ItemL
     if first.weight is not None:
         weights = matched.by_item(0, first.weight).fill_null(0).to_numpy()
         shared, silent = shared & (weights > 0), silent & (weights > 0)
-    notes += [*misread[:_MOST_MISREAD], *inferred]
+    notes += [*misread[:_MOST_MISREAD], *inferred, *on_stray_answers(strays)]
     if first.cluster is not None and first.cluster.name != matched.id:
         clusters = np.zeros(len(shared), np.int32)
         clusters[shared] = cluster_codes(matched.by_item(0, first.cluster).filter(shared), notes)
@@ -121,11 +124,7 @@ def item_losses(matched: Matched, metric: str | None, notes: list[str]) -> ItemL
             f"often enough for {by_tries.name}."
         )
     if is_open:
-        notes.append(
-            f"{WARNING}some items are unanswered, which means that the output is missing or "
-            f"infinite: {by_model(matched.names, counts)}. The ranking uses only the {left:,} "
-            f"items that all models answered. {CHOOSE_UNANSWERED}"
-        )
+        notes.append(on_unanswered(matched.names, counts, left))
     return scored
 
 
@@ -163,6 +162,8 @@ def _scored(matched: Matched, metric: str | None) -> Iterator[Losses]:
             dataset = replace(dataset, roles=with_positive_of(earlier.outcomes, dataset.roles))
         with _about(model.name):
             definition = shared or fit_outcome(dataset, metric)
+            if metric is None and definition.metric.name == "error_rate" and not shared:
+                definition = replace(definition, metric=METRICS["accuracy"])
             if first.roles.unanswered == "skip" and definition.metric.task != "answers":
                 dataset = dataset.with_roles(unanswered=None)  # So they are still counted.
             losses = definition.losses(dataset)

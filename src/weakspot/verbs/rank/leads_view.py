@@ -21,17 +21,20 @@ _KINDS = {
     "key. The key may be wrong, or the wrong answer may just be tempting.",
     "weaker_do_better": "On {}, the weaker models do better than the stronger ones. The answer key "
     "may be wrong, or this may be chance.",
-    "none_right": "On {}, no model is right. The answer key may be wrong, or the question may just "
-    "be hard.",
+    "none_right": "On {}, no model that answered is right. The answer key may be wrong, or "
+    "the question may just be hard.",
     "duplicate": "In {}, the question is a copy of an earlier one.",
 }
 _IN_BRIEF, _IN_FULL = 3, 15
 
 
 def benchmark_blocks(result: RankResult) -> Iterator[Block]:
+    total = counted(result.run.rows, "item")
+    if result.items and result.run.rows > result.n:
+        yield Paragraph("These checks also cover the items that the ranking leaves out.")
     for reason, sentence in _KINDS.items():
         if leads := [one for one in result.items if one.reason == reason]:
-            opening = sentence.format(counted(len(leads), "item"))
+            opening = sentence.format(f"{len(leads):,} of the {total}")
             for form, most, length in ((in_brief, _IN_BRIEF, 70), (in_full, _IN_FULL, 300)):
                 yield form(
                     Paragraph(opening + " For example:" * (len(leads) > most)),
@@ -57,8 +60,8 @@ def _uninformative(result: RankResult) -> str:
     if not counts.alike:
         return "On every item, at least two models have different results."
     text = (
-        f"All models have the same result on {counted(counts.alike, 'item')} "
-        f"({share_of(counts.alike, result.n)})"
+        f"Of the {counted(result.n, 'item')} in the ranking, all models have the same result on "
+        f"{counts.alike:,} ({share_of(counts.alike, result.n)})"
     )
     if counts.all_right is not None and counts.all_wrong is not None:
         text += (

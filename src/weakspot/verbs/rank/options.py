@@ -64,7 +64,8 @@ class RankOptions(
     )
     metric: str | None = option(
         "The metric to rank by, if there is a label. It must be an average over the items, such "
-        "as accuracy, exact_match or log_loss.",
+        "as accuracy, exact_match or log_loss. Default: accuracy for classes, and absolute_error "
+        "for numbers.",
         "NAME",
     )
     by: Names = option(

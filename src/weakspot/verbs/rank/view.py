@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 from weakspot.report.common_sections import framed
 from weakspot.report.document import (
@@ -21,14 +20,14 @@ from weakspot.report.document import (
 from weakspot.report.numbers import Units, metric_words, sentence_case
 from weakspot.report.plots import Interval, IntervalPlot, Scale
 from weakspot.verbs.rank.leads_view import benchmark_blocks
+from weakspot.verbs.rank.model_names import short_names
 from weakspot.verbs.rank.result import GroupRanking, ModelPair, RankedModel, RankResult
+from weakspot.verbs.rank.ties_view import tie_blocks
 from weakspot.wording import NO_GUARANTEE, counted, interval_name, joined, plain_percent
 
 _MOST_SHOWN = 25
-_MOST_TIES = 10
+_MOST_CHANGES = 10
 _MOST_NAMED = 3
-_HOPELESS = 100
-"""Beyond so many times the present items, only the order of magnitude is shown."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,12 +43,12 @@ def document(result: RankResult) -> Document:
     return framed(
         result,
         title="Ranking",
-        headline=_headline(result),
+        headline=_headline(result, view.leaders),
         tone="neutral",
         lead=list(view.lead()),
         sections=[
             Section("Leaderboard", list(view.leaderboard())),
-            Section("Ties", list(view.ties())),
+            Section("Ties", list(tie_blocks(result, view.names))),
             Section("Ranking within each group", list(view.groups())),
             Section("Test items to check", list(benchmark_blocks(result))),
         ],
@@ -57,8 +56,7 @@ def document(result: RankResult) -> Document:
     )
 
 
-def _headline(result: RankResult) -> str:
-    leaders = result.leaders
+def _headline(result: RankResult, leaders: Sequence[str]) -> str:
     if len(leaders) == 1:
         return f"{leaders[0]} is the {'best' if len(result.models) > 2 else 'better'} model"
     if len(leaders) == len(result.models) > 2:
@@ -84,6 +82,8 @@ class _View:
         if result.metric in ("quality", "loss"):
             as_rate = "accuracy" if result.metric == "quality" else "error rate"
             self.metric = as_rate if result.measure.is_rate else f"average {result.metric}"
+        self.names = short_names(result)
+        self.leaders = [self.names[one] for one in result.leaders]
         self.chance = plain_percent(1 - result.alpha)
         self.interval = interval_name(result.alpha)
 
@@ -98,7 +98,7 @@ class _View:
         silent = [one for one in result.models if one.unanswered]
         if silent and (choice := result.run.options.get("unanswered")):
             most = max(silent, key=lambda one: one.unanswered)
-            who = f"{most.name} left {counted(most.unanswered, 'item')} unanswered"
+            who = f"{self.names[most.name]} left {counted(most.unanswered, 'item')} unanswered"
             if len(silent) > 1:
                 who += f", and {counted(len(silent) - 1, 'other model')} also left some"
             fate = "count as wrong" if choice == "wrong" else "are left out for all models"
@@ -115,8 +115,8 @@ class _View:
             verdict = "may be less certain than it looks"
         return (
             f"On {counted(result.n, 'test item')}, the {self.metric} is "
-            f"{units.value(first.inside.value)} for {first.name} and "
-            f"{units.value(second.inside.value)} for {second.name}"
+            f"{units.value(first.inside.value)} for {self.names[first.name]} and "
+            f"{units.value(second.inside.value)} for {self.names[second.name]}"
             f"{', the runner-up' * (len(result.models) > 2 and not top.tied)}. The gap of "
             f"{units.gap_estimate(top.gap, result.alpha)} {verdict}."
         )
@@ -125,13 +125,15 @@ class _View:
         first = self.result.models[0].name
         groups = [one.name for one in self.result.groups if first not in _could_be_first(one)]
         where = "there" if groups == changed else f"where {_some(groups)}"
-        return f"Another model beats {first} {where}." * bool(groups)
+        return f"Another model beats {self.names[first]} {where}." * bool(groups)
 
     def _advice(self) -> Iterator[str]:
-        result, leaders = self.result, self.result.leaders
+        result, leaders = self.result, self.leaders
         if result.guarantee == "none":
             yield "Follow the warning above and run this again before you choose a model."
-        elif any(one.depends_on_unanswered and one.behind in leaders for one in result.pairs):
+        elif any(
+            one.depends_on_unanswered and self.names[one.behind] in leaders for one in result.pairs
+        ):
             yield "Decide whether unanswered items count as wrong, and run this again."
         elif len(leaders) == 1:
             yield f"If overall {self.metric} is what matters, choose {leaders[0]}."
@@ -150,7 +152,9 @@ class _View:
         models, units = self.result.models, self.units
         shown = models[:_MOST_SHOWN]
         ranges = [
-            Interval(one.name, one.rank, one.best_rank, one.worst_rank, one.best_rank == 1)
+            Interval(
+                self.names[one.name], one.rank, one.best_rank, one.worst_rank, one.best_rank == 1
+            )
             for one in shown
         ]
         caption = (
@@ -178,7 +182,9 @@ class _View:
             title=sentence_case(self.metric),
             show=units.value,
             show_tick=units.tick,
-            intervals=[Interval.of(one.name, one.inside, one.best_rank == 1) for one in shown],
+            intervals=[
+                Interval.of(self.names[one.name], one.inside, one.best_rank == 1) for one in shown
+            ],
             caption=f"Each bar is one model's {self.interval}. Two bars can overlap even when one "
             "model is confirmed to be better, because models are compared item by item.",
         )
@@ -191,44 +197,11 @@ class _View:
         has_own = any(one.own_items != compared for one in models)
         headers = ["Rank", "Model", f"{sentence_case(self.metric)} ({self.interval})"]
         rows = [
-            [_ranks(one), one.name, self.units.estimate(one.inside)]
+            [_ranks(one), self.names[one.name], self.units.estimate(one.inside)]
             + [f"{self.units.value(one.on_own_items)} of {one.own_items:,}"] * has_own
             for one in models
         ]
         return Grid(headers + ["On all its items"] * has_own, rows, numeric=(2, 3))
-
-    def ties(self) -> Iterator[Block]:
-        result = self.result
-        if not (tied := {(one.ahead, one.behind): one for one in result.pairs if one.tied}):
-            return
-        neighbours = ((ahead.name, behind.name) for ahead, behind in pairwise(result.models))
-        shown = [tied[pair] for pair in neighbours if pair in tied] or list(tied.values())
-        where = f" in {len(tied):,} of the {len(result.pairs):,} pairs" * (len(result.pairs) > 1)
-        yield Paragraph(
-            f"The data cannot tell which model is better{where}. That does not show that they are "
-            "equally good. The table estimates how many more items would break a tie, if the gap "
-            "is real."
-            + " It lists only some of the tied pairs."
-            * (min(len(shown), _MOST_TIES) < len(tied))
-        )
-        rows = [
-            [f"{one.ahead} and {one.behind}", self._gap(one), self._more(one)]
-            for one in shown[:_MOST_TIES]
-        ]
-        gap = f"Gap{' in points' * result.measure.is_rate} ({self.interval})"
-        yield Grid(("Tied models", gap, "More items needed"), rows, numeric=(1, 2))
-
-    def _gap(self, pair: ModelPair) -> str:
-        return f"{self.units.bare_gap(pair.gap.value)} ({self.units.gap_span(pair.gap)})"
-
-    def _more(self, pair: ModelPair) -> str:
-        if pair.depends_on_unanswered:
-            return "see the warning"
-        if pair.more_items is None:
-            return "no gap to test"
-        if pair.more_items > _HOPELESS * self.result.n:
-            return f"over {10 ** (len(str(pair.more_items - 1)) - 1):,}"
-        return f"{pair.more_items:,}"
 
     def groups(self) -> Iterator[Block]:
         if not (groups := self.result.groups):
@@ -243,9 +216,12 @@ class _View:
                 "one."
             )
         lines = [Paragraph(self._reversal(one)) for one in changed]
-        yield from lines[:_MOST_TIES]
-        yield Folded("More groups in which the order changes", lines[_MOST_TIES:])
-        rows = [[one.name, f"{one.n:,}", _some(_could_be_first(one))] for one in groups]
+        yield from lines[:_MOST_CHANGES]
+        yield Folded("More groups in which the order changes", lines[_MOST_CHANGES:])
+        rows = [
+            [one.name, f"{one.n:,}", _some([self.names[name] for name in _could_be_first(one)])]
+            for one in groups
+        ]
         grid = Grid(("Group", "Items", "Could be first"), rows, numeric=(1,))
         yield grid if len(rows) <= _MOST_SHOWN else in_full(grid)
         for one in groups:
@@ -256,8 +232,8 @@ class _View:
     def _reversal(self, group: GroupRanking) -> str:
         pair, others = _largest(group), len(group.reversals) - 1
         return (
-            f"Where {group.name}, {pair.ahead} overtakes {pair.behind} and is better by "
-            f"{self.units.gap_estimate(pair.gap)}."
+            f"Where {group.name}, {self.names[pair.ahead]} overtakes {self.names[pair.behind]} and "
+            f"is better by {self.units.gap_estimate(pair.gap)}."
             + f" In total, {others + 1:,} pairs of models change places there."
             * bool(others)
         )
