@@ -28,6 +28,7 @@ from weakspot.verbs.repair.choice import Choice, choose
 from weakspot.verbs.repair.options import RepairOptions
 from weakspot.verbs.repair.patch import masks_of
 from weakspot.verbs.repair.proof import fold_count, is_protected, proof_of
+from weakspot.verbs.repair.ranges import ranges_of, warn_of_ranges
 from weakspot.verbs.repair.result import RepairResult
 from weakspot.verbs.repair.rows import ScoredRows
 from weakspot.verbs.repair.sql import patch_sql
@@ -52,7 +53,8 @@ class RepairReport(RepairResult):
 
         The model's output is read from the columns that `repair` read it from. To use others, name
         them in `score` or `prediction`, or pass an array there. If the output has one column for
-        each class, so does the result. A missing output gives NaN.
+        each class, so does the result. A missing output gives NaN. A Python warning is issued if 5%
+        or more of the rows are outside the range of values that the patch was built on.
 
         >>> import numpy as np, weakspot
         >>> sold = np.random.default_rng(0).normal(120, 5, 200)
@@ -67,6 +69,7 @@ class RepairReport(RepairResult):
                 outputs: Floats = self.wrap(self._called.model).patched_outputs(data)
                 return outputs
             table = table_for(self, data, roles := roles_for(self, given))
+            warn_of_ranges(self, table.frame)
             return patched(self, table.frame, outputs_in(self, table, roles))
 
     def to_sql(
@@ -181,7 +184,8 @@ def repair(options: RepairOptions) -> RepairReport:
     protected = tuple(one for one in dict.fromkeys(read) if is_protected(one, options))
     has_positive = any("positive class" in one for one in notes)
     # That audit only proposes steps, at a lenient alpha, so what it found is not to be quoted.
-    of_the_data = (one for one in choice.audit.notes if UNDERCONFIDENT not in one)
+    suspicions = (UNDERCONFIDENT, "There are more defects than")
+    of_the_data = (one for one in choice.audit.notes if not any(s in one for s in suspicions))
     notes += (one for one in of_the_data if not (has_positive and "positive class is" in one))
     notes += _warnings(choice, protected) if proof["patch"] else ()
     report = RepairReport(
@@ -192,6 +196,7 @@ def repair(options: RepairOptions) -> RepairReport:
         link=choice.link,
         column_kinds={name: kind_of(rows.table.frame[name].dtype) for name in read},
         column_types={k: v for k, v in dataset.roles.reading.types.items() if k in read},
+        column_ranges=ranges_of(proof["patch"], rows.table.frame),
         metric=rows.metric.name,
         measure=rows.metric.measure,
         alpha=options.alpha,

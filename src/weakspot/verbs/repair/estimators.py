@@ -12,6 +12,7 @@ from weakspot.errors import DataError, ModelError
 from weakspot.models.user_model import call_model
 from weakspot.outcomes.classes import Classes
 from weakspot.verbs.repair.applying import patched, roles_for, table_for
+from weakspot.verbs.repair.ranges import warn_of_ranges
 from weakspot.verbs.repair.result import RepairResult
 from weakspot.wording import listed
 
@@ -40,6 +41,7 @@ class _Patched(BaseEstimator):  # type: ignore[misc]
         if isinstance(rows, np.ndarray | list):
             rows = self._named(np.asarray(rows), inputs)
         frame = table_for(self.repair, rows, roles_for(self.repair)).frame
+        warn_of_ranges(self.repair, frame)
         output = call_model(self.model, frame, inputs or frame.columns, rows)
         return patched(self.repair, frame, self._in_order(output.prediction, output.scores))
 

@@ -11,6 +11,7 @@ from weakspot.options.commands import Given
 from weakspot.progress import notice
 from weakspot.verbs.repair.api import RepairReport
 from weakspot.verbs.repair.applying import one_output, outputs_in, patched, roles_for, table_for
+from weakspot.verbs.repair.ranges import range_warnings
 from weakspot.wording import WARNING, counted
 
 
@@ -30,6 +31,7 @@ def save_patched(result: RepairReport, given: Given) -> None:
         ]
         added += result.membership(table).get_columns() if with_rules else []
     warnings = [note for note in table.notes if note.startswith(WARNING)]
+    warnings += range_warnings(result, table.frame)
     if not result.patch:
         warnings.append(f"{WARNING}the patch is empty, so every output stays as it is.")
     if missing := added[0].null_count():

@@ -1,6 +1,7 @@
 """The result of `repair`."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Literal
 
 import polars as pl
@@ -82,6 +83,8 @@ class RepairResult(Result):
     """The kind of each column that the patch reads."""
     column_types: dict[str, str]
     """The types that the `types` option gave to any of those columns."""
+    column_ranges: Mapping[str, tuple[float, float] | tuple[date, date]] = {}
+    """The lowest and highest value seen in each column of numbers or dates that a rule compares."""
     metric: str
     measure: Measure
     alpha: float

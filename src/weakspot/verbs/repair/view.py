@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from weakspot.errors import WeakspotError
-from weakspot.records.base import Measure
 from weakspot.report.common_sections import framed
 from weakspot.report.document import (
     Badge,
@@ -30,11 +29,12 @@ from weakspot.report.rules import as_sql, in_words
 from weakspot.verbs.repair.patch import LARGEST_EXPONENT, Step
 from weakspot.verbs.repair.result import Effect, RepairResult
 from weakspot.verbs.repair.sql import patch_sql
-from weakspot.verbs.repair.view_summary import headline, lead
+from weakspot.verbs.repair.view_summary import headline, lead, output_units
 from weakspot.wording import NO_GUARANTEE, counted, interval_name, joined, plain_number, shortened
 
 _SCALES = {"number": "prediction", "probability": "log-odds", "probabilities": "log-probabilities"}
 _CLASSES_SHOWN = 4
+_ODDS = "The odds of a probability p are p / (1 - p)"
 
 
 def document(result: RepairResult) -> Document:
@@ -63,17 +63,12 @@ class _View:
     def __init__(self, result: RepairResult) -> None:
         self.result, self.units = result, Units(result.measure)
         self.metric = metric_words(result.metric)
-        is_rate = result.output.kind != "number"
-        self.outputs = Units(Measure(is_rate=is_rate, higher_is_better=False))
+        self.outputs = output_units(result)
 
     def cards(self) -> Iterator[Block]:
         result = self.result
-        if len(result.patch) > 1:
-            yield Paragraph(
-                "Each step adjusts the rows that meet its rule. If a row meets several rules, "
-                "their changes are added together. The figures show the effect of the whole patch.",
-                "quiet",
-            )
+        if guide := tuple(self._how_to_read()):
+            yield Paragraph(guide, "quiet")
         for place, (step, effect) in enumerate(zip(result.patch, result.effects, strict=True), 1):
             badges = []
             if step.rule and set(step.rule.columns) & set(result.protected):
@@ -92,11 +87,28 @@ class _View:
                 "quiet",
             )
 
+    def _how_to_read(self) -> Iterator[str]:
+        patch, kind = self.result.patch, self.result.output.kind
+        if len(patch) > 1:
+            yield (
+                "Each step adjusts the rows that meet its rule. If a row meets several rules, "
+                "their changes are added together."
+            )
+        if patch and kind != "number":
+            logs = {
+                "probability": ", and the log-odds are their logarithm",
+                "probabilities": ", and its log-probability is the logarithm of p",
+            }
+            yield f"{_ODDS}{logs[kind] * any(step.slope for step in patch)}."
+
     def _adjustment(self, step: Step) -> str:
         output, parts = self.result.output, []
         if step.slope:
             change = f"multiply the {_SCALES[output.kind]} by {plain_number(1 + step.slope, 10)}"
-            if output.kind != "number" and step.slope > -1:
+            if output.kind == "probability" and step.slope > -1:
+                way = "away from" if step.slope > 0 else "towards"
+                change = f"move the probability {way} 50% ({change})"
+            elif output.kind != "number" and step.slope > -1:
                 change = (
                     f"make the model {'more' if step.slope > 0 else 'less'} confident ({change})"
                 )
@@ -125,9 +137,10 @@ class _View:
     def _figures(self, one: Effect) -> Iterator[Block]:
         show, of = self.outputs.value, f" for {one.for_class!r}" * (one.for_class is not None)
         share, metric = share_of(one.n, self.result.n), self._metric(one)
+        whole = "all steps together take" if len(self.result.patch) > 1 else "this takes"
         yield in_brief(
             Paragraph(
-                f"In {counted(one.n, 'row')} ({share} of all), the average prediction{of} goes "
+                f"In {counted(one.n, 'row')} ({share} of all), {whole} the average prediction{of} "
                 f"from {show(one.predicted_before)} to {show(one.predicted_after)}, and the actual "
                 f"value is {show(one.observed)}. The {self.metric} {metric}."
             )
@@ -136,7 +149,7 @@ class _View:
             Fact("Rows", f"{one.n:,}", f"{share} of all"),
             Fact(f"Actual{of}", show(one.observed)),
             Fact(
-                "Predicted with the patch",
+                "Predicted with the whole patch",
                 show(one.predicted_after),
                 f"was {show(one.predicted_before)}",
             ),

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 
-from weakspot.records.base import Estimate
+from weakspot.records.base import Estimate, Measure
 from weakspot.report.document import Block, Code, Paragraph, what_to_do
 from weakspot.report.numbers import Units, bracketed, metric_words, percent, share_of
-from weakspot.verbs.repair.result import Decisions, RepairResult
-from weakspot.wording import counted, joined, plain_number
+from weakspot.report.rules import in_words
+from weakspot.verbs.repair.result import Decisions, Effect, RepairResult
+from weakspot.wording import counted, joined, plain_number, shortened
+
+_MUCH_FURTHER = 1.5
 
 _MEANINGS = {
     "log_loss": "Log loss measures how far the predicted probabilities are from what happened.",
     "brier": "The Brier score measures how far the predicted probabilities are from what happened.",
 }
+
+
+def output_units(result: RepairResult) -> Units:
+    return Units(Measure(is_rate=result.output.kind != "number", higher_is_better=False))
 
 
 def headline(result: RepairResult) -> str:
@@ -48,18 +55,42 @@ def lead(result: RepairResult) -> Iterator[Block]:
     ]
     if prices:
         yield Paragraph(f"The patch has a cost: it worsens {joined(prices)}.", "warning")
-    if not result.worse:
+    if setback := _setback(result):
+        yield Paragraph(setback, "warning")
+    elif not result.worse:
         yield Paragraph(
             "No subgroup was shown to get worse, though small harms can be missed.", "quiet"
         )
     yield what_to_do(
-        "Decide whether the gain is worth the cost." * bool(prices or result.worse),
+        "Decide whether the gain is worth the cost." * bool(prices or result.worse or setback),
         "To use the patch, save it with",
         Code("--out patch.json"),
         "and run",
         Code("weakspot apply patch.json new.csv"),
         ". A patch only treats the symptom, so also find out why the model is off in the rows "
         "listed below.",
+    )
+
+
+def _setback(result: RepairResult) -> str | None:
+    """The report's own figures can show a harm that the search for harm did not confirm."""
+
+    def added_miss(one: Effect) -> float:
+        before, after = (abs(p - one.observed) for p in (one.predicted_before, one.predicted_after))
+        if one.metric_before is None or one.metric_after is None:
+            return 0.0
+        rise = (one.metric_after - one.metric_before) * (-1) ** result.measure.higher_is_better
+        return one.n * (after - before) if rise > 0 and after > _MUCH_FURTHER * before else 0.0
+
+    one = max((*result.effects, *result.other_defects), key=added_miss, default=None)
+    if result.worse or one is None or one.rule is None or not added_miss(one):
+        return None
+    show, of = output_units(result).value, f" for {one.for_class!r}" * (one.for_class is not None)
+    return (
+        f"The patch may do harm where {shortened(in_words(one.rule), 300)} "
+        f"({counted(one.n, 'row')}), though this is not confirmed: it moves the average "
+        f"prediction{of} from {show(one.predicted_before)} to {show(one.predicted_after)}, and the "
+        f"actual value is {show(one.observed)}."
     )
 
 

@@ -13,10 +13,12 @@ from weakspot.options.context import ProposalOptions
 from weakspot.options.declaration import takes
 from weakspot.options.roles import Roles
 from weakspot.options.search import SearchOptions
+from weakspot.outcomes.metrics import known_metric
 from weakspot.progress import stage
 from weakspot.propose.sources import HypothesisSources
 from weakspot.records.base import Estimate
 from weakspot.records.two_tables import Overlap
+from weakspot.report.numbers import metric_words, share_of
 from weakspot.report.run_record import describe_run
 from weakspot.search.two_tables.decomposition import LEAST_ROWS, Adjusted, overlap_of
 from weakspot.search.two_tables.label_free import Estimator
@@ -72,11 +74,23 @@ def shift(options: ShiftOptions) -> ShiftReport:
     >>> round(result.gap.value, 1), [str(finding.rule) for finding in result.findings]
     (0.1, ["shop = 'web'"])
     """
+    _check_metric(options.metric)
     with with_samples(options) as (sampled, sources):
         report = _explain(sampled)
         if not sources:
             return report
         return report.model_copy(update=of_all_rows(report, sources, options.target is not None))
+
+
+def _check_metric(name: str | None) -> None:
+    if (metric := known_metric(name)) and metric.task and metric.form != "mean":
+        raise OptionError(
+            f"A change in the {metric_words(metric.name)} cannot be explained, because it is not "
+            "an average over rows. To see only how much it changed, combine the tables, with a "
+            'column that says which one each row is from, and run "weakspot groups --by COLUMN '
+            f'--metric {name}". Or run "weakspot audit" on each table, whose scorecard gives the '
+            "usual metrics. To explain the change, leave out the metric option."
+        )
 
 
 def _explain(options: ShiftOptions) -> ShiftReport:
@@ -234,12 +248,21 @@ def _overlap_warnings(
             "similar cases to compare. Any harm from its new values is counted as the model doing "
             "worse on similar cases."
         )
-    if lost.others:
+    share = f"{share_of(overlap.unseen_share)} of the target's rows are unlike the reference's"
+    opening = (
+        "Warning: the tables are too different to tell whether the cases or the model's behaviour "
+        f"changed, so no split of the gap can be trusted: {share}."
+    )
+    if lost.others and overlap.is_poor:
+        yield (
+            f"{opening} The search for subgroups leaves out {listed(lost.others)}, where they "
+            "differ most. Estimates made without labels miss any harm from those columns."
+        )
+    elif lost.others:
         yield (
             f"Warning: the comparison leaves out {listed(lost.others)}, where the tables are too "
-            f"different: {overlap.unseen_share:.0%} of the target's rows are unlike the "
-            "reference's. Any harm from the new values is counted as the model doing worse on "
-            "similar cases, and estimates made without labels miss it."
+            f"different: {share}. Any harm from the new values is counted as the model doing worse "
+            "on similar cases, and estimates made without labels miss it."
         )
     if lost.others or not overlap.is_poor:
         return
@@ -249,9 +272,5 @@ def _overlap_warnings(
         f" The tables differ most in {listed(farthest)}. To compare them without a column, name it "
         "in the ignore option."
     )
-    yield (
-        "Warning: the tables are too different to tell whether the cases or the model's behaviour "
-        f"changed, because {overlap.unseen_share:.0%} of the target's rows are unlike the "
-        "reference's. For those rows, estimates made without labels are only guesses."
-        + (remedy if farthest else "")
-    )
+    guesses = "For those rows, estimates made without labels are only guesses."
+    yield f"{opening} {guesses}{remedy if farthest else ''}"

@@ -7,6 +7,11 @@ import numpy as np
 from weakspot.outcomes.outcomes import ClassOutcomes
 from weakspot.report.numbers import Units, percent
 from weakspot.search.two_tables.table_pair import TablePair
+from weakspot.verbs.shift.explanation import (
+    label_sentences,
+    labels_changed_beyond_mix,
+    trusted_parts,
+)
 from weakspot.verbs.shift.result import Cause, ShiftFinding, ShiftResult
 from weakspot.wording import counted, listed
 
@@ -47,9 +52,9 @@ def likely_causes(report: ShiftResult, pair: TablePair) -> tuple[Cause, ...]:
             "labelling rule or a broken input would look the same.",
         ),
     ]
-    parts = report.parts
+    parts, has_change = report.parts, report.timeline and report.timeline.change_point
     is_mostly_concept = parts and parts.concept.value > parts.mix.value + parts.unseen.value
-    if is_mostly_concept or (report.timeline and report.timeline.change_point):
+    if is_mostly_concept or has_change or labels_changed_beyond_mix(report):
         causes = [*causes[1:], causes[0]]
     return tuple(cause for cause in causes if cause.evidence)
 
@@ -66,8 +71,10 @@ def _needs_a_cause(report: ShiftResult) -> bool:
 
 def _selection(report: ShiftResult) -> Iterator[str]:
     units = Units(report.measure)
-    if report.parts and report.parts.mix.low > 0:
-        yield f"The mix of cases accounts for {units.gap(report.parts.mix.value)} of the gap."
+    if (parts := trusted_parts(report)) and parts.mix.low > 0:
+        yield f"The mix of cases accounts for {units.gap(parts.mix.value)} of the gap."
+    if not labels_changed_beyond_mix(report):
+        yield from label_sentences(report)
     for one in (*report.uncovered[:_MOST_CITED], *report.grown[:_MOST_CITED]):
         yield (
             f"Rows with {one.rule} are {percent(one.reference_share)} of the reference and "
@@ -79,8 +86,10 @@ def _selection(report: ShiftResult) -> Iterator[str]:
 
 def _change(report: ShiftResult) -> Iterator[str]:
     units, timeline = Units(report.measure), report.timeline
-    if report.parts and report.parts.concept.low > 0:
-        size = units.gap(report.parts.concept.value)
+    if labels_changed_beyond_mix(report):
+        yield from label_sentences(report)
+    if (parts := trusted_parts(report)) and parts.concept.low > 0:
+        size = units.gap(parts.concept.value)
         yield f"Worse results on similar cases account for {size} of the gap."
     for one in report.findings[:_MOST_CITED]:
         yield f"Among rows with {one.rule}, similar cases got worse by {units.gap(one.gap.value)}."

@@ -155,7 +155,10 @@ class ShiftResult(Result):
     gap: Estimate | None
     """How much worse the target is. Negative if it is better, and None if it has no labels."""
     parts: Parts | None
-    """The gap, split into three parts. None if it cannot be split; a note then says why."""
+    """The gap, split into three parts. None if it cannot be split; a note then says why.
+
+    Do not rely on it if `overlap.is_poor`.
+    """
     overlap: Overlap | None
     """How similar the two tables' cases are. None if they share no feature."""
     label_free: TargetEstimate | None

@@ -8,6 +8,7 @@ from weakspot.report.document import Document, Paragraph, Section, in_brief, in_
 from weakspot.report.hypotheses import hypotheses_section
 from weakspot.report.numbers import Units
 from weakspot.report.worse_classes import worse_classes_promise, worse_classes_section
+from weakspot.verbs.shift.explanation import barely_overlap
 from weakspot.verbs.shift.result import ShiftResult
 from weakspot.verbs.shift.view_gap import estimate_blocks, estimate_miss, gap_blocks, time_blocks
 from weakspot.verbs.shift.view_rules import (
@@ -20,6 +21,11 @@ from weakspot.verbs.shift.view_rules import (
 from weakspot.verbs.shift.view_summary import headline, lead
 from weakspot.wording import NO_GUARANTEE, joined, plain_percent
 
+_DOUBTFUL = (
+    "Do not quote this split. The tables barely overlap, so it depends on which columns are "
+    "compared. It ignores any that were left out, and so can disagree with the sections above."
+)
+
 
 def document(report: ShiftResult) -> Document:
     units = Units(report.measure)
@@ -30,8 +36,10 @@ def document(report: ShiftResult) -> Document:
     )
     miss = [in_brief(Paragraph(one)) for one in [estimate_miss(report)] if one]
     checked = Section(estimates.title, [*miss, in_full(*estimates.blocks)])
+    split, is_doubtful = list(gap_blocks(report)), barely_overlap(report)
+    doubtful = [in_full(Paragraph(_DOUBTFUL, "warning"), *split)] if split and is_doubtful else []
     sections = [
-        Section("What the gap is made of", list(gap_blocks(report))),
+        Section("What the gap is made of", [] if is_doubtful else split),
         *([] if is_mostly_labelled else [estimates]),
         Section("Over time", list(time_blocks(report))),
         Section("Subgroups that got worse", list(finding_blocks(report))),
@@ -43,6 +51,7 @@ def document(report: ShiftResult) -> Document:
         hypotheses_section(report.hypotheses, units, report.alpha, "in the reference"),
         context_section(report.context),
         Section("Possible causes", list(cause_blocks(report))),
+        Section("A rough split of the gap", doubtful),
     ]
     return framed(
         report,

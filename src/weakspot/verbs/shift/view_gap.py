@@ -35,6 +35,17 @@ _METHODS = {
 }
 
 
+def adjusted_p_meaning(report: ShiftResult, section: str) -> Iterator[Block]:
+    """Only in the first section that gives such a value."""
+    has_change = report.timeline and report.timeline.change_point
+    if section == ("time" if has_change else "findings" if report.findings else "drift"):
+        yield Paragraph(
+            "An adjusted p-value (adjusted p) is how often chance alone would give a result this "
+            "strong anywhere in the search.",
+            "quiet",
+        )
+
+
 def signed(gap: float, units: Units) -> str:
     """In the same decimals as its neighbours, since parts are read against each other."""
     if units.measure.is_rate:
@@ -67,7 +78,11 @@ def gap_blocks(report: ShiftResult) -> Iterator[Block]:
     rows.append(["Total", "", signed_estimate(gap, units), ""])
     headers = ("Part", "Meaning", gap_header(report, "Change"), "Share")[: 3 + has_shares]
     yield Grid(headers, [row[: len(headers)] for row in rows], (2, 3))
-    yield Paragraph("A positive change is worse.", "quiet")
+    yield Paragraph(
+        "A positive change is worse. Concept is short for concept shift: the model does worse (or "
+        "better) than before on similar cases, meaning rows with about the same features.",
+        "quiet",
+    )
 
 
 def _waterfall(report: ShiftResult) -> Waterfall:
@@ -180,6 +195,7 @@ def time_blocks(report: ShiftResult) -> Iterator[Block]:
                 * change.is_gradual,
             )
         )
+    yield from adjusted_p_meaning(report, "time")
     if not changes:
         yield Paragraph("No sudden change was confirmed.")
     if trend := timeline.trend:

@@ -32,8 +32,9 @@ from weakspot.report.numbers import (
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.report.rules import in_words
 from weakspot.report.searched import Searched
+from weakspot.verbs.shift.explanation import NEARLY_ALL, barely_overlap, main_label_change
 from weakspot.verbs.shift.result import Drift, Region, ShiftFinding, ShiftResult
-from weakspot.verbs.shift.view_gap import gap_header, signed, signed_estimate
+from weakspot.verbs.shift.view_gap import adjusted_p_meaning, gap_header, signed, signed_estimate
 from weakspot.wording import NO_GUARANTEE, counted, listed, plain_percent, shortened
 
 _HARM_TONES: dict[str, Tone] = {"harmful": "bad", "harmless": "good", "unclear": "warning"}
@@ -67,11 +68,23 @@ def finding_blocks(report: ShiftResult) -> Iterator[Block]:
             else f"It is not known whether any subgroup got worse, because {searched.shortfall}."
         )
         return
+    if any(one.n < NEARLY_ALL * report.target.n for one in report.findings):
+        yield from _cards(report)
+        return
+    yield Paragraph(
+        "No subgroup stands out: the rise was only confirmed for nearly the whole target at once."
+    )
+    yield in_full(*_cards(report))
+
+
+def _cards(report: ShiftResult) -> Iterator[Block]:
     promise = (
         "In these subgroups the model does worse than before on similar cases. The chance that any "
         f"of them is a false finding is approximately {plain_percent(report.alpha)} or less."
     )
     yield Paragraph(NO_GUARANTEE if report.guarantee == "none" else promise, "quiet")
+    if report.set_aside:
+        yield Paragraph(f"Similar cases can still differ in {listed(report.set_aside)}.", "quiet")
     numbers = {one.rule: number for number, one in enumerate(report.findings, 1)}
     for number, one in enumerate(report.findings, 1):
         badges = []
@@ -81,6 +94,7 @@ def finding_blocks(report: ShiftResult) -> Iterator[Block]:
             badges.append(Badge("suggested by a hypothesis"))
         body = list(_finding(one, report, numbers[one.within] if one.within else None))
         yield Card(number, f"Where {in_words(one.rule)}", str(one.rule), badges, body)
+    yield from adjusted_p_meaning(report, "findings")
 
 
 def _finding(one: ShiftFinding, report: ShiftResult, parent: int | None) -> Iterator[Block]:
@@ -116,7 +130,7 @@ def _finding(one: ShiftFinding, report: ShiftResult, parent: int | None) -> Iter
 
 def grown_blocks(report: ShiftResult) -> Iterator[Block]:
     if report.grown:
-        yield from _regions(report.grown, report)
+        yield from _regions(report.grown, report, has_effect=True)
     if len(report.grown) > 1:
         yield Paragraph("These subgroups can overlap, so their effects do not add up.", "quiet")
 
@@ -127,7 +141,8 @@ def uncovered_blocks(report: ShiftResult) -> Iterator[Block]:
             "These cases are rare or absent in the reference, so the model was barely tested on "
             "them. This is the data to collect."
         )
-        yield from _regions(report.uncovered, report)
+        # Without overlap, a rule would be blamed for all that changed along with it.
+        yield from _regions(report.uncovered, report, has_effect=not barely_overlap(report))
     elif report.overlap and report.overlap.unseen_share >= 0.01:
         yield Paragraph(
             f"About {share_of(report.overlap.unseen_share)} of the target is unlike the reference, "
@@ -135,7 +150,9 @@ def uncovered_blocks(report: ShiftResult) -> Iterator[Block]:
         )
 
 
-def _regions(regions: Sequence[Region], report: ShiftResult) -> Iterator[Block]:
+def _regions(
+    regions: Sequence[Region], report: ShiftResult, *, has_effect: bool
+) -> Iterator[Block]:
     units, metric = Units(report.measure), metric_words(report.metric)
 
     def value(estimate: Estimate | None) -> str:
@@ -144,7 +161,7 @@ def _regions(regions: Sequence[Region], report: ShiftResult) -> Iterator[Block]:
     def brief(one: Region) -> Line:
         shares = f"grew from {percent(one.reference_share)} to {percent(one.share)} of the rows"
         cost = ""
-        if one.cost and one.cost.low > 0:
+        if has_effect and one.cost and one.cost.low > 0:
             cost = f", which makes the {metric} worse by {units.gap(one.cost.value)}"
         return Code(str(one.rule)), f"{shares}{cost}."
 
@@ -161,10 +178,13 @@ def _regions(regions: Sequence[Region], report: ShiftResult) -> Iterator[Block]:
     headers = ("Subgroup", "Share", "Rows", sentence_case(metric), gap_header(report, "Effect"))
     yield in_brief(Bullets([brief(one) for one in regions]))
     legend = (
-        "Arrows go from the reference to the target. The effect is how much worse the overall "
-        f"{metric} is because the subgroup grew."
+        "Arrows go from the reference to the target.",
+        f"The effect is how much worse the overall {metric} is because the subgroup grew."
+        * has_effect,
     )
-    yield in_full(Grid(headers, rows, (1, 2, 3, 4)), Paragraph(legend, "quiet"))
+    width = 4 + has_effect
+    grid = Grid(headers[:width], [row[:width] for row in rows], range(1, width))
+    yield in_full(grid, Paragraph(legend, "quiet"))
 
 
 def drift_blocks(report: ShiftResult) -> Iterator[Block]:
@@ -195,8 +215,10 @@ def drift_blocks(report: ShiftResult) -> Iterator[Block]:
         caption=_EFFECTS_OVERLAP,
     )
     yield Plots([plot] if len(costs) > 1 else [])
-    everything, shown = [*drifted, *report.drifted_outcomes], drifted[:_MOST_IN_BRIEF]
-    items = [_drift_line(one, units) for one in (*shown, *report.drifted_outcomes)]
+    first = [*filter(None, [main_label_change(report)])]
+    last = [one for one in report.drifted_outcomes if one not in first]
+    everything, shown = [*first, *drifted, *last], [*first, *drifted[:_MOST_IN_BRIEF]]
+    items = [_drift_line(one, units) for one in (*shown, *last)]
     if rest := [one.column for one in drifted[_MOST_IN_BRIEF:]]:
         items.insert(len(shown), f"{listed(rest)} also drifted.")
     yield in_brief(Bullets(items))
@@ -228,7 +250,7 @@ def drift_blocks(report: ShiftResult) -> Iterator[Block]:
             "two tables to match. The effect is how much worse the drift makes the metric. Drift "
             "is harmless if that effect is shown to be small, and unclear if the data cannot tell."
         )
-        yield in_full(Paragraph(legend, "quiet"))
+        yield in_full(Paragraph(legend, "quiet"), *adjusted_p_meaning(report, "drift"))
 
 
 def _change(one: Drift) -> tuple[str | Code, ...]:
@@ -248,6 +270,8 @@ def _change(one: Drift) -> tuple[str | Code, ...]:
 def _drift_line(one: Drift, units: Units) -> Line:
     is_costly = one.cost is not None and one.verdict == "harmful"
     cost = f"Effect: worse by {units.gap(one.cost.value)}." if one.cost and is_costly else ""
+    if one.cost is None and (one.role, one.verdict) == ("feature", "unclear"):
+        cost = "The reference has too few such rows to measure the effect."
     role = "" if one.role in ("feature", one.column) else f"the {one.role}"
     return (
         Badge(f"{sentence_case(one.verdict)}:", _HARM_TONES[one.verdict]),

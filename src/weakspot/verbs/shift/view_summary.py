@@ -8,6 +8,12 @@ from weakspot.report.hypotheses import tally_sentence
 from weakspot.report.numbers import Units, metric_words, share_of
 from weakspot.report.rules import in_words
 from weakspot.report.worse_classes import where_worse
+from weakspot.verbs.shift.explanation import (
+    barely_overlap,
+    label_sentences,
+    labels_changed_beyond_mix,
+    trusted_parts,
+)
 from weakspot.verbs.shift.result import ShiftResult, Side
 from weakspot.verbs.shift.view_rules import searched_for_rules
 from weakspot.wording import counted, joined, shortened
@@ -24,6 +30,8 @@ _RELIEFS = {
     "unseen": "The new kinds of case are easier",
 }
 _ADVICE = {
+    "labels": "Check that the labels were recorded in the same way in both tables. If they were, "
+    "the change is real: retrain or recalibrate the model on recent rows.",
     "concept": "Find out why similar cases got worse: check the inputs, the data pipeline and the "
     "labels, and retrain on recent rows if nothing is broken.",
     "unseen": "Collect and label more of the cases that the reference lacks, and test on them.",
@@ -60,9 +68,12 @@ def headline(report: ShiftResult) -> tuple[str, Tone]:
 def lead(report: ShiftResult) -> Iterator[Block]:
     units = Units(report.measure)
     yield Paragraph((_measured(report), _unmeasured(report)))
-    if explanation := (*_parts(report), *_worst_subgroup(report), *_main_change(report)):
+    labels, parts = label_sentences(report), list(_parts(report))
+    if labels and parts:
+        parts[0] = f"Seen another way, {parts[0][0].lower()}{parts[0][1:]}"
+    if explanation := (*labels, *parts, *_worst_subgroup(report), *_main_change(report)):
         yield Paragraph(explanation)
-    if report.uncovered and report.overlap:
+    if report.uncovered and report.overlap and not barely_overlap(report):
         share = share_of(report.overlap.unseen_share)
         yield Paragraph(f"{share} of the target's rows are unlike any in the reference.")
     if report.gap and report.gap.low <= 0 <= report.gap.high:
@@ -103,10 +114,8 @@ def _unmeasured(report: ShiftResult) -> str:
 
 def _confirmed_parts(report: ShiftResult) -> dict[str, Estimate] | None:
     """The largest first. None if the target is not worse, or the split cannot be trusted."""
-    gap, parts, overlap = report.gap, report.parts, report.overlap
-    if not (gap and gap.low > 0 and parts and overlap) or (
-        overlap.is_poor and not report.set_aside
-    ):
+    gap, parts = report.gap, trusted_parts(report)
+    if not (gap and gap.low > 0 and parts):
         return None
     return {name: one for name, one in sorted(parts, key=lambda p: -p[1].value) if one.low > 0}
 
@@ -132,7 +141,9 @@ def _parts(report: ShiftResult) -> Iterator[str]:
 
 def _worst_subgroup(report: ShiftResult) -> Iterator[str]:
     units = Units(report.measure)
-    for one in [one for one in report.findings if not one.is_widespread][:1]:
+    # Without overlap, a rule for most of the rows only repeats the overall gap.
+    most = report.target.n / (2 if barely_overlap(report) else 1)
+    for one in [one for one in report.findings if not one.is_widespread and one.n <= most][:1]:
         yield (
             f"Where {shortened(in_words(one.rule), 300)}, the {metric_words(report.metric)} went "
             f"from {units.value(one.before.value)} to {units.value(one.inside.value)}."
@@ -156,6 +167,8 @@ def _advice(report: ShiftResult) -> tuple[Inline, ...]:
         return ("Label a random sample of the target's rows, and run this again with the labels.",)
     if report.findings:
         confirmed.add("concept")
+    if labels_changed_beyond_mix(report):
+        confirmed = confirmed - {"concept"} | {"labels"}
     if report.uncovered:
         confirmed.add("unseen")
     if confirmed:

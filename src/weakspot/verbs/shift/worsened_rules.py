@@ -24,9 +24,9 @@ from weakspot.search.two_tables.decomposition import LEAST_ROWS, Adjusted
 from weakspot.stats.influence import Linearised
 from weakspot.stats.nulls import AgainstZero
 from weakspot.stats.scale import LossScale
+from weakspot.verbs.shift.explanation import NEARLY_ALL
 from weakspot.verbs.shift.result import ShiftFinding
 
-_NEARLY_ALL = 0.9
 _REFUTING_SHARE = 0.25
 
 
@@ -41,7 +41,7 @@ class RiseSearch:
         weights = self._pair.scored.weighed(self._alike)
         self._products, self._squares = side * loss * weights, side * side * weights
         # A few rows whose value is 0 cost the search less than a copy of the table without them.
-        self._searched = self._alike | (self._alike.mean() >= _NEARLY_ALL)
+        self._searched = self._alike | (self._alike.mean() >= NEARLY_ALL)
 
     def run(
         self, sources: HypothesisSources, notes: list[str]
@@ -86,7 +86,7 @@ class RiseSearch:
         )
 
     def _is_nearly_all(self, rows: Mask) -> bool:
-        return bool(rows[self._pair.measured[1]].mean() >= _NEARLY_ALL)
+        return bool(rows[self._pair.measured[1]].mean() >= NEARLY_ALL)
 
     def _is_in_both(self, rows: Mask) -> bool:
         least = min(LEAST_ROWS, self._pair.options.min_size) / 2
