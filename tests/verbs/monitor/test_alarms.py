@@ -239,3 +239,49 @@ def test_the_sample_log_raises_one_alarm_for_its_fault_and_says_once_what_to_do(
     text = " ".join(str(found).split())
     assert text.count("Find out what changed") == text.count("The problem began") == 1
     assert text.index("What to do: Find out what changed") < text.index("adjusted p")
+    assert (
+        text.index("was 30.7% in the latest week") < text.index("What to do") < text.index("28.2")
+    )
+
+
+def words_of(report):
+    return " ".join(str(report).split())
+
+
+def test_an_alarm_stays_open_while_a_clear_part_of_the_rise_remains():
+    sides = log_of(lambda _, weeks: 0.1 + 0.5 * (weeks == 1) + 0.1 * np.isin(weeks, range(2, 8)))
+    found = weakspot.monitor(*sides, **ROLES)
+    assert summary(found) == [("None", week(1), week(8))]
+    assert found.courses[0].recovered_from == week(8)
+    assert "had come more than halfway back to the reference" in words_of(found)
+    assert "recovered" not in words_of(found)
+    assert summary(weakspot.monitor(*sides, **ROLES, min_gap=0.2)) == [("None", week(1), week(2))]
+
+
+@pytest.mark.parametrize(("later_spread", "closed"), [(3.0, week(3)), (0.3, None)])
+def test_a_mended_defect_stays_open_while_its_rows_have_a_clearly_higher_loss(later_spread, closed):
+    rng, days = np.random.default_rng(0), days_of(5, 1400, 7000)
+    logit = rng.normal(0, np.where(days >= 21, later_spread, 3.0))
+    # Recall cannot fall when more of the rows with high scores are positive.
+    label = rng.random(len(days)) < expit(logit + 3 * np.isin(days // 7, (1, 2)) * (logit > 0))
+    sides = parted(pl.DataFrame({"label": label, "score": expit(logit)}), days)
+    found = weakspot.monitor(*sides, time="day", label="label", score="score", metric="recall")
+    assert (found.alarms[0].kind, found.courses[0].closed) == ("too_low", closed)
+
+
+def test_the_report_opens_with_the_present_and_numbers_open_alarms_first():
+    def rates(table, weeks):
+        early = 0.5 * (weeks == 0) * selected(table, "region = 'b'")
+        return 0.1 + early + 0.18 * (weeks >= 4) + 0.3 * (weeks >= 6)
+
+    found = weakspot.monitor(*log_of(rates), **ROLES)
+    assert summary(found) == [("region = 'b'", week(0), week(1)), ("None", week(4), None)]
+    text, values = words_of(found), [one.inside.value for one in found.periods]
+    opening = text[: text.index("What to do")]
+    assert f"Overall, the error rate was {values[-1]:.1%} in the latest week checked" in opening
+    assert f"since then, the error rate was {np.median(values[4:]):.1%}" in opening
+    assert f"{values[4]:.1%}" not in opening
+    order = ["Open alarms", "1. The error rate got worse", "Closed alarms", "2. region = 'b'"]
+    assert sorted(order, key=text.index) == order
+    weekly = [row for row in found._as("markdown").splitlines() if row.startswith("| 2024")]
+    assert [weekly[at].split("|")[-2].strip() for at in (0, 2, 4)] == ["2", "", "1"]

@@ -107,6 +107,29 @@ def test_late_labels_wait_and_the_newest_periods_get_an_early_sign():
 
 
 @pytest.mark.parametrize(
+    ("is_broken", "is_labelled", "is_shown"),
+    [(False, False, True), (False, True, False), (True, False, False)],
+)
+def test_no_estimate_without_labels_is_shown_if_there_are_labels_or_an_alarm_belies_it(
+    is_broken, is_labelled, is_shown
+):
+    reference, log = calm(0, weeks=3, weekly=700, reference=3000)
+    label = 1 - pl.col("label") if is_broken else pl.col("label")
+    log = log.with_columns(label=pl.when((pl.col("day") < week(2)) | is_labelled).then(label))
+    found = weakspot.monitor(reference, log.filter(pl.col("day") < week(2, 4)), **SCORED, depth=1)
+    assert (statuses(found), bool(found.open_alarms)) == ("jju", is_broken)
+    assert found.label_free is not None
+    for form in ("html", "card"):
+        assert ("Estimated without labels" in found._as(form)) is is_shown
+
+
+def test_an_old_gap_is_only_a_note_while_an_alarm_is_open(sides):
+    log = sides[1].filter((pl.col("day") < week(1)) | pl.col("day").is_between(week(2), week(3, 6)))
+    found = weakspot.monitor(sides[0], log, **ROLES)
+    assert found.notes[0].startswith("The log has no rows in the week of 2024-01-08")
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"time": None}, "The time option is not set"),

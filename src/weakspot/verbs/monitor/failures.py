@@ -1,7 +1,9 @@
 """One failure: when it began, which rows it accounts for, and whether it has ended."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +19,8 @@ from weakspot.verbs.monitor.signals import Signal
 
 _SHARE_FOR_RECOVERY = 0.2
 """Of alpha, for closing an alarm while its failure lasts. A false all-clear is a second alarm."""
+_SHARE_FOR_REMAINDER = 0.2
+"""Of alpha, for keeping an alarm open because a part of its rise remains."""
 _EMPTY_PERIODS = 4
 _MISSED_ROWS = 20
 
@@ -90,26 +94,56 @@ class Failure:
                 gaps = sums.excess / np.maximum(sums.weight, 1e-100)
                 offsets[later] += gaps[rows.period_of[later] - first]
 
-    def review(self, period: int, schedule: Schedule) -> None:
-        """Close it if its rows are shown to be back nearer the reference than to the failure."""
-        rise, sums, signal = self.rise, self._sums, self.rise.signal
-        rows, weight, excess, _ = sums.back_from(period)[:, :-1]
+    def review(self, period: int, schedule: Schedule, least_gaps: Mapping[Signal, float]) -> None:
+        """Close it if most of its rise is shown to have gone, and none is shown to remain."""
+        rise, signal = self.rise, self.rise.signal
+        rows = self._sums.back_from(period)[0, :-1]
         usual = len(rise.now) / (rise.last - rise.first + 1)
         empty = max(_EMPTY_PERIODS, math.ceil(_MISSED_ROWS / usual))
         if len(rows) >= empty and not rows[empty - 1]:
             return self.close(period, "no_rows", period - empty + 1)
-        relief = weight * rise.gap / 2 - excess
+        first = self._halved_from(rise.gap, self.onset.likeliest, period, schedule.alpha)
+        if first is None:
+            return None
+        during, since = self._between(0, first - 1), self._between(first, period)
+        level = _SHARE_FOR_RECOVERY * schedule.of_period(period - rise.last)
+        if not len(during) or not signal.contrast(during, since).is_confirmed(level):
+            return None
+        remainder = partial(self._remainder, last=period, alpha=schedule.alpha)
+        # A defect's alarm also stands for a higher loss on its rows, which raises no second one.
+        watched = (one for one in least_gaps if one is signal or one.kind == "higher_loss")
+        if any(remainder(one, period) > least_gaps[one] for one in watched):
+            return None
+        # A recovery can come in steps, and the rows of an earlier step must not hide the last.
+        while first is not None and (gap := remainder(signal, first)) > least_gaps[signal]:
+            first = self._halved_from(gap, first, period, schedule.alpha)
+        return None if first is None else self.close(period, "recovered", first)
+
+    def _between(self, first: int, last: int) -> Positions:
+        start, stop = self._later.searchsorted(self.rise.signal.rows.starts[[first, last + 1]])
+        return self._later[start:stop]
+
+    def _halved_from(self, gap: float, after: int, last: int, alpha: float) -> int | None:
+        """The period from which its rows lie clearly less than half of `gap` over the reference."""
+        signal, sums = self.rise.signal, self._sums
+        _, weight, excess, _ = sums.back_from(last)[:, : last - after]
+        relief = weight * gap / 2 - excess
         if not len(relief) or relief.max() <= 0:
             return None
-        first = period - int(relief.argmax())
-        cut, stop = self._later.searchsorted(signal.rows.starts[[first, period + 1]])
-        during, since = self._later[:cut], self._later[cut:stop]
-        margin = z_of(schedule.alpha) * standard_error(signal, signal.values, since)
-        if len(during) and signal.mean(since) + margin < sums.mean + rise.gap / 2:
-            level = _SHARE_FOR_RECOVERY * schedule.of_period(period - rise.last)
-            if signal.contrast(during, since).is_confirmed(level):
-                self.close(period, "recovered", first)
-        return None
+        first = last - int(relief.argmax())
+        since = self._between(first, last)
+        margin = z_of(alpha) * standard_error(signal, signal.values, since)
+        return first if signal.mean(since) + margin < sums.mean + gap / 2 else None
+
+    def _remainder(self, signal: Signal, first: int, last: int, alpha: float) -> float:
+        """How far its rows still lie over the reference in those periods, or 0 if not clearly."""
+        part = self.rise.part
+        rows, before = signal.positions(part, signal.rows.span(first, last)), signal.baseline(part)
+        if not len(rows) or not len(before):
+            return 0.0
+        contrast = signal.contrast(rows, before)
+        is_clear = contrast.is_confirmed(_SHARE_FOR_REMAINDER * alpha)
+        return contrast.gap * signal.scale.span if is_clear else 0.0
 
 
 def standard_error(signal: Signal, values: Floats, positions: Positions) -> float:

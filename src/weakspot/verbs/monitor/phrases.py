@@ -1,10 +1,13 @@
 """How a monitor's periods, alarms and limits are put in words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from statistics import median
 
+from weakspot.records.base import Estimate
 from weakspot.report.document import Code, Inline
-from weakspot.report.numbers import RATES, Units, metric_words, sentence_case, share_of
+from weakspot.report.numbers import RATES, Units, metric_words, p_phrase, share_of
 from weakspot.report.rules import in_words
 from weakspot.rules.rule import Rule
 from weakspot.verbs.monitor.result import (
@@ -17,6 +20,8 @@ from weakspot.verbs.monitor.result import (
 )
 from weakspot.wording import counted, listed
 
+_BEFORE = "in the reference"
+_FEWEST_FOR_TYPICAL = 3
 _MIX = {
     "explains": "The cause is a harder mix of cases. The model was not shown to do worse on cases "
     "similar to those in the reference.",
@@ -61,6 +66,48 @@ class Phrases:
     def unit(self) -> str:
         return self.report.every if isinstance(self.report.every, str) else "period"
 
+    @property
+    def checked(self) -> list[Start]:
+        return [one.period for one in self.report.periods if one.status == "judged"]
+
+    @property
+    def numbered(self) -> list[tuple[int, Alarm, Course]]:
+        """In the report's order: the open alarms first, led by those for all rows."""
+        pairs = sorted(
+            zip(self.report.alarms, self.report.courses, strict=True),
+            key=lambda one: 2 if one[1].closed is not None else one[0].rule is not None,
+        )
+        return [(number, *pair) for number, pair in enumerate(pairs, 1)]
+
+    @property
+    def looks_worse(self) -> bool:
+        """Whether the estimate without labels is worse than what is already known."""
+        report = self.report
+        measured = [one.inside for one in report.periods if one.inside]
+        known = measured[-1] if measured and report.open_alarms else report.reference
+        if (estimate := report.label_free) is None or self._has_labels:
+            return False
+        if report.measure.higher_is_better:
+            return estimate.high < known.low
+        return estimate.low > known.high
+
+    @property
+    def shows_estimates(self) -> bool:
+        """They assume that the model works as in the reference, which an alarm puts in doubt."""
+        if self.report.label_free is None or self._has_labels:
+            return False
+        return self.looks_worse or not self.report.open_alarms
+
+    @property
+    def _has_labels(self) -> bool:
+        """Whether the unchecked periods wait only for time to pass."""
+        judged = [one for one in self.report.periods if one.status == "judged"]
+        usual = sum(one.n for one in judged) / sum(one.rows for one in judged) if judged else 1.0
+        return all(
+            one.n == one.rows or (one.status == "unfinished" and one.n > usual * one.rows / 2)
+            for one in self.report.periods[len(judged) :]
+        )
+
     def label(self, start: Start) -> str:
         if not isinstance(start, date):
             return f"{start:,}" if abs(start) >= 10_000 else str(start)
@@ -86,59 +133,100 @@ class Phrases:
             return f"the {self.metric} got worse"
         return f"the scores became too {'low' if kind == 'too_low' else 'high'}"
 
-    def size(self, alarm: Alarm) -> str:
-        units, span = self.units, self.during(alarm.period)
-        if alarm.window_start != alarm.period:
-            span = self.between(alarm.window_start, alarm.period)
-        if alarm.kind != "higher_loss":
-            way = "more" if alarm.kind == "too_low" else "less"
-            return (
-                f"{sentence_case(span)}, {self.report.scored_event} {way} often than for rows with "
-                f"the same scores in the reference, by {RATES.gap(alarm.gap.value)} (based on "
-                f"{counted(alarm.n, 'row')})."
-            )
-        assert alarm.inside is not None
-        assert alarm.before is not None
-        return (
-            f"The {self.metric} was {units.value(alarm.inside.value)} on {alarm.n:,} "
-            f"{self.report.measure.counts} {span}, against {units.value(alarm.before.value)} in "
-            "the reference."
-        )
+    def latest(self, values: Sequence[Estimate | None]) -> tuple[Start, float] | None:
+        """The newest period that has one of these values, and that value."""
+        pairs = zip(self.report.periods, values, strict=True)
+        return next(((p.period, one.value) for p, one in reversed(list(pairs)) if one), None)
 
-    def onset(self, alarm: Alarm) -> str:
+    def now(self, alarm: Alarm | None = None, course: Course | None = None) -> str:
+        """How an alarm's rows stand in the newest period that has any, or how all rows do."""
+        report, show = self.report, self.units.value
+        values = course.values if course else [one.inside for one in report.periods]
+        before = alarm.before if alarm else report.reference
+        subject = f"Overall, the {self.metric}"
+        if alarm and alarm.rule:
+            subject = f"In this subgroup, the {self.metric}"
+        if (latest := self.latest(values)) is None:
+            return (
+                "" if alarm else f"The {self.metric} is {show(report.reference.value)} {_BEFORE}."
+            )
+        period, value = latest
+        when = self.during(period)
+        if period == self.checked[-1]:
+            when = f"in the latest {self.unit} checked ({self.label(period)})"
+        against = f", against {show(before.value)} {_BEFORE}" if before else ""
+        return f"{subject} was {show(value)} {when}{against}."
+
+    def since(self, alarm: Alarm, course: Course) -> str:
+        """When it began and, as one period can be unusual, how large it has been."""
         first, last = alarm.began_earliest, alarm.began_latest
         doubt = "" if first == last else f" (between {self.label(first)} and {self.label(last)})"
-        return f"The problem began around {self.period(alarm.began)}{doubt}."
+        onset = f"The problem began around {self.period(alarm.began)}{doubt}."
+        if course.closed is not None:
+            return onset
+        if alarm.kind != "higher_loss" and not self._shows_in_metric(alarm, course):
+            return (
+                f"{onset} When the alarm was raised, the scores were "
+                f"{RATES.gap(alarm.gap.value)} too {'low' if alarm.kind == 'too_low' else 'high'}, "
+                "compared with the reference."
+            )
+        start = self.checked.index(alarm.began)
+        values = [one.value for one in course.values[start:] if one]
+        if len(values) < _FEWEST_FOR_TYPICAL:
+            return onset
+        typical = self.units.value(median(values))
+        return f"{onset} In a typical {self.unit} since then, the {self.metric} was {typical}."
 
-    def state(self, alarm: Alarm, course: Course) -> str:
-        if course.closed is None:
-            pairs = zip(self.report.periods, course.values, strict=True)
-            period, value = [(alarm.period, None), *((p.period, v) for p, v in pairs if v)][-1]
-            if value is None or (alarm.window_start == period):
-                return ""
-            latest, before = self.units.value(value.value), ""
-            if alarm.kind != "higher_loss" and alarm.before:
-                before = f", against {self.units.value(alarm.before.value)} in the reference"
-            where = " in this subgroup" * (alarm.rule is not None)
-            return f"The {self.metric}{where} was {latest} {self.during(period)}{before}."
+    def _shows_in_metric(self, alarm: Alarm, course: Course) -> bool:
+        """If so, the size of a defect when it was first found need not be explained up front."""
+        latest = next(filter(None, reversed(course.values)), None)
+        if latest is None or alarm.before is None:
+            return False
+        if self.report.measure.higher_is_better:
+            return latest.high < alarm.before.value
+        return latest.low > alarm.before.value
+
+    def standing(self, alarm: Alarm, course: Course) -> str:
+        """An open alarm starts with how things stand now, and a closed one ends with that."""
+        now, since = self.now(alarm, course), self.since(alarm, course)
+        parts = [now, since] if course.closed is None else [since, self._ending(alarm, course), now]
+        return " ".join(filter(None, parts))
+
+    def evidence(self, alarm: Alarm) -> str:
+        """The rows that raised it, as they were then."""
+        is_loss, span = alarm.kind == "higher_loss", f"from that {self.unit}"
+        if alarm.window_start != alarm.period:
+            span = self.between(alarm.window_start, alarm.period)
+        rows = f"{alarm.n:,} {self.report.measure.counts if is_loss else 'rows'}"
+        raised = f"The alarm was raised {self.during(alarm.period)}, based on {rows} {span}."
+        gap = (self.units if is_loss else RATES).gap_estimate(alarm.gap, self.report.alpha)
+        proof = f"by {gap}; adjusted {p_phrase(alarm.p_adjusted)}."
+        if not is_loss:
+            way = "more" if alarm.kind == "too_low" else "less"
+            return (
+                f"{raised} For the same score, {self.report.scored_event} {way} often than "
+                f"{_BEFORE}, {proof}"
+            )
+        assert alarm.inside is not None
+        value = self.units.value(alarm.inside.value)
+        return f"{raised} Their {self.metric} was {value}, worse than {_BEFORE} {proof}"
+
+    def _ending(self, alarm: Alarm, course: Course) -> str:
+        assert course.closed is not None
         closed = f"The alarm was closed {self.during(course.closed)}"
-        if course.recovered_from is not None:
-            is_earlier = course.recovered_from != course.closed
-            since = f" {self.during(course.recovered_from)}" * is_earlier
-            return f"{closed}, because the model had recovered{since}."
         if course.ending == "narrowed":
             return f"{closed}, when a later alarm traced the problem to a smaller subgroup."
+        if course.recovered_from is None:
+            return (
+                f"{closed}, because such rows no longer appear in the log. That does not mean that "
+                "the model recovered."
+            )
+        subject = f"the {self.metric}" if alarm.kind == "higher_loss" else "the scores"
+        is_earlier = course.recovered_from != course.closed
+        since = f", starting {self.during(course.recovered_from)}" * is_earlier
         return (
-            f"{closed}, because such rows no longer appear in the log. That does not mean that the "
-            "model recovered."
+            f"{closed}, because {subject} had come more than halfway back to the reference{since}."
         )
-
-    def story(self, alarm: Alarm, course: Course) -> str:
-        """The size of a defect is hard to read, so the metric's latest value comes before it."""
-        parts = [self.size(alarm), self.onset(alarm), self.state(alarm, course)]
-        if alarm.kind != "higher_loss" and course.closed is None:
-            parts = [*parts[1:], parts[0]]
-        return " ".join(filter(None, parts))
 
     def mix(self, alarm: Alarm) -> str:
         if not alarm.set_aside:

@@ -88,7 +88,7 @@ class Replay:
     def _review(self, period: int) -> None:
         reviewed = [one for one in self.failures if one.is_open]
         for failure in reviewed:
-            failure.review(period, self._schedule)
+            failure.review(period, self._schedule, self._least_gaps)
         if not all(one.is_open for one in reviewed):
             self._allow_for_failures()
 

@@ -70,7 +70,8 @@ class Course(Record):
     closed: Start | None
     """The period in which the alarm was closed. None while it is open."""
     ending: Ending | None
-    """Why it was closed: it recovered, a narrower alarm replaced it, or its rows stopped coming."""
+    """Why it was closed: most of the rise had gone and no remainder was clear ("recovered"), a
+    narrower alarm replaced it, or its rows stopped coming."""
     recovered_from: Start | None
     values: tuple[Estimate | None, ...]
     """The subgroup's metric in each period. None where it was not checked or has no rows."""

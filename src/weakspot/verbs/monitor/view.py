@@ -22,7 +22,7 @@ from weakspot.report.document import (
 )
 from weakspot.report.numbers import sentence_case
 from weakspot.verbs.monitor.phrases import Phrases
-from weakspot.verbs.monitor.result import Alarm, MonitorResult
+from weakspot.verbs.monitor.result import Alarm, Course, MonitorResult
 from weakspot.verbs.monitor.view_alarms import alarm_cards, timeline
 from weakspot.wording import NO_GUARANTEE, WARNING, counted, interval_name, joined, plain_percent
 
@@ -54,10 +54,9 @@ def document(report: MonitorResult) -> Document:
 def message(report: MonitorResult) -> Document:
     words = Phrases(report)
     headline, tone = _headline(words)
-    alarms = list(zip(report.alarms, report.courses, strict=True))
-    judged = [one.period for one in report.periods if one.status == "judged"]
-    current = [one for one in alarms if one[1].closed in (None, *judged[-1:])]
-    current.sort(key=lambda one: (one[1].closed is not None, -judged.index(one[0].period)))
+    judged = words.checked
+    current = [one[1:] for one in words.numbered if one[2].closed in (None, *judged[-1:])]
+    current.sort(key=lambda one: (one[1].closed is not None, one[0].period != judged[-1]))
     items: list[Line] = [
         (
             "Closed:"
@@ -67,15 +66,17 @@ def message(report: MonitorResult) -> Document:
             else "Open:",
             "all rows" if alarm.rule is None else Code(str(alarm.rule)),
             ".",
-            words.size(alarm),
-            *([words.onset(alarm), words.mix(alarm)] if course.closed is None else []),
-            words.state(alarm, course),
+            words.standing(alarm, course),
+            *([words.mix(alarm)] if course.closed is None else []),
         )
         for alarm, course in current[:_MOST_IN_A_MESSAGE]
     ]
     if more := len(current) - len(items):
         items.append(f"The full report lists {counted(more, 'more alarm')}.")
-    lead = [Bullets(items), Paragraph(_overall(words)), *_early_sign(words), *warnings_of(report)]
+    lead: list[Block] = [Bullets(items)]
+    if all(alarm.rule is not None for alarm, _ in current[:_MOST_IN_A_MESSAGE]):
+        lead.append(Paragraph(words.now()))
+    lead += [*_early_sign(words), *warnings_of(report)]
     if advice := words.shared_advice:
         lead.append(what_to_do(*advice))
     return Document("Monitor", report.run.data, headline, tone, lead, [])
@@ -101,8 +102,11 @@ def warnings_on(report: MonitorResult) -> Iterator[str]:
         ]
         earlier = len(report.gaps) - len(spans)
         others = f", or in {counted(earlier, 'earlier stretch', 'earlier stretches')}"
+        # An old gap cannot change the answer while an alarm is open.
+        is_old = report.open_alarms and report.gaps[-1].last < words.checked[-1]  # type: ignore[operator]
+        opening = "The" if is_old else f"{WARNING}the"
         yield (
-            f"{WARNING}the log has no rows {joined(spans, 'or')}{others * bool(earlier)}. Any "
+            f"{opening} log has no rows {joined(spans, 'or')}{others * bool(earlier)}. Any "
             "problem at those times would be missed. Check that the log is complete."
         )
 
@@ -113,7 +117,9 @@ def _headline(words: Phrases) -> tuple[str, Tone]:
     if len(alarms) == 1:
         return f"Alarm: {words.trouble(alarms[0].kind)} {words.place(alarms[0].rule)}", "bad"
     if alarms:
-        return f"{len(alarms)} alarms are open", "bad"
+        first = words.numbered[0][1]
+        overall = f": {words.trouble(first.kind)} overall" * (first.rule is None)
+        return f"{len(alarms)} alarms are open{overall}", "bad"
     if report.alarms:
         earlier = counted(len(report.alarms), "earlier alarm was", "earlier alarms were")
         return f"No alarm is open; {earlier} closed", "neutral"
@@ -123,16 +129,17 @@ def _headline(words: Phrases) -> tuple[str, Tone]:
 
 
 def _lead(words: Phrases) -> Iterator[Block]:
-    report = words.report
-    pairs = zip(report.alarms, report.courses, strict=True)
-    current = [(alarm, course) for alarm, course in pairs if course.closed is None]
-    if len(current) == 1:
-        yield Paragraph(_explained(words.story(*current[0])))
-        yield Paragraph(_overall(words))
+    """How things stand now. The figures that raised an alarm can be far milder, and come later."""
+    current = [(alarm, course) for _, alarm, course in words.numbered if course.closed is None]
+    if len(current) == 1 or (current and current[0][0].rule is None):
+        alarm, course = current.pop(0)
+        yield Paragraph(_explained(words.standing(alarm, course)))
+        if alarm.rule is not None:
+            yield Paragraph(words.now())
     else:
-        yield Bullets([_in_a_line(words, alarm) for alarm, _ in current])
-        yield Paragraph(_explained(_overall(words)))
-    if not current:
+        yield Paragraph(_explained(words.now()))
+    yield Bullets([_in_a_line(words, *one) for one in current])
+    if not words.report.open_alarms:
         yield Paragraph(words.sensitivity())
     yield from _early_sign(words)
     yield what_to_do(*_advice(words))
@@ -143,13 +150,20 @@ def _explained(text: str) -> str:
     return text.replace("in the reference", "in the reference (the data used for comparison)", 1)
 
 
-def _in_a_line(words: Phrases, alarm: Alarm) -> str:
-    size, show = "", words.units.value
-    if alarm.kind == "higher_loss" and alarm.before and alarm.inside:
-        size = f", going from {show(alarm.before.value)} to {show(alarm.inside.value)}"
+def _in_a_line(words: Phrases, alarm: Alarm, course: Course) -> str:
+    line = (
+        f"{sentence_case(words.trouble(alarm.kind))} {words.place(alarm.rule)}, from around "
+        f"{words.period(alarm.began)}."
+    )
+    if alarm.rule is None or not alarm.before or not (latest := words.latest(course.values)):
+        return line
+    subject, show = (
+        "It" if alarm.kind == "higher_loss" else f"The {words.metric}",
+        words.units.value,
+    )
     return (
-        f"{sentence_case(words.trouble(alarm.kind))} {words.place(alarm.rule)}{size}. That began "
-        f"around {words.period(alarm.began)}."
+        f"{line} {subject} was {show(latest[1])} there {words.during(latest[0])}, against "
+        f"{show(alarm.before.value)} in the reference."
     )
 
 
@@ -157,32 +171,11 @@ def _advice(words: Phrases) -> tuple[Inline, ...]:
     report = words.report
     if report.open_alarms:
         return words.shared_advice or ("Follow the advice under each alarm below.",)
-    if _looks_worse(report):
+    if words.looks_worse:
         return (f"Check the inputs of the newest {words.unit}s, and get their labels soon.",)
     if not any(one.status == "judged" for one in report.periods):
         return (f"Run this again when the log has a complete {words.unit} with its labels.",)
     return (f"Nothing here calls for action. Run this again after the next {words.unit}.",)
-
-
-def _overall(words: Phrases) -> str:
-    report, units = words.report, words.units
-    reference = f"{units.value(report.reference.value)} in the reference"
-    if not (measured := [(one.period, one.inside) for one in report.periods if one.inside]):
-        return f"The {words.metric} is {reference}."
-    period, inside = measured[-1]
-    return (
-        f"Overall, the {words.metric} was {units.value(inside.value)} in the latest {words.unit} "
-        f"checked ({words.label(period)}), against {reference}."
-    )
-
-
-def _looks_worse(report: MonitorResult) -> bool:
-    if (estimate := report.label_free) is None:
-        return False
-    usual = report.reference
-    return (
-        estimate.high < usual.low if report.measure.higher_is_better else estimate.low > usual.high
-    )
 
 
 def _early_sign(words: Phrases) -> Iterator[Block]:
@@ -193,16 +186,17 @@ def _early_sign(words: Phrases) -> Iterator[Block]:
     if len(waiting) == 1:
         why = "is unfinished" if waiting[0].status == "unfinished" else "is waiting for labels"
         opening = f"{sentence_case(words.period(waiting[0].period))} {why}, so it was not checked."
-    if estimate is None:
+    if estimate is None or not words.shows_estimates:
         yield Paragraph(opening)
         return
-    is_worse = _looks_worse(report)
+    is_worse = words.looks_worse
+    than = f"the latest {words.unit} checked" if report.open_alarms else "the reference"
     yield Paragraph(
         (
             opening,
             f"Estimated without labels, the {words.metric} there is "
             f"{words.units.estimate(estimate, report.alpha)}.",
-            "That is worse than the reference. It is an early sign, not an alarm."
+            f"That is worse than {than}. It is an early sign, not an alarm."
             if is_worse
             else "This estimate would not notice the model doing worse on similar cases.",
         ),
@@ -214,19 +208,21 @@ def _course(words: Phrases) -> Iterator[Block]:
     report, units = words.report, words.units
     values = [one.inside for one in report.periods]
     yield Plots([timeline(words, values, report.reference, None)])
+    numbers = {report.alarms.index(alarm): number for number, alarm, _ in words.numbered}
+    estimated = words.shows_estimates
     rows = [
         [
             words.label(one.period),
             f"{one.rows:,}",
             units.estimate(one.inside) if one.inside else _STATUSES.get(one.status, "undefined"),
-            "" if one.expected is None else units.value(one.expected),
-            ", ".join(str(number + 1) for number in one.open_alarms),
+            *["" if one.expected is None else units.value(one.expected)] * estimated,
+            ", ".join(map(str, sorted(numbers[at] for at in one.open_alarms))),
         ]
         for one in report.periods
     ]
     metric = f"{words.metric} ({interval_name(report.alpha)})"
-    headers = (words.unit, "rows", metric, "estimated without labels", "open alarms")
-    grid = Grid(list(map(sentence_case, headers)), rows, (1, 2, 3))
+    headers = (words.unit, "rows", metric, *["estimated without labels"] * estimated, "open alarms")
+    grid = Grid(list(map(sentence_case, headers)), rows, range(1, len(headers) - 1))
     yield Folded(f"Each {words.unit}", [grid])
 
 
@@ -241,10 +237,11 @@ def _detectable(words: Phrases) -> Iterator[Block]:
     yield Paragraph(
         f"The table shows how much worse the {words.metric} would have to get"
         f"{', in percentage points,' * report.measure.is_rate} to have an 80% chance of raising an "
-        "alarm within each time. To detect smaller changes than those in the last column, you need "
-        f"a reference with more than the present {report.n_reference:,} {report.measure.counts}."
+        "alarm within each time. The last column is the limit however long you wait. To lower it, "
+        f"use a reference with more than the present {report.n_reference:,} "
+        f"{report.measure.counts}."
     )
-    headers = ["Rows affected", *(counted(wait, words.unit) if wait else "Ever" for wait in waits)]
+    headers = ["Rows affected", *(counted(wait, words.unit) if wait else "Limit" for wait in waits)]
     cells = [[sentence_case(name), *gaps] for name, gaps in rows.items()]
     yield Grid(headers, cells, range(1, len(headers)))
 

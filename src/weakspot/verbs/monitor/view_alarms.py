@@ -14,10 +14,9 @@ from weakspot.report.document import (
     Folded,
     Paragraph,
     Plots,
-    in_brief,
     in_full,
 )
-from weakspot.report.numbers import RATES, p_phrase, p_text, sentence_case
+from weakspot.report.numbers import RATES, p_text, sentence_case
 from weakspot.report.xy_plot import Marker, Point, Series, XYPlot
 from weakspot.verbs.monitor.phrases import Phrases
 from weakspot.verbs.monitor.result import Alarm, Course, Start
@@ -28,32 +27,29 @@ _MOST_ADDITIONS = 3
 
 
 def alarm_cards(words: Phrases, *, is_open: bool) -> Iterator[Block]:
-    report = words.report
-    for number, (alarm, course) in enumerate(zip(report.alarms, report.courses, strict=True), 1):
-        if (course.closed is None) == is_open:
-            badges = [Badge(f"raised {words.label(alarm.period)}", "bad" if is_open else "neutral")]
-            badges += [Badge("suggested by a hypothesis")] * (alarm.source != "search")
-            title = f"{sentence_case(words.trouble(alarm.kind))} {words.place(alarm.rule)}"
-            code = None if alarm.rule is None else str(alarm.rule)
-            yield Card(number, title, code, badges, list(_alarm(words, alarm, course)))
+    own = [one for one in words.numbered if (one[2].closed is None) == is_open]
+    if own and len(words.report.open_alarms) < len(words.report.alarms):
+        yield Paragraph(
+            "These problems have not been shown to be over."
+            if is_open
+            else "Closing an alarm does not prove that the model is as good as it was before."
+        )
+    for number, alarm, course in own:
+        badges = [Badge(f"raised {words.label(alarm.period)}", "bad" if is_open else "neutral")]
+        badges += [Badge("suggested by a hypothesis")] * (alarm.source != "search")
+        title = f"{sentence_case(words.trouble(alarm.kind))} {words.place(alarm.rule)}"
+        code = None if alarm.rule is None else str(alarm.rule)
+        is_in_opening = is_open and number == 1 and (len(own) == 1 or alarm.rule is None)
+        blocks = [] if is_in_opening else [Paragraph(words.standing(alarm, course))]
+        yield Card(number, title, code, badges, [*blocks, *_alarm(words, alarm, course)])
 
 
 def _alarm(words: Phrases, alarm: Alarm, course: Course) -> Iterator[Block]:
     units, alpha, is_open = words.units, words.report.alpha, course.closed is None
-    if not is_open or len(words.report.open_alarms) > 1:  # The opening describes a single one.
-        yield Paragraph(words.story(alarm, course))
     advice = words.advice(alarm) if is_open and words.shared_advice is None else ()
     yield Paragraph((words.mix(alarm), *advice))
+    yield Paragraph(words.evidence(alarm))
     gaps = units if alarm.kind == "higher_loss" else RATES
-    subject = (
-        f"{words.metric} was worse" if alarm.kind == "higher_loss" else "scores were further off"
-    )
-    yield in_brief(
-        Paragraph(
-            f"When the alarm was raised, {words.during(alarm.period)}, the {subject} by "
-            f"{gaps.gap_estimate(alarm.gap, alpha)}; adjusted {p_phrase(alarm.p_adjusted)}."
-        )
-    )
     name = "Worse by" if alarm.kind == "higher_loss" else "Scores further off by"
     span = f"{interval_name(alpha)} {gaps.gap_span(alarm.gap)}"
     facts = [Fact(name, gaps.gap(alarm.gap.value), span)]
@@ -108,7 +104,7 @@ def timeline(
     expected = [
         Point(places[p.period], p.expected) for p in report.periods if p.expected is not None
     ]
-    if alarm is None and expected:
+    if alarm is None and expected and words.shows_estimates:
         series.append(Series("Estimated without labels", expected, "points", "other"))
     raised = [places[one.period] for one in ([alarm] if alarm else report.alarms)]
     if marks := [Point(at, known[at].value) for at in raised if at in known]:
