@@ -54,6 +54,14 @@ def test_with_overlap_the_split_follows_the_labels_and_is_explained():
     text = words(weakspot.shift(calls(0, 0.05), calls(1, 0.4), **ROLES))
     assert "35.0 points. Seen another way, the gap comes from the model doing worse" in text
     assert "Concept is short for concept shift" in text
+    assert "adjusted p" not in text.lower()
+
+
+def test_a_subgroup_is_sized_by_the_rows_that_the_metric_counts(apart):
+    measure = apart.measure.model_copy(update={"counts": "rows whose label is positive"})
+    one = apart.findings[0].model_copy(update={"n": 200, "within": None})
+    text = words(apart.model_copy(update={"measure": measure, "findings": (one,)}))
+    assert "In 200 rows whose label is positive (20% of such rows in the target)" in text
 
 
 def test_a_refused_metric_names_a_way_that_works():

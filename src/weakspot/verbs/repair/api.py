@@ -20,6 +20,7 @@ from weakspot.options.values import Column, Data, names
 from weakspot.outcomes.dataset import taken
 from weakspot.outcomes.loading import load_source
 from weakspot.progress import stage
+from weakspot.report.protected import MAY_BE_UNLAWFUL, is_protected
 from weakspot.report.run_record import describe_run
 from weakspot.search.media import Media
 from weakspot.verbs.repair import view
@@ -27,7 +28,7 @@ from weakspot.verbs.repair.applying import one_output, outputs_in, patched, role
 from weakspot.verbs.repair.choice import Choice, choose
 from weakspot.verbs.repair.options import RepairOptions
 from weakspot.verbs.repair.patch import masks_of
-from weakspot.verbs.repair.proof import fold_count, is_protected, proof_of
+from weakspot.verbs.repair.proof import fold_count, proof_of
 from weakspot.verbs.repair.ranges import ranges_of, warn_of_ranges
 from weakspot.verbs.repair.result import RepairResult
 from weakspot.verbs.repair.rows import ScoredRows
@@ -181,7 +182,8 @@ def repair(options: RepairOptions) -> RepairReport:
         with stage("Testing the patch on held-out rows"):
             proof = proof_of(choice, rows, options)
     read = [name for one in proof["patch"] if one.rule for name in one.rule.columns]
-    protected = tuple(one for one in dict.fromkeys(read) if is_protected(one, options))
+    named = names(options.protected, "protected")
+    protected = tuple(one for one in dict.fromkeys(read) if is_protected(one, named))
     has_positive = any("positive class" in one for one in notes)
     # That audit only proposes steps, at a lenient alpha, so what it found is not to be quoted.
     suspicions = (UNDERCONFIDENT, "There are more defects than")
@@ -213,9 +215,8 @@ def repair(options: RepairOptions) -> RepairReport:
 def _warnings(choice: Choice, protected: tuple[str, ...]) -> Iterator[str]:
     if protected:
         yield (
-            f"{WARNING}the patch uses {listed(protected)}. Treating people differently by a "
-            "protected attribute may be unlawful, even if it makes the model more accurate. To "
-            "keep a column out of the patch, name it in the ignore option."
+            f"{WARNING}the patch uses {listed(protected)}. {MAY_BE_UNLAWFUL} To keep a column out "
+            "of the patch, name it in the ignore option."
         )
     for number, step in enumerate(choice.steps, 1):
         defect = choice.defects.get(step.rule) if step.rule else None

@@ -8,8 +8,8 @@ from weakspot.arrays import Floats, Mask
 from weakspot.io.fingerprint import row_keys
 from weakspot.options.values import names
 from weakspot.outcomes.folds import random_folds, spanning
-from weakspot.propose.context_reader import looks_protected
 from weakspot.records.base import Estimate
+from weakspot.report.protected import is_protected
 from weakspot.rules.rule import Rule
 from weakspot.stats.mean import design_of, mean_interval
 from weakspot.stats.scale import LossScale
@@ -59,13 +59,10 @@ def proof_of(choice: Choice, rows: ScoredRows, options: RepairOptions) -> dict[s
     }
 
 
-def is_protected(column: str, options: RepairOptions) -> bool:
-    return column in names(options.protected, "protected") or looks_protected(column)
-
-
 def _compared(rows: ScoredRows, unseen: Floats, options: RepairOptions) -> CompareReport:
     """A protected attribute that is kept out of the patch is still searched for harm."""
-    roles, watched = rows.roles(unseen), [one for one in rows.ignored if is_protected(one, options)]
+    named = names(options.protected, "protected")
+    roles, watched = rows.roles(unseen), [one for one in rows.ignored if is_protected(one, named)]
     roles["ignore"] = [one for one in roles["ignore"] if one not in watched]
     roles |= {"baseline": rows.as_given(rows.sample.outputs), "metric": rows.metric.name}
     return compare(

@@ -15,7 +15,7 @@ from weakspot.report.document import (
     in_full,
 )
 from weakspot.report.gaps import change_words
-from weakspot.report.numbers import Units, metric_words, p_phrase, sentence_case, share_of
+from weakspot.report.numbers import Units, metric_words, p_text, sentence_case, share_of
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.report.xy_plot import Marker, Point, Series, XYPlot
 from weakspot.verbs.shift.result import ShiftResult, Timeline
@@ -33,17 +33,6 @@ _METHODS = {
     "label_shift": "From the shares of the classes",
     "some_labels": "From the labels so far",
 }
-
-
-def adjusted_p_meaning(report: ShiftResult, section: str) -> Iterator[Block]:
-    """Only in the first section that gives such a value."""
-    has_change = report.timeline and report.timeline.change_point
-    if section == ("time" if has_change else "findings" if report.findings else "drift"):
-        yield Paragraph(
-            "An adjusted p-value (adjusted p) is how often chance alone would give a result this "
-            "strong anywhere in the search.",
-            "quiet",
-        )
 
 
 def signed(gap: float, units: Units) -> str:
@@ -189,13 +178,13 @@ def time_blocks(report: ShiftResult) -> Iterator[Block]:
         yield Paragraph(
             (
                 f"The {metric} got {'worse' if is_worse else 'better'} around {change.at}{doubt}, "
-                f"going from {units.estimate(change.before)} to {units.estimate(change.after)}; "
-                f"adjusted {p_phrase(change.p_adjusted)}.",
+                f"going from {units.estimate(change.before)} to {units.estimate(change.after)}.",
                 "A steady trend fits just as well, so it may have been gradual."
                 * change.is_gradual,
             )
         )
-    yield from adjusted_p_meaning(report, "time")
+    tests = [[one.at, p_text(one.p_adjusted)] for one in changes]
+    yield in_full(Grid(("Change around", "Adjusted p-value"), tests, (1,)))
     if not changes:
         yield Paragraph("No sudden change was confirmed.")
     if trend := timeline.trend:

@@ -23,7 +23,6 @@ from weakspot.report.document import (
 from weakspot.report.numbers import (
     Units,
     metric_words,
-    p_phrase,
     p_text,
     percent,
     sentence_case,
@@ -34,7 +33,7 @@ from weakspot.report.rules import in_words
 from weakspot.report.searched import Searched
 from weakspot.verbs.shift.explanation import NEARLY_ALL, barely_overlap, main_label_change
 from weakspot.verbs.shift.result import Drift, Region, ShiftFinding, ShiftResult
-from weakspot.verbs.shift.view_gap import adjusted_p_meaning, gap_header, signed, signed_estimate
+from weakspot.verbs.shift.view_gap import gap_header, signed, signed_estimate
 from weakspot.wording import NO_GUARANTEE, counted, listed, plain_percent, shortened
 
 _HARM_TONES: dict[str, Tone] = {"harmful": "bad", "harmless": "good", "unclear": "warning"}
@@ -94,23 +93,23 @@ def _cards(report: ShiftResult) -> Iterator[Block]:
             badges.append(Badge("suggested by a hypothesis"))
         body = list(_finding(one, report, numbers[one.within] if one.within else None))
         yield Card(number, f"Where {in_words(one.rule)}", str(one.rule), badges, body)
-    yield from adjusted_p_meaning(report, "findings")
 
 
 def _finding(one: ShiftFinding, report: ShiftResult, parent: int | None) -> Iterator[Block]:
     units, share = Units(report.measure), share_of(one.n, report.target.n)
     course = f"{units.value(one.before.value)} to {units.value(one.inside.value)}"
     place = f", all within subgroup {parent}" if parent else ""
+    which = report.measure.counts.removeprefix("rows")
+    whole = "such rows in the target" if which else "the target"
     summary = (
-        f"In {counted(one.n, 'row')} ({share} of the target{place}), the "
+        f"In {counted(one.n, 'row')}{which} ({share} of {whole}{place}), the "
         f"{metric_words(report.metric)} went from",
         Badge(course, "bad"),
-        f". On similar cases, it is worse by {units.gap_estimate(one.gap)}; adjusted "
-        f"{p_phrase(one.p_adjusted)}.",
+        f". On similar cases, it is worse by {units.gap_estimate(one.gap)}.",
     )
     yield in_brief(Paragraph(summary))
     facts = [
-        Fact("Target rows", f"{one.n:,}", f"{share} of all"),
+        Fact("Target rows", f"{one.n:,}", units.share(one.n, report.target.n)),
         Fact("In the reference", units.value(one.before.value), units.span(one.before)),
         Fact("In the target", units.value(one.inside.value), units.span(one.inside)),
         Fact("Worse on similar cases by", units.gap(one.gap.value), units.gap_span(one.gap)),
@@ -250,7 +249,7 @@ def drift_blocks(report: ShiftResult) -> Iterator[Block]:
             "two tables to match. The effect is how much worse the drift makes the metric. Drift "
             "is harmless if that effect is shown to be small, and unclear if the data cannot tell."
         )
-        yield in_full(Paragraph(legend, "quiet"), *adjusted_p_meaning(report, "drift"))
+        yield in_full(Paragraph(legend, "quiet"))
 
 
 def _change(one: Drift) -> tuple[str | Code, ...]:
