@@ -102,3 +102,27 @@ def test_a_failing_hook_leaves_the_round_frozen(make):
     assert team.post("owner", "/api/rounds").status_code == 409
     assert team.send_form("owner", "/rounds", {"retrain": "false"}).status_code == 303
     assert attempt(team)["round"] == 2
+
+
+def over_columns(texts):
+    return ["positive" if "good" in text else "negative" for text in texts]
+
+
+def test_a_model_that_loops_over_the_columns_is_refused_when_it_is_loaded(make, capsys):
+    team = make(with_model(f'target = "{__name__}:over_columns"'))
+    assert attempt(team)["prediction"] is None
+    assert 'such as table["text"]' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda table: ["positive"],
+        lambda table: over_columns([table["text"][0]]),
+        lambda table: over_columns([column[0] for column in table]),
+    ],
+)
+def test_a_model_that_answers_one_row_at_a_time_still_works(make, model):
+    behaviour["now"] = model
+    team = make(with_model(f'target = "{__name__}:changeable"'))
+    assert attempt(team)["prediction"] == "positive"

@@ -71,11 +71,18 @@ def _summary(task: Task, now: RoundStatus) -> str:
         return "Nobody has written an example in this round."
     if now.validated_error_rate is None:
         return f"People have written {counted(now.collected, 'example')} in this round."
+    fooled = f"People fooled the model in {now.fooled:,} of {counted(now.answered, 'attempt')}."
+    if not now.fooled:
+        return fooled
+    if not now.validated:
+        return (
+            f"{fooled} That goes by the writers' own labels, and voters have not confirmed any of "
+            f"those{' yet' * now.open}."
+        )
     validated = RATES.estimate(now.validated_error_rate, _alpha(task))
     return (
-        f"People fooled the model in {now.fooled:,} of {counted(now.answered, 'attempt')}. Others "
-        f"have confirmed the writer's label for {now.validated:,} of those, which is {validated} "
-        "of all attempts."
+        f"{fooled} Voters confirmed {now.validated:,} of these mistakes, so the validated error "
+        f"rate is {validated}."
     )
 
 
@@ -290,6 +297,11 @@ def _ranking(task: Task, board: Leaderboard) -> list[Block]:
         "speed, with four times the weight on accuracy. Its value depends on which models are "
         "listed and how busy the machine was, so use it only to order the models."
     )
+    if any((one.dynascore or 0) > 100 for one in board.models):
+        meaning += (
+            " It is above 100 here because the models differ little in speed, which inflates the "
+            "points that each of them gets for speed. Compare their accuracy instead."
+        )
     accuracy = f"Accuracy ({interval_name(_alpha(task))})"
     return [
         Grid(("Model", "Dynascore", "Accuracy", "Examples per second"), rows, numeric=(1, 2, 3)),

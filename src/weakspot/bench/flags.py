@@ -13,7 +13,9 @@ ROUND = {"round": Option(int, "The number of the round.", "N")}
 MODEL = {
     "model": Option(
         str,
-        "The model: a Python function or object, or the URL of an HTTP endpoint.",
+        "The model: a Python function that takes a Polars DataFrame of examples and returns a "
+        "prediction for each row, an object with such a predict method, or the URL of an HTTP "
+        "endpoint.",
         "MODULE:NAME",
     )
 }
@@ -38,7 +40,7 @@ ADDRESS = {
 NEW = {
     "class_": Option(
         list[str],
-        "One of the classes that a text can have. Repeat it for each class.",
+        "One of the classes that a text can have. Give at least two.",
         "NAME",
         "--class",
     ),

@@ -89,10 +89,11 @@ class Bench:
     def __exit__(self, *_error: object) -> None:
         self.database.close()
 
-    def address(self) -> str:
-        """Where it was last served."""
+    def address(self) -> str | None:
+        """Where it was last served, if it has been."""
         with self.database.reading() as connection:
-            return str(setting(connection, "address") or "http://127.0.0.1:8000")
+            address: str | None = setting(connection, "address")
+        return address
 
     def model_of(self, round: Row) -> Model | None:
         """Loaded once. Only the latest is kept, as a model can be large."""

@@ -1,5 +1,6 @@
 """The model in the loop: a Python object or an HTTP endpoint that the owner named."""
 
+import contextlib
 import json
 import os
 import sys
@@ -20,6 +21,7 @@ from weakspot.bench.refusals import InvalidError
 from weakspot.bench.task import Task
 from weakspot.errors import ModelError
 from weakspot.models.background import in_background
+from weakspot.models.text_pipelines import reads_texts
 from weakspot.models.user_model import call_model, import_object, load_model
 from weakspot.wording import counted, plain_number, shortened
 
@@ -103,6 +105,12 @@ def _local(reference: str, task: Task, folder: Path) -> Callable[[Sequence[Input
                 "argument."
             ) from error
     model = load_model(found)
+    if _answers_for_columns(model, task):
+        raise ModelError(
+            f"The model {name!r} returns a prediction for each column instead of each row. It is "
+            "given a Polars DataFrame, not a list, and a loop over a DataFrame goes through its "
+            f'columns. Loop over one column instead, such as table["{task.input[0].name}"].'
+        )
 
     def ask(batch: Sequence[Inputs]) -> list[Any]:
         frame = task.frame(batch)
@@ -115,6 +123,30 @@ def _local(reference: str, task: Task, folder: Path) -> Callable[[Sequence[Input
         return [names[best] for best in pl.DataFrame(output.scores).to_numpy().argmax(axis=1)]
 
     return ask
+
+
+def _answers_for_columns(model: Any, task: Task) -> bool:
+    """With one input and one example, such a model's answer would look well formed.
+
+    The trial tables are empty, so that no example is made up. A model may refuse them.
+    """
+    if reads_texts(model) or any(
+        hasattr(model, a) for a in ("n_features_in_", "feature_names_in_")
+    ):
+        return False
+    empty = task.frame([])
+    wider = empty.with_columns(empty.to_series().alias("(another column)"))
+
+    def follows_width() -> bool:
+        with contextlib.suppress(Exception, SystemExit):
+            predict = getattr(model, "predict", model)
+            return all(len(predict(table.clone())) == table.width for table in (empty, wider))
+        return False
+
+    try:
+        return in_background(follows_width).result(task.model.timeout)
+    except TimeoutError:
+        return False
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):

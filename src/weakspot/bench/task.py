@@ -174,6 +174,7 @@ def parse_task(text: str, source: object) -> Task:
 def starter_task(name: str, classes: Sequence[str], model: str | None) -> str:
     """A task file for text classification, written to be edited."""
     target = f"target = {toml_value(model)}" if model else '# target = "my_code:model"'
+    first, last = toml_value(classes[0]), toml_value(classes[-1])
     return f"""\
 name = {toml_value(name)}
 instructions = "Write a text whose class is clear to a person, and that the model gets wrong."
@@ -207,6 +208,10 @@ what = "Any text that belongs to one of the classes."
 # at_least = 50
 # prompt = "Use the word 'not'."
 
+# The model is given a Polars DataFrame with a row for each example and a column for each input,
+# not a list of texts. It returns one class for each row. For example, in my_code.py:
+#   def model(table):
+#       return [{first} if "good" in t else {last} for t in table["text"]]
 [model]
 {target}
 timeout = 10

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from weakspot import verbs
-from weakspot.bench import commands as bench_commands
+from weakspot.bench.commands import aiming, data, hosting, running
 from weakspot.cli import tools
 from weakspot.cli.config import FILE_NAME, with_config
 from weakspot.cli.databases import TABLE, with_database_tables
@@ -60,8 +60,9 @@ def _add_commands() -> None:
     app.add_typer(
         bench, name="bench", help="Run a benchmark in which people try to fool the model."
     )
-    for one in _commands_in(bench_commands):
-        _add(bench, one, dict)
+    for module in (hosting, running, data, aiming):
+        for one in _commands_in(module):
+            _add(bench, one, dict)
 
 
 def _commands_in(module: ModuleType) -> list[Command]:

@@ -1,0 +1,1 @@
+"""`weakspot bench`: the commands of a dynamic benchmark."""
