@@ -18,13 +18,14 @@ from weakspot.models.text_pipelines import reads_texts
 from weakspot.models.user_model import load_model
 from weakspot.options.declaration import takes
 from weakspot.options.roles import Roles
-from weakspot.options.values import Names, names
+from weakspot.options.values import names
 from weakspot.outcomes.clusters import cluster_codes
 from weakspot.outcomes.dataset import Dataset, load_dataset
 from weakspot.outcomes.predictions import model_inputs
 from weakspot.progress import stage
 from weakspot.report.run_record import describe_run
 from weakspot.verbs.perturb import view
+from weakspot.verbs.perturb.columns import is_measurement
 from weakspot.verbs.perturb.experiment import Experiment, try_change
 from weakspot.verbs.perturb.images import AlteredImages
 from weakspot.verbs.perturb.options import PerturbOptions
@@ -99,9 +100,7 @@ def perturb(options: PerturbOptions) -> PerturbReport:
             tested, rows = _with_images(tested, rows, table.column(image, "image"), data, notes)
 
     with temporary_folder() as folder:
-        alterable = _alterable_inputs(
-            dataset, tested, image, options.protected, options.noise, folder, notes
-        )
+        alterable = _alterable_inputs(dataset, tested, options, folder, notes)
         changes = plan(alterable, options.perturbations, options.never_lowers, options.never_raises)
         if not changes and not options.budget:
             raise OptionError(
@@ -159,9 +158,10 @@ def _with_texts(dataset: Dataset, model: object, image: str | None, notes: list[
             )
     if dataset.roles.text is not None or image is not None:
         return dataset
-    found = tuple(n for n in dataset.features if frame[n].dtype == pl.String and is_text(frame[n]))
-    if reads_texts(model):
-        found = tuple(name for name in model_inputs(model, dataset) if name in dataset.features)
+    inputs = model_inputs(model, dataset)
+    found = tuple(name for name in dataset.features if name in inputs)
+    if not reads_texts(model):
+        found = tuple(n for n in found if frame[n].dtype == pl.String and is_text(frame[n]))
     if found:
         notes.append(f"Treated {listed(found)} as free text. Set the text option to change that.")
     features = tuple(name for name in dataset.features if name not in found)
@@ -187,15 +187,9 @@ def _with_images(
 
 
 def _alterable_inputs(
-    dataset: Dataset,
-    tested: TestedModel,
-    image: str | None,
-    protected: Names,
-    noise: float,
-    folder: str,
-    notes: list[str],
+    dataset: Dataset, tested: TestedModel, options: PerturbOptions, folder: str, notes: list[str]
 ) -> AlterableInputs:
-    frame = dataset.table.frame
+    frame, image, protected = dataset.table.frame, options.image, options.protected
     features = [
         name
         for name in dataset.features
@@ -208,16 +202,41 @@ def _alterable_inputs(
             f"Treated {listed(swapped)} as protected because of the name, and swapped the values. "
             "Set the protected option to change that."
         )
-    is_table = dataset.features_were_named or not (dataset.texts or image)
-    return AlterableInputs(
+    # That a column looks like text does not show that the model ignores the others.
+    has_named_text = dataset.roles.text is not None and bool(dataset.texts)
+    is_table = dataset.features_were_named or not (has_named_text or image)
+    alterable = AlterableInputs(
         table=dataset.table,
         texts=dataset.texts,
         image=image,
         features=features if is_table else [],
         protected=swapped,
-        noise=noise,
+        noise=options.noise,
         altered_images=AlteredImages(folder),
     )
+    if options.perturbations is None:
+        others = [name for name in features if name not in swapped]
+        notes += _untested(alterable, others, hasattr(tested.model, "feature_names_in_"))
+    return alterable
+
+
+def _untested(alterable: AlterableInputs, columns: list[str], are_used: bool) -> list[str]:
+    """What the default perturbations leave out. `are_used` if the model is known to read them."""
+    frame = alterable.table.frame
+    if columns and not alterable.features:
+        matters = are_used or any(is_measurement(frame[name]) for name in columns)
+        return [
+            f"{'Warning: noise' if matters else 'Noise'} and missing values were not tried on "
+            f"{listed(columns)}, because you named a text or an image. To test other columns "
+            "that the model uses, name them with the features option."
+        ]
+    numbers = [name for name in columns if frame[name].dtype.is_numeric()]
+    if codes := [n for n in numbers if n not in alterable.measurements and frame[n].n_unique() > 2]:
+        return [
+            f"Added no noise to {listed(codes)}, because whole numbers with few distinct values "
+            f'are often codes. To add it, give "noise:{codes[0]}" in the perturbations option.'
+        ]
+    return []
 
 
 def _experiment(

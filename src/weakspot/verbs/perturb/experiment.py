@@ -18,7 +18,7 @@ from weakspot.outcomes.intervals import mean_of
 from weakspot.records.base import Estimate
 from weakspot.verbs.perturb.outputs import FlipCriterion, Outputs, ScoreMoves
 from weakspot.verbs.perturb.plan import Change
-from weakspot.verbs.perturb.result import Expected, Flip, Perturbation
+from weakspot.verbs.perturb.result import REFUSAL, Expected, Flip, Perturbation
 from weakspot.verbs.perturb.subgroups import SubgroupSearch
 from weakspot.verbs.perturb.tested_model import Changes, TestedModel
 from weakspot.wording import plain_number, shortened
@@ -108,9 +108,7 @@ def try_change(
         if not change.may_be_refused or error.__cause__ is None:
             raise
         said = shortened(f"{type(error.__cause__).__name__}: {error.__cause__}".split("\n")[0], 150)
-        return untried.model_copy(
-            update={"reason": f"The model refuses these rows with an error ({said})."}
-        ), [by_row]
+        return untried.model_copy(update={"reason": f"{REFUSAL} with an error ({said})."}), [by_row]
     old = experiment.baseline.at(rows)
     flipped = criterion.flipped(old, new, expected)
     moves = criterion.moves(old, new, expected)

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from weakspot.report.document import Block, Code, Paragraph, what_to_do
 from weakspot.report.numbers import RATES, Units, metric_words
-from weakspot.verbs.perturb.result import Perturbation, PerturbResult
+from weakspot.verbs.perturb.result import REFUSAL, Perturbation, PerturbResult
 from weakspot.wording import counted, joined
+
+_FEWEST_ROWS = 10
 
 
 def is_weakness(one: Perturbation) -> bool:
@@ -23,11 +25,30 @@ def search_flipped(report: PerturbResult) -> bool:
     return report.smallest is not None and report.smallest.median_size is not None
 
 
+def is_barely_tested(report: PerturbResult, one: Perturbation) -> bool:
+    return 0 < one.n < min(_FEWEST_ROWS, report.n) and not (one.flips or one.large_moves)
+
+
+def crashes(report: PerturbResult) -> str:
+    """What the model raised an error on, in words. It is empty if there was no error."""
+    refused = [one.name for one in report.perturbations if (one.reason or "").startswith(REFUSAL)]
+    return joined("missing values" if name == "missing" else name for name in refused)
+
+
 def headline(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
+    if not (causes := crashes(report)):
+        return _sensitivity(report, tried)
+    if any(map(is_weakness, tried)):
+        return f"{_sensitivity(report, tried)}, and crashes on {causes}"
+    return f"The model crashes on {causes}"
+
+
+def _sensitivity(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
     if weak := sum(map(is_weakness, tried)):
-        if len(tried) == 1:
-            return "The model is sensitive to the change that was tried"
-        return f"The model is sensitive to {weak} of {len(tried)} changes to its input"
+        tested = sum(not is_barely_tested(report, one) for one in tried)
+        if tested == 1:
+            return "The model is sensitive to the one change that was measured"
+        return f"The model is sensitive to {weak} of {tested} changes to its input"
     if any(one.flips for one in tried):
         return "Only borderline answers change" + ", but the results get worse" * any(
             map(harms, tried)
@@ -42,10 +63,16 @@ def headline(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
 def opening(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Block]:
     """`tried` has the clearest weakness first."""
     harmful = [one for one in tried if harms(one)]
+    causes = crashes(report)
+    guard = f"If {causes} can occur in real use, also handle that before the model is called."
+
+    def advise(*advice: str | Code) -> Paragraph:
+        return what_to_do(*advice, *([guard] if causes else []))
+
     if weak := [one for one in tried if is_weakness(one)]:
         others = f" The model is also sensitive to {_names(weak[1:])}." if weak[1:] else ""
         yield Paragraph(f"{_effect(report, weak[0])}{_harm(report, weak[0])}{others}")
-        yield what_to_do(_remedy(weak[0]))
+        yield advise(_remedy(weak[0]))
     elif flipping := [one for one in tried if one.flips]:
         most = harmful[0] if harmful else max(flipping, key=lambda one: one.flips / one.n)
         yield Paragraph(
@@ -53,7 +80,7 @@ def opening(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Bl
             f"the threshold. “{most.name}” changes the answer "
             f"{_share(report, most)}.{_harm(report, most)}"
         )
-        yield what_to_do(
+        yield advise(
             "If borderline decisions matter, have a person review the rows near the threshold. "
             "Other changes may move the model further, so test any that you expect in real use."
         )
@@ -63,23 +90,25 @@ def opening(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Bl
             "By trying many changes to each row, it altered the answer on "
             f"{RATES.estimate(found.flip_rate, report.alpha)} of {counted(found.n, 'row')}."
         )
-        yield what_to_do(
+        yield advise(
             "Read the sizes and examples below, and decide whether changes that small should "
             "matter."
         )
     elif tried or report.smallest:
         yield Paragraph(
-            f"The model was tested on {counted(report.n, 'row')}. This does not show that it is "
+            "No other change that was tried altered its answer. "
+            * bool(causes)
+            + f"The model was tested on {counted(report.n, 'row')}. This does not show that it is "
             "robust, because other changes may still affect it."
         )
-        yield what_to_do(
+        yield advise(
             "Test the changes that you expect in real use, by giving your own function to",
             Code("--perturbations"),
             ".",
         )
     else:
-        yield Paragraph("None of the changes could be tried on these rows. The reasons are below.")
-        yield what_to_do("Choose changes that fit your data with", Code("--perturbations"), ".")
+        yield Paragraph("None of the changes could be measured. The reasons are below.")
+        yield advise("Choose changes that fit your data with", Code("--perturbations"), ".")
 
 
 def _names(some: Sequence[Perturbation]) -> str:

@@ -44,7 +44,7 @@ class PerturbOptions(
         "COLUMN",
     )
     features: Names = option(
-        "The columns to alter, and to describe subgroups with. If there is a text or an image, "
+        "The columns to alter, and to describe subgroups with. If you name a text or an image, "
         "other columns are altered only if you name them here.",
         "COLUMN",
     )

@@ -220,12 +220,19 @@ class FlipCriterion:
     def shown(self, outputs: Outputs, row: int, expected: Expected = "same") -> str:
         if not outputs.known[row]:
             return "(missing)"
-        has_number = self.kind != "classes" or outputs.chances is not None
-        if outputs.level is not None and has_number:
-            if self.kind == "numbers" or self.threshold is not None or expected != "same":
-                return plain_number(outputs.level[row], 5)
-        chance = "" if outputs.chances is None else f" ({outputs.chances[row].max():.2f})"
-        return str(outputs.answers[row]).replace("score #", "class #") + chance
+        if self.kind != "classes":
+            assert outputs.level is not None
+            return plain_number(outputs.level[row], 5)
+        shown = str(outputs.answers[row])
+        if outputs.chances is not None:
+            names = [score.name for score in outputs.raw.scores]
+            at = 1 if len(names) == 2 else int(outputs.chances[row].argmax())
+            follows_positive = len(names) == 2 or self.threshold is not None or expected != "same"
+            if follows_positive and self.positive in names:
+                at = names.index(self.positive)
+            what = "probability of" if self.has_probabilities else "score for"
+            shown += f" ({what} {names[at]}: {plain_number(outputs.chances[row, at], 5)})"
+        return shown.replace("score #", "class #")
 
 
 def _kind(

@@ -68,7 +68,8 @@ def plan(
     never_raises: Alterations,
 ) -> list[Change]:
     standard = list(_standard(alterable))
-    changes = [replace(one, may_be_refused=one.name == "missing") for one in standard]
+    optional = ("missing", "noise") if alterable.texts and not alterable.image else ("missing",)
+    changes = [replace(one, may_be_refused=one.name in optional) for one in standard]
     if chosen is not None:
         changes = [one for item in _items(chosen) for one in _chosen(*item, standard, alterable)]
     directions: dict[Expected, Alterations] = {

@@ -11,6 +11,9 @@ from weakspot.records.frames import frame_of
 from weakspot.report.result import Result
 from weakspot.rules.rule import Rule
 
+REFUSAL = "The model refuses these rows"
+"""How a perturbation's reason begins if the model raised an error, also in saved results."""
+
 Expected: TypeAlias = Literal["same", "not_lower", "not_higher"]
 _Jpeg: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")]
 

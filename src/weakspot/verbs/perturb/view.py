@@ -35,7 +35,15 @@ from weakspot.report.numbers import (
 from weakspot.report.plots import Bar, BarPlot, Interval, IntervalPlot, Plot
 from weakspot.report.rules import has_pattern, in_words
 from weakspot.rules.rule import Rule
-from weakspot.verbs.perturb.opening import harms, headline, is_weakness, opening, search_flipped
+from weakspot.verbs.perturb.opening import (
+    crashes,
+    harms,
+    headline,
+    is_barely_tested,
+    is_weakness,
+    opening,
+    search_flipped,
+)
 from weakspot.verbs.perturb.result import (
     BrittleSubgroup,
     Flip,
@@ -65,7 +73,7 @@ def document(report: PerturbResult) -> Document:
         report,
         title="Perturbations",
         headline=headline(report, tried),
-        tone="warning" if is_weak or search_flipped(report) else "neutral",
+        tone="warning" if is_weak or search_flipped(report) or crashes(report) else "neutral",
         lead=list(opening(report, tried)),
         sections=[
             Section("Results for each perturbation", list(_overview(report, tried))),
@@ -146,6 +154,9 @@ def _overview(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[
     for one in report.perturbations:
         if one.reason:
             yield Paragraph(f"{one.name}: {one.reason}", "quiet")
+        if is_barely_tested(report, one):
+            few = f"It altered only {counted(one.n, 'row')}, which is too few to count as a test."
+            yield Paragraph(f"{one.name}: {few}", "quiet")
 
 
 def _badges(one: Perturbation) -> list[Badge]:
@@ -235,8 +246,8 @@ def _examples(flips: Sequence[Flip]) -> Iterator[Block]:
             Paragraph(("Before:", flip.before, "->", Badge(flip.output_before))),
             Paragraph(("After: ", flip.after, "->", Badge(flip.output_after, "bad"))),
         )
-    rows = [[one.before, one.after, f"{one.output_before} → {one.output_after}"] for one in flips]
-    grid = Grid(("Before", "After", "Model's output"), rows)
+    rows = [(one.before, one.after, f"{one.output_before} → {one.output_after}") for one in flips]
+    grid = Grid(("Before", "After", "Model's output"), list(dict.fromkeys(rows)))
     if flips and all(flip.thumbnails for flip in flips):
         yield Plots([_ImagePairs(title="Before and after", show=str, flips=flips)])
         yield Only(["markdown"], [grid])
