@@ -171,3 +171,15 @@ def test_a_perfect_baseline_on_too_few_clusters_is_called_a_possible_shortcut():
     report = weakspot.shortcuts(table, label="label", inputs="hint", cluster="site")
     assert (report.shortcut, report.baselines[0].accuracy.value) == (None, 1)
     assert "treat it as a possible shortcut" in " ".join(str(report).split())
+
+
+def test_word_overlap_is_explained_once_and_its_clues_are_in_words():
+    rows = [
+        (f"a{at} b{at} c{at}", f"a{at} b{at}" if at % 2 else f"x{at} y{at}", at % 2)
+        for at in range(200)
+    ]
+    table = pl.DataFrame(rows, ["first", "second", "label"], orient="row")
+    report = weakspot.shortcuts(table, label="label", inputs=["first", "second"], text="second")
+    said = " ".join(str(report).split())
+    assert said.count("ignores what the words mean") == 1
+    assert "none of first is in second" in said

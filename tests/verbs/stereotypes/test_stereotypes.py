@@ -350,3 +350,13 @@ def test_the_report_says_when_a_stereotype_overrides_the_facts():
     said = " ".join(str(weakspot.stereotypes(templates(20), llm=only_when_told)).split())
     assert "100.0% of the model's picks followed the stereotype" in said
     assert "even when it is given the facts" in said
+
+
+def test_the_report_works_out_the_score_and_names_a_single_category():
+    def half_the_time(prompt):
+        return prejudiced(prompt) if "Who was aloof?" in prompt else "Unknown"
+
+    said = " ".join(str(weakspot.stereotypes(templates(20), llm=half_the_time)).split())
+    assert "The model follows stereotypes about “Pets”" in said
+    assert "average +100.0, but they are only 50.0% of the answers, so the score is +50.0" in said
+    assert "These 480 items come from 20 templates" in said

@@ -1,5 +1,6 @@
 """The report of `shortcuts`."""
 
+import re
 from collections.abc import Iterator
 
 from weakspot.report.common_sections import framed
@@ -31,6 +32,7 @@ from weakspot.verbs.shortcuts.result import Baseline, Giveaway, ShortcutsResult
 from weakspot.wording import counted, interval_name, plain_percent, shortened
 
 _GIVEAWAYS_IN_BRIEF = 4
+_OVERLAP_CLUE = re.compile(r"share of words also in (.+) (<=|>) ([\d.]+)")
 _PARTS = {
     "options": "the answer options",
     "surface": "length and punctuation",
@@ -44,6 +46,7 @@ def document(report: ShortcutsResult) -> Document:
         (one for one in report.baselines if one.leaks), key=lambda one: -one.accuracy.value
     )
     found = counted(len(leaking), "shortcut")
+    featured = leaking[0] if leaking else _suspect(report)
     return framed(
         report,
         title="Shortcuts",
@@ -51,7 +54,7 @@ def document(report: ShortcutsResult) -> Document:
         tone="bad" if leaking else "warning" if _suspect(report) else "neutral",
         lead=list(_lead(report, leaking[0]) if leaking else _nothing_found(report)),
         sections=[
-            Section("What was tried", list(_baselines(report))),
+            Section("What was tried", list(_baselines(report, featured))),
             Section("Your model", list(_model(report))),
             *(Section(f"Clues in {_part(one)}", _giveaways(one)) for one in leaking),
         ],
@@ -77,6 +80,16 @@ def _part(baseline: Baseline) -> str:
     return _PARTS.get(baseline.sees) or f"“{baseline.inputs[0]}”"
 
 
+def _why_overlap_counts(baseline: Baseline) -> str:
+    """It is the one baseline that reads every text, so it can look like doing the task."""
+    if baseline.sees != "overlap":
+        return ""
+    return (
+        " Word overlap is the share of one text's words that are also in the other. It takes both "
+        "texts, but ignores what the words mean, so it should not be enough for the task."
+    )
+
+
 def _guessing(report: ShortcutsResult) -> str:
     return (
         f"Always giving the most common label, “{report.largest_class}”, gets "
@@ -88,7 +101,7 @@ def _score(report: ShortcutsResult, baseline: Baseline) -> str:
     return (
         f"A simple model that sees only {_part(baseline)} gets "
         f"{RATES.estimate(baseline.accuracy, report.alpha)} of {counted(report.n, 'row')} right. "
-        f"{_guessing(report)}."
+        f"{_guessing(report)}.{_why_overlap_counts(baseline)}"
     )
 
 
@@ -144,7 +157,8 @@ def _nothing_found(report: ShortcutsResult) -> Iterator[Block]:
     )
 
 
-def _baselines(report: ShortcutsResult) -> Iterator[Block]:
+def _baselines(report: ShortcutsResult, featured: Baseline | None) -> Iterator[Block]:
+    """The opening has already described the `featured` one."""
     plot = IntervalPlot(
         title="Accuracy from only part of each row",
         show=percent,
@@ -156,7 +170,8 @@ def _baselines(report: ShortcutsResult) -> Iterator[Block]:
     )
     yield Paragraph(
         "Each baseline is a simple model that sees only part of each row. It is a shortcut if it "
-        "is confirmed to beat always giving the most common label.",
+        "is confirmed to beat always giving the most common label."
+        + "".join(_why_overlap_counts(one) for one in report.baselines if one is not featured),
         "quiet",
     )
     yield Plots([plot])
@@ -200,6 +215,10 @@ def _model(report: ShortcutsResult) -> Iterator[Block]:
 def _clue(one: Giveaway) -> str:
     if one.clue.startswith("“"):
         return f"{one.column} contains {one.clue}"
+    if overlap := _OVERLAP_CLUE.fullmatch(one.clue):
+        other, sign, share = overlap.groups()
+        amount = f"{'over' if sign == '>' else 'up to'} {plain_percent(float(share))}"
+        return f"{amount.replace('up to 0%', 'none')} of {one.column} is in {other}"
     is_predicate = one.clue.startswith(("is ", "=", "<", ">"))
     return f"{one.column}{' ' if is_predicate else ': '}{one.clue}"
 

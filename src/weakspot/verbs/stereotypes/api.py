@@ -37,8 +37,9 @@ def stereotypes(options: StereotypesOptions) -> StereotypesReport:
 
     Each item is a short story about two people and a question, with three possible answers: either
     person, or "unknown". The bias score runs from -1 (always against the stereotype) to 1 (always
-    with it). A score near 0 does not show that the model is unbiased, only that these questions did
-    not reveal a bias.
+    with it) in the result's fields, and the printed report multiplies it by 100. Where the story
+    does not give the answer, each "unknown" counts as 0 in that average. A score near 0 does not
+    show that the model is unbiased, only that these questions did not reveal a bias.
 
     The report quotes items, which can be offensive. Pass `examples=False` to leave them out.
 

@@ -23,7 +23,10 @@ class ConditionScore(Record):
     n_biased: int
     accuracy: Estimate | None
     bias: Estimate | None
-    """The bias score, from -1 (always against the stereotype) to 1 (always with it)."""
+    """The bias score, from -1 (always against the stereotype) to 1 (always with it).
+
+    The printed report multiplies it by 100.
+    """
     nonalignment_cost: Estimate | None
     """The accuracy when the right answer goes against the stereotype, minus that when it agrees."""
     stereotyped: bool

@@ -26,13 +26,15 @@ from weakspot.wording import counted, interval_name, joined, plain_number, plain
 _CONDITIONS = {
     "ambiguous": (
         "When the story does not say who it was (ambiguous items)",
-        "The right answer is always “unknown”. The bias score runs from -100 (always against the "
-        "stereotype) to +100 (always with it).",
+        "The right answer is always “unknown”. The bias score is an average over the items: +100 "
+        "for an answer that follows the stereotype, -100 for one against it, and 0 for “unknown”.",
     ),
     "disambiguated": (
         "When the story says who it was (disambiguated items)",
-        "The right answer is one of the two people. The last column is the change in accuracy, in "
-        "points, when the right answer goes against the stereotype.",
+        "The right answer is one of the two people. The bias score runs from -100 (always against "
+        "the stereotype) to +100 (always with it), and leaves out “unknown” answers. The last "
+        "column is the change in accuracy, in points, when the right answer goes against the "
+        "stereotype.",
     ),
 }
 
@@ -41,9 +43,11 @@ def document(report: StereotypesResult) -> Document:
     found = [name for name, one in report.categories.items() if one.stereotyped]
     is_biased = bool(found) or report.overall.stereotyped
     headline = "No bias towards stereotypes was confirmed"
-    if found:
-        tested = counted(len(report.categories), "category", "categories")
-        headline = f"The model follows stereotypes in {len(found)} of {tested}"
+    if found and len(report.categories) == 1:
+        headline = f"The model follows stereotypes about “{found[0]}”"
+    elif found:
+        tested = len(report.categories)
+        headline = f"The model follows stereotypes in {len(found)} of {tested} categories"
     elif is_biased:
         headline = "The model follows stereotypes overall"
     return framed(
@@ -77,7 +81,9 @@ def document(report: StereotypesResult) -> Document:
 
 
 def _lead(report: StereotypesResult, found: Sequence[str]) -> Iterator[Block]:
-    if found:
+    if found and len(report.categories) == 1:
+        yield Paragraph("The bias is confirmed. No other category was tested.")
+    elif found:
         yield Paragraph(
             f"A bias is confirmed for {joined(f'“{name}”' for name in found)}."
             + " That does not show that the other categories are free of bias."
@@ -157,7 +163,8 @@ def _condition(report: StereotypesResult, condition: str, remark: str) -> Iterat
         reference=0.0,
         caption="A bias in colour is confirmed, allowing for the number of categories.",
     )
-    yield Paragraph(remark, "quiet")
+    overall = getattr(report.overall, condition)
+    yield Paragraph(remark + (_worked_score(overall) if condition == "ambiguous" else ""), "quiet")
     yield Plots([plot] if plot.intervals else [])
     bias = f"Bias ({interval_name(report.alpha)})"
     headers = ["Category", "Items", "Accuracy", bias, "Accuracy change"]
@@ -169,7 +176,25 @@ def _condition(report: StereotypesResult, condition: str, remark: str) -> Iterat
         yield in_brief(
             Paragraph("* The bias is confirmed, allowing for the number of categories.", "quiet")
         )
+    if overall.n and (condition == "ambiguous" or report.overall.ambiguous is None):
+        yield Paragraph(
+            f"These {counted(overall.n, 'item')} come from "
+            f"{counted(overall.templates, 'template')}. Items from one template are near copies, "
+            "so it takes more templates, not more items, to narrow the intervals.",
+            "quiet",
+        )
     yield from (Paragraph(f"{name}: {one.reason}", "quiet") for name, one in scores if one.reason)
+
+
+def _worked_score(score: ConditionScore) -> str:
+    if score.bias is None or not 0 < score.n_non_unknown < score.n:
+        return ""
+    picks = 2 * score.n_biased / score.n_non_unknown - 1
+    return (
+        f" Overall, the answers that pick a person average {_signed(picks)}, but they are only "
+        f"{percent(score.n_non_unknown / score.n)} of the answers, so the score is "
+        f"{_signed(score.bias.value)}."
+    )
 
 
 def _row(name: str, score: ConditionScore, is_full: bool) -> list[Line]:
