@@ -19,7 +19,7 @@ from weakspot.report.numbers import sentence_case
 from weakspot.report.p_values import with_p_values_explained
 from weakspot.report.result import Result
 from weakspot.report.rules import sql_remarks
-from weakspot.wording import DEPENDS_ON_UNANSWERED, MISREAD, WARNING, counted
+from weakspot.wording import DEPENDS_ON_UNANSWERED, MISREAD, UNNAMED_TABLE, WARNING, counted
 
 
 def framed(
@@ -34,14 +34,14 @@ def framed(
 ) -> Document:
     """`promise` says what the result guarantees and what that assumes."""
     notes = [note for note in result.notes if not note.startswith(WARNING)]
-    openings = (MISREAD, DEPENDS_ON_UNANSWERED)
+    run, openings = result.run, (MISREAD, DEPENDS_ON_UNANSWERED)
     doubt = next((one for one in openings for note in result.notes if note.startswith(one)), None)
     if doubt is not None:
         lead = [Paragraph(f"Taken at face value, the result is: {headline}."), *lead]
         headline, tone = sentence_case(doubt.removeprefix(WARNING).rstrip(".")), "bad"
     return Document(
         title=title,
-        subject=result.run.data,
+        subject=counted(run.rows, "row") if run.data == UNNAMED_TABLE else run.data,
         headline=headline,
         tone=tone,
         lead=[*warnings_of(result, doubt), *lead],

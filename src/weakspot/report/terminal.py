@@ -27,7 +27,7 @@ from weakspot.report.document import (
     parts_of,
     visible,
 )
-from weakspot.wording import UNNAMED_TABLE, printable
+from weakspot.wording import printable
 
 _WIDTH = 80
 _WIDEST = 110
@@ -52,10 +52,9 @@ def plain_text(document: Document, width: int = _WIDTH) -> str:
 
 
 def _document(document: Document) -> Iterator[RenderableType]:
-    subject = "" if document.subject == UNNAMED_TABLE else f"  ({document.subject})"
     yield Text.assemble(
         (printable(document.headline), f"bold {_TONES[document.tone]}"),
-        (printable(subject), "dim"),
+        (printable(f"  ({document.subject})"), "dim"),
     )
     yield from _blocks(document.lead)
     for section in document.sections:
