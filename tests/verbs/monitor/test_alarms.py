@@ -278,10 +278,10 @@ def test_the_report_opens_with_the_present_and_numbers_open_alarms_first():
     assert summary(found) == [("region = 'b'", week(0), week(1)), ("None", week(4), None)]
     text, values = words_of(found), [one.inside.value for one in found.periods]
     opening = text[: text.index("What to do")]
-    assert f"Overall, the error rate was {values[-1]:.1%} in the latest week checked" in opening
-    assert f"since then, the error rate was {np.median(values[4:]):.1%}" in opening
+    assert f"Overall, the mean loss was {values[-1]:.1%} in the latest week checked" in opening
+    assert f"since then, the mean loss was {np.median(values[4:]):.1%}" in opening
     assert f"{values[4]:.1%}" not in opening
-    order = ["Open alarms", "1. The error rate got worse", "Closed alarms", "2. region = 'b'"]
+    order = ["Open alarms", "1. The mean loss got worse", "Closed alarms", "2. region = 'b'"]
     assert sorted(order, key=text.index) == order
     weekly = [row for row in found._as("markdown").splitlines() if row.startswith("| 2024")]
     assert [weekly[at].split("|")[-2].strip() for at in (0, 2, 4)] == ["2", "", "1"]
