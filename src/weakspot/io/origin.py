@@ -80,7 +80,10 @@ def origin_of(columns: Iterable[pl.Series], whole: Collection[str] = ()) -> Orig
             )
             yield ".".join(paths[0]), stored
 
-    return Origin(columns=dict(fields(list(columns), (), ())))
+    by_name: dict[str, StoredColumn] = {}
+    for name, stored in fields(list(columns), (), ()):
+        by_name.setdefault(name, stored)  # Of a repeated column, the first is the one kept.
+    return Origin(columns=by_name)
 
 
 def as_in_pandas(origin: Origin, data: Any) -> Origin:

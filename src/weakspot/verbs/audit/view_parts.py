@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from weakspot.options.roles import Roles
 from weakspot.records.outcome_profile import WorseBand
+from weakspot.report.fairness_differences import differences_in
 from weakspot.report.numbers import Units, metric_words
 from weakspot.report.scorecard import ScorecardView
 from weakspot.report.searched import Searched
@@ -34,9 +35,7 @@ def protected_columns(report: AuditResult) -> list[str]:
 
 
 def groups_differ(report: AuditResult) -> bool:
-    attributes = report.fairness.attributes if report.fairness else ()
-    cells = (cell for one in attributes for g in one.groups for cell in g.by_metric.values())
-    return any(cell.verdict in ("higher", "lower") for cell in cells)
+    return bool(report.fairness and differences_in(report.fairness))
 
 
 def scorecard_view(report: AuditResult) -> ScorecardView | None:
