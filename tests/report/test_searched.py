@@ -1,5 +1,7 @@
 """A report that found nothing says what it searched."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -39,7 +41,7 @@ def audit(table):
 
 
 def headline(report):
-    return prose(report).partition(" (the ")[0]
+    return re.split(r" \((?:the |[\d,]+ rows\))", prose(report))[0]
 
 
 def prose(report):

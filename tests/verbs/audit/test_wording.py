@@ -117,5 +117,5 @@ def test_rounding_to_all_or_nothing_shows_one_decimal():
 
 
 def test_three_conditions_are_joined_by_one_and():
-    rule = weakspot.Rule("a = 0 AND b = 0 AND c IN ('x', 'y')")
+    rule = weakspot.Rule.parse("a = 0 AND b = 0 AND c IN ('x', 'y')")
     assert to_words(node_of(rule)) == "a is 0, b is 0, and c is “x” or “y”"
