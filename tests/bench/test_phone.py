@@ -57,7 +57,8 @@ def test_a_double_tap_writes_one_example(make, visit):
     phone.field("negative").check()
     phone.tap_twice("Ask the model", 250)
     assert "You fooled the model" in phone.text
-    assert (len(asked), [one["status"] for one in team.stored()]) == (2, ["open"])
+    assert [len(table) for table in asked] == [0, 1, 1]  # The first is the trial at loading.
+    assert [one["status"] for one in team.stored()] == ["open"]
 
 
 def test_a_double_tap_casts_one_vote_which_can_be_taken_back(make, visit):
