@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from weakspot.records.fairness import Attribute, Fairness
 from weakspot.report.fairness_differences import Cell, cells_with, differences_in, short_name
 from weakspot.report.numbers import Units, percent
-from weakspot.wording import counted, joined
+from weakspot.wording import joined
 
 _MOST_ATTRIBUTES = 3
 _ERRORS = (
@@ -26,8 +26,8 @@ def summary(fairness: Fairness) -> list[str]:
         if (own := [cell for cell in differences if cell.attribute is attribute])
     ]
     paragraphs = [" ".join(_sentences(own)) for own in by_attribute[:_MOST_ATTRIBUTES]]
-    if more := len(by_attribute[_MOST_ATTRIBUTES:]):
-        paragraphs.append(f"The groups also differ by {counted(more, 'more attribute')}.")
+    if more := joined(own[0].attribute.name for own in by_attribute[_MOST_ATTRIBUTES:]):
+        paragraphs.append(f"The section on fairness also shows differences by {more}.")
     differing = {cell.attribute.name for cell in differences}
     tested = {cell.attribute.name for cell in cells_with(fairness, "unclear")}
     rest = [one.name for one in fairness.attributes if one.name not in differing]

@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 from xml.etree import ElementTree
 
@@ -332,3 +333,25 @@ def test_the_report_names_the_true_level_and_asks_each_open_question_once(table)
     assert f"For “Equal”, the gap is {gap} and should be at most 5.0 points." in text
     assert f"Refuted: the groups differ by {gap} (97.5% interval" in text
     assert text.count("Was the model trained without these rows?") == 1
+
+
+def test_the_example_in_the_help_is_a_claims_file_that_runs(table, cli):
+    for text in (cli("check", "--help").stdout, weakspot.check.__doc__):
+        example = "\n".join(text[text.index("[[claim]]") :].splitlines()[:5])
+        [claim] = weakspot.check(table, claims=HEAD + example).claims
+        assert (claim.metric, claim.at_least) == ("recall", 0.8)
+        assert "age >= 60" in claim.statement
+
+
+@pytest.mark.parametrize(
+    ("count", "words"),
+    [
+        (1, "These are 90% intervals, because only one end of an interval decides"),
+        (3, "These are 96.7% intervals, because the 5% chance of error is divided among 3 claims"),
+    ],
+)
+def test_an_unusual_interval_is_explained_before_it_appears(table, count, words):
+    claims = [{"metric": "accuracy", "at_least": 0.5 + at / 10} for at in range(count)]
+    text = " ".join(str(weakspot.check(table, claims=claims, label="y", prediction="pred")).split())
+    assert text.index(words) < text.index("Supported:")
+    assert re.search(r'such as grounds\.\w+ = "your reason"\.', text)

@@ -141,3 +141,41 @@ def test_a_tie_is_called_a_tie_with_how_far_it_could_go_either_way():
     worse, better = 100 * result.gap.high, -100 * result.gap.low
     reach = f"up to {worse:.1f} points worse or up to {better:.1f} points better (95% interval)"
     assert reach in " ".join(str(result).split())
+
+
+def words(result):
+    return " ".join(str(result).split())
+
+
+@pytest.mark.parametrize("metric", [None, "auc"])
+def test_the_shares_flagged_are_shown_where_they_can_explain_a_verdict(table, metric):
+    text = words(weakspot.compare(table, **ROLES, metric=metric))
+    new, old = ((table[side] >= 0.5).mean() for side in ("new", "old"))
+    assert f"flags {new:.1%} of all rows as positive and the baseline {old:.1%}" in text
+    assert "set the threshold and baseline_threshold options" in text
+    assert "set the metric option to the one" not in text
+    matched = weakspot.compare(
+        table, **ROLES, metric=metric, threshold=table["new"].quantile(1 - old)
+    )
+    assert "To match these shares" not in words(matched)
+
+
+def test_a_win_overall_says_which_searches_are_still_to_be_run(table):
+    better = table.with_columns(new=(pl.col("old") + 0.4 * pl.col("y") - 0.2).clip(0, 1))
+    text = words(weakspot.compare(better, **ROLES))
+    assert "searched by the error rate only" in text
+    assert "Before you switch, search missed cases and false alarms separately" in text
+    assert "set the metric option to recall and then to false_positive_rate." in text
+    text = words(weakspot.compare(better, **ROLES, metric="recall"))
+    assert "False alarms were not searched." in text
+    text = words(weakspot.compare(better, **ROLES, metric="auc"))
+    assert "Before you switch, search for subgroups in which it is worse." in text
+
+
+def test_a_subgroups_share_names_the_rows_that_the_metric_counts(table):
+    blind = table.with_columns(new=pl.when(g="a").then(0.0).otherwise("old"))
+    text = words(weakspot.compare(blind, **ROLES, metric="recall", features="g"))
+    n = len(table.filter("y", g="a"))
+    share = f"{n / table['y'].sum():.0%}"
+    assert f"({share} of the rows whose label is positive)" in text
+    assert f"{n} rows whose label is positive ({share} of all such rows)" in text

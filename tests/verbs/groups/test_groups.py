@@ -263,12 +263,16 @@ def opening_of(**errors_and_rows):
     return " ".join(str(groups(table, by="g", loss="wrong")).split("By group")[0].split())
 
 
-def test_the_opening_calls_a_tie_a_tie_and_says_what_small_groups_leave_open():
+def test_the_opening_calls_a_tie_a_tie_and_says_how_bad_a_small_group_could_be():
     clear = opening_of(a=(400, 1000), b=(100, 1000))
     assert clear.startswith("The group with the worst mean loss is g = a")
     assert "tied" not in clear
-    assert "Small groups" not in clear
+    assert "In another group" not in clear
+    assert "wider than in the table, because the group was picked as the worst of 2." in clear
     assert opening_of(a=(105, 1000), b=(100, 1000)).startswith("No group clearly has the worst")
     small = opening_of(a=(400, 1000), b=(100, 1000), c=(0, 3))
-    assert "tied with g = c." in small
-    assert f"it could be as high as {1 - 0.025 ** (1 / 3):.1%}" in small
+    assert "It cannot be told apart from 1 group with fewer than 30 rows." in small
+    assert "tied with" not in small
+    close = opening_of(a=(400, 1000), b=(100, 1000), c=(390, 1000), **{"d, e": (380, 1000)})
+    assert "tied with g = c and “g = d, e”." in close
+    assert f"the mean loss could be as high as {1 - 0.025 ** (1 / 3):.1%}" in small

@@ -53,6 +53,17 @@ def check(options: CheckOptions) -> CheckReport:
     that any false claim is supported is at most alpha. That assumes independent rows (or clusters)
     that the model was not trained on, and claims that were written before looking at those rows.
 
+    A claims file has one such block for each claim. In Python, a dictionary has the same keys.
+
+        [[claim]]
+        name = "Finds older patients"  # optional
+        where = "age >= 60"            # optional; the default is all rows
+        metric = "recall"
+        at_least = 0.8                 # or at_most
+
+    To compare groups, use the key by with gap_at_most or ratio_at_least. To compare with an old
+    model, use baseline and margin.
+
     The training option, and claims that say what they are meant to show or name further evidence,
     need all rows in memory.
 

@@ -20,7 +20,17 @@ def _check(given: Given) -> int:
 
     Tests the claims in a TOML file, such as "the accuracy is at least 85%". The exit status is 0 if
     every claim is supported, 1 if any is refuted, and otherwise 3, which means that the data could
-    not settle a claim. To try it, run "weakspot demo --data sample" and then:
+    not settle a claim. The file has one such block for each claim:
+
+    \b
+      [[claim]]
+      name = "Finds older patients"  # optional
+      where = "age >= 60"            # optional; the default is all rows
+      metric = "recall"
+      at_least = 0.8                 # or at_most
+
+    To compare groups, use the key "by" with "gap_at_most" or "ratio_at_least". To compare with an
+    old model, use "baseline" and "margin". To try it, run "weakspot demo --data sample" and then:
 
     weakspot check sample/income_fresh.csv --claims sample/income_claims.toml
     """

@@ -71,7 +71,7 @@ def document(report: CheckResult) -> Document:
         tone=_TONES[report.verdict],
         lead=[Paragraph(tuple(_answer(report))), what_to_do(*_advice(report))],
         sections=[
-            Section("Claims", [*overview, *cards]),
+            Section("Claims", [*overview, *_why_this_level(report, alpha), *cards]),
             Section("What the data could not check", list(_open_conditions(report))),
         ],
         promise=list(_promise(report, alpha)),
@@ -156,6 +156,18 @@ def _advice(report: CheckResult) -> Iterator[str]:
         yield "Check again on fresh rows whenever the model or its data changes."
 
 
+def _why_this_level(report: CheckResult, alpha: float) -> Iterator[Block]:
+    if alpha == report.alpha:
+        return
+    total, chance = len(report.claims), plain_percent(report.alpha)
+    why = "only one end of an interval decides whether a claim is supported"
+    if total > 1:
+        why = f"the {chance} chance of error is divided among {total} claims, and {why}"
+    else:
+        why = f"{why}, and that end has the whole {chance} chance of error"
+    yield Paragraph(f"These are {interval_name(alpha)}s, because {why}.", "quiet")
+
+
 def _is_named(claim: CheckedClaim) -> bool:
     return claim.statement.removesuffix(".") != claim.name
 
@@ -219,10 +231,12 @@ def _open_conditions(report: CheckResult) -> Iterator[Block]:
                 found.setdefault((one.name, one.detail), []).append(number)
     if not found:
         return
-    yield Paragraph(
+    first, _ = next(iter(found))
+    advice = (
         "These questions do not change the verdicts, but a claim can be trusted only if the answer "
-        "is yes. If you know that it is, give your reason in the claim, under the key in brackets."
+        "is yes. If you know that it is, add a line to the claim with the key in brackets, such as"
     )
+    yield Paragraph((advice, Code(f'grounds.{first} = "your reason"'), "."))
     lines: list[Line] = []
     for (name, detail), numbers in found.items():
         is_shared = len(numbers) == len(report.claims)

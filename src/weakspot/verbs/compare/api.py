@@ -54,7 +54,9 @@ def compare(options: CompareOptions) -> CompareReport:
     model was trained on.
 
     Subgroups can be searched only by a metric that is an average over rows, such as the error rate.
-    A metric such as the AUC is compared on all rows together.
+    A metric such as the AUC is compared on all rows together. To search missed cases and false
+    alarms separately, set metric to "recall" and then to "false_positive_rate". To compare the
+    models' fairness, call groups with the each option, once for each model.
 
     Example:
         >>> import weakspot

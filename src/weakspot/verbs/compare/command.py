@@ -22,6 +22,10 @@ def _compare(given: Given) -> int:
 
     weakspot compare sample/income_two_models.csv --label income --score new_score
     --baseline old_score
+
+    Only one metric is searched. To search missed cases and false alarms separately, run it with
+    "--metric recall" and with "--metric false_positive_rate". To compare the models' fairness, run
+    "weakspot groups" with --each once for each model's score.
     """
     from weakspot.report.numbers import metric_words
     from weakspot.verbs.compare.api import compare

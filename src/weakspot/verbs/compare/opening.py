@@ -6,14 +6,17 @@ from weakspot.records.base import Estimate
 from weakspot.records.paired_scorecard import Verdict
 from weakspot.report.document import Block, Code, Inline, Paragraph, Tone, what_to_do
 from weakspot.report.gaps import change_words
-from weakspot.report.numbers import Units, metric_words, share_of
+from weakspot.report.numbers import Units, metric_words, percent, share_of
 from weakspot.report.rules import in_words
 from weakspot.report.searched import Searched
 from weakspot.report.worse_classes import where_worse
 from weakspot.verbs.compare.result import CompareResult
+from weakspot.verbs.compare.scorecard import FLAGGED
 from weakspot.wording import counted, interval_name, joined, shortened
 
 _MOST_NAMED = 4
+_MISSES = ("recall", "false_negative_rate")
+_FALSE_ALARMS = ("false_positive_rate",)
 
 
 class Opening:
@@ -23,6 +26,7 @@ class Opening:
         self.new, self.old = ("model", "people") if result.hand_over else ("new model", "baseline")
         self.the_old = "people" if result.hand_over else "the baseline"
         self.searched = Searched.of(result.searched, result.bookkeeping, result.n, result.run)
+        self.rows = result.measure.counts
 
     @property
     def tone(self) -> Tone:
@@ -68,6 +72,8 @@ class Opening:
             f"{units.value(result.baseline.value)} for {self.the_old}. "
             + self._difference(result.gap)
         )
+        if flagged := tuple(self._on_shares_flagged()):
+            yield Paragraph(flagged)
         if subgroups := tuple(self._on_subgroups()):
             yield Paragraph(subgroups)
         yield what_to_do(*self._advice())
@@ -91,6 +97,38 @@ class Opening:
             f"({interval_name(alpha)})."
         )
 
+    def not_searched(self) -> Iterator[Inline]:
+        """A gain in one kind of error can hide a loss in the other."""
+        result, how = self.result, "To search them, set the metric option to"
+        if FLAGGED not in result.scorecard or not self.searched.is_telling:
+            return
+        if result.metric in _MISSES:
+            yield from (f"False alarms were not searched. {how}", Code(_FALSE_ALARMS[0]), ".")
+        elif result.metric in _FALSE_ALARMS:
+            yield from (f"Missed cases were not searched. {how}", Code(_MISSES[0]), ".")
+        else:
+            yield f"Missed cases and false alarms were not searched separately. {how}"
+            yield from (Code(_MISSES[0]), "and then to", Code(_FALSE_ALARMS[0]), ".")
+
+    def _on_shares_flagged(self) -> Iterator[str]:
+        """Said at the top only where a verdict could come from the thresholds alone."""
+        result = self.result
+        flagged = result.scorecard.get(FLAGGED)
+        one_sided = (*_MISSES, *_FALSE_ALARMS, "precision")
+        at_odds = [result.scorecard[name].verdict for name in one_sided if name in result.scorecard]
+        matters = result.metric in one_sided or bool(set(at_odds) - {"undecided", result.verdict})
+        if flagged is None or _is_tie(flagged.gap) or not matters:
+            return
+        yield (
+            f"The {self.new} flags {percent(flagged.overall.value)} of all rows as positive and "
+            f"{self.the_old} {percent(flagged.baseline.value)}, which by itself changes the recall "
+            "and the false positive rate."
+        )
+        if "auc" in result.scorecard:
+            yield "To match these shares, set the threshold and baseline_threshold options."
+        elif "score" in result.run.options:
+            yield "To match these shares, set the threshold option."
+
     def _on_subgroups(self) -> Iterator[str]:
         result, units = self.result, self.units
         if not result.was_searched:
@@ -101,12 +139,16 @@ class Opening:
         elif result.widespread:
             yield f"The {self.new} seems to be worse nearly everywhere."
         elif not result.findings and self.searched.is_telling:
-            yield "No single subgroup was shown to be worse, but one could have been missed."
+            yield (
+                f"Subgroups were searched by the {self.metric} only. None was shown to be worse, "
+                "but one could have been missed."
+            )
         if result.findings:
             first = result.findings[0]
             yield (
                 f"The {self.new} is worse where {shortened(in_words(first.rule), 200)} "
-                f"({share_of(first.n, result.n)} of the rows): {units.value(first.inside.value)} "
+                f"({share_of(first.n, result.n)} of the {self.rows}): "
+                f"{units.value(first.inside.value)} "
                 f"against {units.value(first.baseline.value)} for {self.the_old}."
             )
 
@@ -118,8 +160,9 @@ class Opening:
         elif result.guarantee == "none":
             yield "The rows are not independent. Do what the warning says, and compare again."
         elif plan := result.hand_over:
+            cases = "cases" if self.rows == "rows" else self.rows
             yield {
-                "some": f"Hand {share_of(plan.share)} of the cases to people, by the rule below.",
+                "some": f"Hand {share_of(plan.share)} of the {cases} to people, by the rule below.",
                 "all": "Let people decide every case.",
                 "none": "This data gives no reason to hand any kind of case over to people.",
             }[plan.cases]
@@ -129,8 +172,11 @@ class Opening:
                 "model, compare them by another metric."
             )
         elif self._disagreement():
-            yield "The metrics do not agree, so set the metric option to the one that matters most."
-            if "recall" in result.scorecard and "cost" not in result.scorecard:
+            yield "The metrics do not agree, so go by the one that matters most in your use."
+            is_unweighed = (
+                result.metric in ("error_rate", "accuracy") and FLAGGED in result.scorecard
+            )
+            if is_unweighed and "cost" not in result.scorecard:
                 yield "If one kind of error costs more than the other, set the costs option."
             if result.findings:
                 yield f"Before you switch, find out why the new model is worse in {these}."
@@ -144,7 +190,13 @@ class Opening:
         elif result.worse_classes:
             yield "Before you switch, decide whether you can accept the worse true classes below."
         elif result.verdict == "better":
-            yield "This data supports switching to the new model."
+            yield f"The overall {self.metric} favours the new model."
+            if not (result.was_searched and self.searched.is_telling):
+                yield "Before you switch, search for subgroups in which it is worse."
+            elif any(self.not_searched()):
+                yield "Before you switch, search missed cases and false alarms separately (see below)."
+            else:
+                yield "Before you switch, read below how large a loss could have been missed."
         else:
             yield "This data gives no reason to prefer either model. To show that the new one is"
             yield from ("good enough, test a claim with a margin in", Code("weakspot check"), ".")

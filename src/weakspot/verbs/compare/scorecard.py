@@ -12,6 +12,8 @@ from weakspot.outcomes.scorecard import scorecard_metrics
 from weakspot.records.base import Estimate, Measure
 from weakspot.records.paired_scorecard import PairedMetric, Verdict
 
+FLAGGED = "selection_rate"
+
 
 def verdict_of(gap: Estimate, measure: Measure) -> Verdict:
     if measure.is_signed or gap.low <= 0 <= gap.high:
@@ -57,4 +59,15 @@ def other_metrics(
         is_shown &= found[name].p_value <= alpha / (len(found) - at)
         if not is_shown:
             found[name] = found[name].model_copy(update={"verdict": "undecided"})
-    return found
+    return found | (_shares_flagged(new, old, alpha) if "f1" in {new.name, *found} else {})
+
+
+def _shares_flagged(
+    new: MetricEvaluator, old: MetricEvaluator, alpha: float
+) -> dict[str, PairedMetric]:
+    """Neither direction is better, so it has no verdict and takes no share of `alpha`."""
+    if new.name == FLAGGED:
+        return {}
+    ours = new.for_metric(FLAGGED)
+    one = paired_metric(paired(ours, old.for_metric(FLAGGED)), ours.measure, alpha)
+    return {FLAGGED: one} if one else {}

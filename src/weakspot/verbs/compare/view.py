@@ -80,11 +80,12 @@ class _View(Opening):
             if result.widespread:
                 yield Paragraph("A subgroup is listed only if it lost more than the other rows.")
             chance = plain_percent(result.alpha)
-            yield Paragraph(
-                f"The chance that any of these findings is false is at most {chance}.", "quiet"
-            )
+            risk = f"The chance that any of these findings is false is at most {chance}."
+            yield Paragraph((risk, *self.not_searched()), "quiet")
         elif not result.widespread and self.searched.is_telling:
             yield Paragraph((self.searched.sentence, self._reach()))
+            if how := tuple(self.not_searched()):
+                yield Paragraph(how)
         yield self._overview(result.gap)
         yield from self._cards()
 
@@ -98,7 +99,7 @@ class _View(Opening):
 
     def _reach(self) -> str:
         sizes = [
-            f"{self.units.gap(one.gap)} worse in {one.share:.0%} of the rows"
+            f"{self.units.gap(one.gap)} worse in {one.share:.0%} of the {self.rows}"
             for one in self.result.detectable
             if one.gap is not None
         ]
@@ -130,12 +131,13 @@ class _View(Opening):
             yield Card(numbers[one.rule], title, as_sql(one.rule), badges, blocks)
 
     def _card(self, one: Regression, inside: str) -> Iterator[Block]:
-        units, share = self.units, share_of(one.n, self.result.n)
+        units = self.units
+        size, share = units.size(one.n, self.result.n), units.share(one.n, self.result.n)
         yield in_brief(
             Paragraph(
                 (
                     f"This is {inside}." * bool(inside),
-                    f"In these {counted(one.n, 'row')} ({share} of all), the {self.metric} is",
+                    f"In these {size}, the {self.metric} is",
                     Badge(units.value(one.inside.value), "bad"),
                     f"against {units.value(one.baseline.value)} for {self.the_old}. That is "
                     f"{self.change(one.gap)}.",
@@ -144,7 +146,7 @@ class _View(Opening):
         )
         gap_span = f"{interval_name(self.result.alpha)} {units.gap_span(one.gap)}"
         facts = [
-            Fact("Rows", f"{one.n:,}", f"{share} of all"),
+            Fact("Rows", f"{one.n:,}", share),
             Fact("Worse by", units.gap(one.gap.value), gap_span),
             self._fact(self.new, one.inside),
             self._fact(self.old, one.baseline),
@@ -167,7 +169,7 @@ class _View(Opening):
         if not (plan and result.overall and result.baseline):
             return
         if plan.rule is not None:
-            cases = f"Hand these cases ({share_of(plan.share)} of the rows) to a person:"
+            cases = f"Hand these cases ({share_of(plan.share)} of the {self.rows}) to a person:"
             yield Paragraph((cases, Code(as_sql(plan.rule))))
         elif plan.cases == "all":
             yield Paragraph("People do better overall, so the plan hands every case to them.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from weakspot.outcomes.between_groups import FEWEST_UNITS
 from weakspot.records.base import Estimate
 from weakspot.report.document import Block, Code, Inline, Paragraph, what_to_do
 from weakspot.report.gaps import change_words
@@ -10,6 +11,12 @@ from weakspot.verbs.groups.result import Group, GroupsResult
 from weakspot.wording import counted, joined, shortened
 
 _MOST_NAMED = 3
+
+
+def _named(group: Group, limit: int = 400) -> str:
+    """A name with commas is quoted, so that it reads as one group."""
+    name = shortened(group.name, limit)
+    return f"“{name}”" if "," in name else name
 
 
 class Opening:
@@ -27,7 +34,7 @@ class Opening:
             return f"Only one group is ranked: {worst.name}"
         if self._is_tie:
             return f"No group clearly has the {self.extreme} {self.metric}"
-        return f"The group with the {self.extreme} {self.metric} is {worst.name}"
+        return f"The group with the {self.extreme} {self.metric} is {_named(worst)}"
 
     def lead(self) -> Iterator[Block]:
         report, units = self.report, self.units
@@ -42,8 +49,9 @@ class Opening:
         if (worst := report.worst) and worst.inside and len(self.ranked) > 1:
             yield Paragraph(
                 f"The {self.metric} is {units.estimate(worst.inside, report.alpha)} for "
-                f"{worst.name}, the {self.extreme} of {counted(len(self.ranked), 'group')}. It is "
-                f"{units.estimate(report.overall)} on all {rows}."
+                f"{_named(worst)}. That interval is wider than in the table, because the group was "
+                f"picked as the {self.extreme} of {len(self.ranked):,}. On all {rows}, the "
+                f"{self.metric} is {units.estimate(report.overall)}."
             )
             if doubts := tuple(self._doubts(worst.inside)):
                 yield Paragraph(doubts)
@@ -80,19 +88,22 @@ class Opening:
         if self._is_tie:
             yield "Its interval overlaps that of every other group, so treat them as tied with it."
         elif rivals := self._rivals:
-            named = [shortened(one.name) for one in rivals[:_MOST_NAMED]]
-            if len(rivals) > _MOST_NAMED:
-                named.append(counted(len(rivals) - _MOST_NAMED, "more group"))
-            yield f"The intervals overlap, so treat it as tied with {joined(named)}."
+            large = [one for one in rivals if one.n >= FEWEST_UNITS]
+            named = [_named(one, 80) for one in large[:_MOST_NAMED]]
+            if len(large) > _MOST_NAMED:
+                named.append(counted(len(large) - _MOST_NAMED, "more group"))
+            if named:
+                yield f"The intervals overlap, so treat it as tied with {joined(named)}."
+            if small := len(rivals) - len(large):
+                some = counted(small, "group")
+                yield f"It cannot be told apart from {some} with fewer than {FEWEST_UNITS} rows."
         if (case := self.report.worst_case) is None:
             return
         is_low = self.report.measure.higher_is_better
         if case.low < worst.low if is_low else case.high > worst.high:
             side, end = ("low", case.low) if is_low else ("high", case.high)
-            yield (
-                f"Small groups leave the {self.extreme} case open: it could be as {side} as "
-                f"{self.units.value(end)}."
-            )
+            limit = self.units.value(end)
+            yield f"In another group, the {self.metric} could be as {side} as {limit}."
 
     def _advice(self) -> Iterator[Inline]:
         if not self.ranked:

@@ -209,8 +209,8 @@ class _Writer(Opening):
             "looking at the results."
         )
         yield (
-            "The group that scores worst was probably also unlucky. Its interval at the top of "
-            "the report is widened to allow for that, and the one in the table is not."
+            "The group that scores worst was probably also unlucky, and the intervals in the "
+            "tables do not allow for that."
         )
         yield (
             "The mean and the percentile have no interval. Small groups vary more by chance, which "
