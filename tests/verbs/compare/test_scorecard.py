@@ -155,7 +155,11 @@ def test_the_shares_flagged_are_shown_where_they_can_explain_a_verdict(table, me
     assert "set the threshold and baseline_threshold options" in text
     assert "set the metric option to the one" not in text
     matched = weakspot.compare(
-        table, **ROLES, metric=metric, threshold=table["new"].quantile(1 - old)
+        table,
+        **ROLES,
+        metric=metric,
+        threshold=table["new"].quantile(1 - old),
+        baseline_threshold=0.5,
     )
     assert "To match these shares" not in words(matched)
 

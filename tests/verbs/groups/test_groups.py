@@ -215,7 +215,7 @@ def test_the_command_gives_what_python_gives(cli, tmp_path):
     assert cli("report", "r.json").stdout == f"{expected}\n"
     (tmp_path / "my_metrics.py").write_text("def flagged(y, p):\n    return p.mean()\n")
     own = cli(*words, "--metric", "my_metrics:flagged", "--lower-is-better").stdout
-    assert f"It is {patients()['p'].mean():.3f}" in " ".join(own.split())
+    assert f"rows, the flagged is {patients()['p'].mean():.3f}" in " ".join(own.split())
     assert cli(*words, "--by", "nothing").exit_code == 2
 
 

@@ -194,7 +194,8 @@ class Opening:
             if not (result.was_searched and self.searched.is_telling):
                 yield "Before you switch, search for subgroups in which it is worse."
             elif any(self.not_searched()):
-                yield "Before you switch, search missed cases and false alarms separately (see below)."
+                yield "Before you switch, search missed cases and false alarms separately, as"
+                yield "described below."
             else:
                 yield "Before you switch, read below how large a loss could have been missed."
         else:
