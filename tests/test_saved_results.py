@@ -40,8 +40,8 @@ def test_a_result_is_frozen():
     [
         (lambda stored: "{", "is not JSON"),
         (lambda stored: "[]", "not a weakspot result"),
-        (lambda stored: json.dumps(stored | {"format": 2}), "Upgrade weakspot"),
-        (lambda stored: json.dumps(stored | {"kind": ["x"]}), "Upgrade weakspot"),
+        (lambda stored: json.dumps(stored | {"format": 2}), "upgrade weakspot"),
+        (lambda stored: json.dumps(stored | {"kind": ["x"]}), "upgrade weakspot"),
         (lambda stored: json.dumps(stored | {"n": "many"}), "problem at n"),
     ],
 )

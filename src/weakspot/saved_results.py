@@ -59,8 +59,8 @@ def load(path: Path) -> Any:
     if stored["format"] != FORMAT or str(stored["kind"]) not in verbs.NAMES:
         raise DataError(
             f"{path} holds a result of kind {stored['kind']!r} in format {stored['format']!r}, "
-            f"but this version only reads {listed(verbs.NAMES, 20)} in format {FORMAT}. Upgrade "
-            "weakspot."
+            f"but this version only reads {listed(verbs.NAMES, 20)} in format {FORMAT}. If a "
+            "later version wrote it, upgrade weakspot. If it was edited, restore those two fields."
         )
     try:
         return _report_type(stored["kind"]).model_validate(stored)

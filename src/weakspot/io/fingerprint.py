@@ -47,7 +47,7 @@ def words_of(table: Table, name: str) -> NDArray[np.uint64]:
         levels = table.levels(name)
         return readonly(looked_up(_level_words(levels), levels.index))
     column = column.cast(pl.Datetime("us")) if kind_of(column.dtype) == "date" else column
-    return _words(column.cast(pl.Float64).to_numpy())
+    return _words(column.to_physical().cast(pl.Float64).to_numpy())
 
 
 def keys_up_to(
