@@ -84,3 +84,9 @@ def name_words(name: str) -> list[str]:
     """The lower-case words of a column name: `patientID_2` gives patient, id and 2."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
+def how_to_reverse(higher_is_better: bool) -> str:
+    """How to say that the direction that was assumed is the wrong one."""
+    flag = f"--{'lower' if higher_is_better else 'higher'}-is-better"
+    return f"If not, pass {flag} (in Python, higher_is_better={not higher_is_better})."

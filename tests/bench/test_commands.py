@@ -308,4 +308,4 @@ def test_the_dashboard_says_what_the_round_needs_next(bench):
     bench("init", *CLASSES)
     assert advice().startswith("Write more examples")
     bench("import", lines("in.jsonl", [{"text": "fine", "label": "positive"}]))
-    assert advice().startswith("Vote on the examples")
+    assert advice().startswith("Invite others to vote")

@@ -17,9 +17,20 @@ def test_init_states_the_models_input_and_serves_before_it_invites(cli):
 def test_the_dashboard_gives_no_rate_of_zero_before_a_mistake_is_confirmed(make):
     team = make()
     written = team.write("w", "good grief")
-    assert "voters have not confirmed any of those yet" in team.get("w", "/dashboard").text
+    page = team.get("w", "/dashboard").text
+    assert "voters have not confirmed any of those yet" in page
+    assert "not known yet" in page
+    assert "0.0% to 97.5%" not in page
+    assert "Invite others to vote" in page
     team.settle(written)
     assert "so the validated error rate is 100.0%" in team.get("w", "/dashboard").text
+
+
+def test_two_writers_are_told_to_vote(make):
+    team = make()
+    team.write("w", "good grief")
+    team.write("x", "good riddance")
+    assert "Vote on the examples that are waiting" in team.get("w", "/dashboard").text
 
 
 def test_an_inflated_dynascore_is_explained(make):

@@ -9,7 +9,12 @@ from weakspot.bench.plain_words import (
     rule_words,
     status_counts,
 )
-from weakspot.bench.round_status import QuotaProgress, RoundStatus
+from weakspot.bench.round_status import (
+    QuotaProgress,
+    RoundStatus,
+    known_validated_rate,
+    unsettled_in,
+)
 from weakspot.bench.task import Quota, Task
 from weakspot.bench.task_sections import task_sections
 from weakspot.records.base import Estimate
@@ -57,7 +62,7 @@ def dashboard(
             f"by {counted(now.writers, 'writer')}{_and_machines(now)}",
         ),
         _rate_fact("Model error rate", now.error_rate),
-        _rate_fact("Validated error rate", now.validated_error_rate),
+        _validated_fact(now),
         Fact("To validate", f"{now.statuses.get('open', 0) * now.open:,}"),
         Fact("To review", f"{sum(one.to_review for one in standings):,}", "by an owner"),
     ]
@@ -93,6 +98,12 @@ def _advice(task: Task, now: RoundStatus) -> Paragraph:
         return what_to_do("To find where the model failed, run", Code("weakspot bench audit"), ".")
     if now.to_review:
         return what_to_do("An owner should decide on the examples that are waiting for review.")
+    if now.statuses.get("open") and now.writers == 1 and not (now.voters or now.machine_made):
+        return what_to_do(
+            "Invite others to vote, as nobody can vote on their own examples. An owner runs",
+            Code("weakspot bench invite"),
+            ".",
+        )
     if now.statuses.get("open"):
         return what_to_do("Vote on the examples that are waiting, so that their labels settle.")
     if _test_size(task, now) < task.size.wanted or any(q.settled < q.at_least for q in now.quotas):
@@ -149,9 +160,17 @@ def shortfalls(standing: RoundStatus) -> list[str]:
         for one in standing.quotas
         if one.settled < one.at_least
     ]
-    if unsettled := sum(standing.statuses.get(s, 0) for s in ("open", "flagged", "disputed")):
+    if unsettled := unsettled_in(standing):
         notes.append(f"Votes have not settled the label of {counted(unsettled, 'example')}.")
     return notes
+
+
+def _validated_fact(now: RoundStatus) -> Fact:
+    name = "Validated error rate"
+    if now.validated_error_rate and not known_validated_rate(now):
+        waiting = f"{counted(unsettled_in(now), 'example')} not settled by votes"
+        return Fact(name, _NONE + " yet" * now.open, waiting)
+    return _rate_fact(name, now.validated_error_rate)
 
 
 def _and_machines(standing: RoundStatus) -> str:
@@ -175,7 +194,7 @@ def _rounds(task: Task, standings: Sequence[RoundStatus]) -> list[Block]:
             f"{one.collected:,}{_and_machines(one)}",
             f"{one.fooled:,}",
             _shown(one.error_rate),
-            _shown(one.validated_error_rate),
+            _shown(known_validated_rate(one)),
             "open" if one.open else f"{one.train_size:,} / {one.test_size:,}",
         )
         for one in standings
@@ -191,7 +210,7 @@ def _rounds(task: Task, standings: Sequence[RoundStatus]) -> list[Block]:
     intervals = [
         Interval.of(f"Round {one.round}", found)
         for one in standings
-        if (found := one.validated_error_rate)
+        if (found := known_validated_rate(one))
     ]
     plot = IntervalPlot(
         title="Validated error rate", show=percent, show_tick=RATES.tick, intervals=intervals

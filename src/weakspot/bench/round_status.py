@@ -113,6 +113,16 @@ def standing_of(
     )
 
 
+def unsettled_in(standing: RoundStatus) -> int:
+    return sum(standing.statuses.get(one, 0) for one in ("open", "flagged", "disputed"))
+
+
+def known_validated_rate(standing: RoundStatus) -> Estimate | None:
+    """A rate of 0 says nothing while the votes that could raise it are missing."""
+    is_unknown = standing.fooled and not standing.validated and unsettled_in(standing)
+    return None if is_unknown else standing.validated_error_rate
+
+
 def fillings(connection: Connection, task: Task, round: int) -> list[QuotaProgress]:
     stated = quotas_of(connection, task, round)
     counts = tallies.summary(connection, round) if stated else {}

@@ -28,7 +28,7 @@ from weakspot.outcomes.set_intervals import PassInterval, interval_for
 from weakspot.outcomes.weighting import Weighting
 from weakspot.records.base import Estimate, Guarantee, Measure
 from weakspot.stats.mean import design_of
-from weakspot.wording import counted
+from weakspot.wording import counted, how_to_reverse
 
 Rows: TypeAlias = Mask | Positions
 
@@ -328,8 +328,7 @@ def _of_function(
         higher_is_better = interval.rewards_the_truth(known)
         better = "higher" if higher_is_better else "lower"
         notes.append(
-            f"A {better} {name} was assumed to be better. Use the higher_is_better option to "
-            "change that."
+            f"A {better} {name} was assumed to be better. {how_to_reverse(higher_is_better)}"
         )
     metric = Metric(name, None, form="function", perfect=0.0 if higher_is_better else None)
     return MetricEvaluator(

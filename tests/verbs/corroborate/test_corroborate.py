@@ -124,7 +124,24 @@ def test_the_opening_says_how_far_scores_fall_and_whether_the_order_holds(new, s
     assert opening.startswith(f"The scores do not hold across benchmarks, {ranking}")
     assert "On average, the accuracy is 10.0 points worse on new than on old" in opening
     assert sentence in opening
-    assert ("most like your own data" in advice) == ("same order" not in sentence)
+    assert "Shortlist models on the benchmark that is most like your own data" in advice
+    assert ("Of the top 5" in opening) == ("same order" not in sentence)
+
+
+@pytest.mark.parametrize(("metric", "sign"), [("accuracy", 1), ("error", -1)])
+def test_a_high_rank_correlation_does_not_speak_for_the_best_models(metric, sign):
+    old = np.arange(60)
+    new = np.r_[old[:47], old[57:], old[50:57], old[47:50]]
+    table = {
+        "model": [f"m{at}" for at in old] * 2,
+        "benchmark": ["old"] * 60 + ["new"] * 60,
+        metric: 0.5 + sign * np.r_[old, new - 20] / 200,
+    }
+    report = corroborate(table, value_column=metric)
+    assert report.agreements[0].spearman.value > 0.98
+    assert "but the ranking mostly does" in words(report)
+    assert "similar order. Of the top 10 on old, only 7 are in the top 10 on new" in words(report)
+    assert f"pass --{'lower' if sign > 0 else 'higher'}-is-better" in words(report)
 
 
 def words(report):
@@ -154,7 +171,7 @@ def test_a_range_from_few_benchmarks_stays_out_of_the_opening_and_is_possible():
         for count in (3, 5)
     )
     assert "Three benchmarks are too few to predict its score" in words(few)
-    assert "of this kind, expect" not in words(few)
+    assert "a new benchmark" not in words(few)
     assert enough.models[0].next_benchmark.low < 0
     assert "of this kind, expect 0 to 13.3" in words(enough)
 

@@ -183,7 +183,7 @@ def test_a_judge_that_overrates_one_model_of_several_logs_is_named(tmp_path):
     text = " ".join(str(report).split())
     assert "overrates 'model = own'" in text
     assert "underrates" not in text
-    assert "it is tied with" in text
+    assert "but its lead over" in text
 
 
 def test_a_group_without_labels_has_no_estimate():
@@ -269,6 +269,14 @@ def test_pairs_give_win_rates_and_preferences(verdicts, options):
     assert "What to do: Report each model's true win rate" in opening
 
 
+def test_a_lead_that_could_be_chance_is_not_called_a_tie():
+    verdicts = ["model_a"] * 18 + ["model_b"] * 12
+    table = {"human": verdicts + [None] * 270, "judge": verdicts * 10}
+    report = judge(table | {"model_a": ["big"] * 300, "model_b": ["small"] * 300})
+    text = " ".join(str(report).split())
+    assert "big has the highest win rate, but there are too few labels to rule out small" in text
+
+
 def test_the_first_responses_win_rate_is_advised_only_if_it_belongs_to_one_model():
     table = spelt(drawn(), human=("first", "second"), judge=("first", "second"))
     headline, text = str(report := judge(table)).splitlines()[0], " ".join(str(report).split())
@@ -280,7 +288,7 @@ def test_the_first_responses_win_rate_is_advised_only_if_it_belongs_to_one_model
     ("wrong", "labels", "verdict", "agreement", "saves_little"),
     [
         (0.03, 400, "The judge can mostly be trusted", "is very good", False),
-        (0.27, 400, "The judge can be trusted only in part", "is moderate", True),
+        (0.27, 400, "The judge can be trusted only in part", "is weak to moderate.", True),
         (0.4, 400, "The judge cannot be trusted on its own", "is weak", True),
         (0.0, 8, "These labels cannot show whether", "on 100.0%", None),
     ],

@@ -38,6 +38,29 @@ def test_flips_near_the_threshold_are_counted_but_not_called_brittle():
     assert str(tried(NUDGE, tolerance=0.03)[0]).startswith("The model is sensitive")
 
 
+def jumping(rows):
+    return setting(pl.when(pl.int_range(pl.len()) < rows).then(X.round()).otherwise(X - 0.004))
+
+
+def test_a_few_large_moves_are_sized_and_not_called_a_weakness():
+    report, one = tried(jumping(5))
+    text = " ".join(str(report).split())
+    assert 0 < one.large_moves <= 5
+    assert text.startswith(
+        f"The model is stable under “change”: {one.flips / one.n:.1%} of answers"
+    )
+    assert not any(word in text for word in ("weakness", "retrain", "never moved far"))
+    assert "retrain" in str(tried(jumping(50))[0])
+
+
+def test_the_opening_names_what_matters_and_bounds_the_rest():
+    changes = {"rare": jumping(5), "surer": SURER_AT_A}
+    report = weakspot.perturb(TABLE, model=by_x, perturbations=changes)
+    text = " ".join(str(report).split())
+    assert text.startswith("The model is sensitive to “surer”, but stable under “rare”")
+    assert f"at most {report.perturbations[0].flip_rate.high:.1%} of its answers change" in text
+
+
 def test_the_report_shows_a_tolerance_of_thousands():
     report, _ = tried(NUDGE, lambda table: 500_000 * by_x(table), tolerance=12_500)
     assert "more than 12,500 counts as large" in " ".join(str(report).split())
@@ -57,7 +80,7 @@ def test_large_moves_outrank_borderline_flips_even_where_no_row_flips(tmp_path):
     nudge, surer = report.perturbations
     assert surer.flips == 0 < nudge.flips
     assert "clearest weakness is “surer”" in str(report)
-    assert "sensitive to 1 of 2" in str(report)
+    assert str(report).startswith("The model is sensitive to “surer”, but stable under “nudge”")
     saved = pl.read_csv(tmp_path / "r.csv")
     assert saved["moved by surer"].mean() == pytest.approx(surer.move.value)
     report.save(tmp_path / "report.json")

@@ -46,7 +46,8 @@ def test_a_change_that_alters_one_row_is_not_counted_as_passed():
     table = reviews().with_columns(pl.col("text").replace("It was bad, 0.", "She was bad."))
     chosen = ["case", "punctuation", "gender"]
     text = said(weakspot.perturb(table, model=keyword, text="text", perturbations=chosen))
-    assert "sensitive to 1 of 2 changes" in text
+    assert text.startswith("The model is sensitive to “case”")
+    assert "“gender”" not in text
     assert "gender: It altered only 1 row" in text
 
 
@@ -76,3 +77,10 @@ def test_examples_of_two_classes_follow_the_positive_one(options, before, after)
     report = weakspot.perturb(table, model=model, perturbations=lower, **options)
     example = report.perturbations[0].examples[0]
     assert (example.output_before, example.output_after) == (before, after)
+
+
+@pytest.mark.parametrize("chosen", ["noise", "missing", {"renamed": "swap"}])
+def test_the_report_mentions_a_swap_or_an_average_only_if_there_was_one(chosen):
+    text = said(weakspot.perturb(loans(100), model=by_income, label="label", perturbations=chosen))
+    assert ("swapped the values" in text) == (chosen not in ("noise", "missing"))
+    assert ("far more than this average" in text) == (chosen == "missing")

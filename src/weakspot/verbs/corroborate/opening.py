@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
+from typing import NamedTuple
 
 from weakspot.report.document import Block, Paragraph, what_to_do
 from weakspot.verbs.corroborate.result import CorroborateResult, Score
-from weakspot.verbs.corroborate.score_text import ENOUGH_TO_PREDICT, ScoreText
+from weakspot.verbs.corroborate.score_text import ScoreText, is_predicted
 from weakspot.wording import counted, joined
 
 _ALMOST_THE_SAME, _SIMILAR = 0.9, 0.7
@@ -14,6 +15,16 @@ _ALMOST_THE_SAME, _SIMILAR = 0.9, 0.7
 _SMALL_DROP, _SMALL_NEAR_AN_END = 0.02, 0.1
 _WIDE_MARGIN = 0.05
 _FEW = {2: "Two", 3: "Three", 4: "Four"}
+_TOPS = (10, 5, 3)
+"""The best models are the first of these counts that is at most a third of all, or else one."""
+
+
+class _Top(NamedTuple):
+    """How many of the reference's `size` best models are among as many on another benchmark."""
+
+    benchmark: str
+    size: int
+    kept: int
 
 
 class Opening(ScoreText):
@@ -25,7 +36,17 @@ class Opening(ScoreText):
             for other in others if first.benchmark == report.reference_benchmark else ():
                 self.shared[other.benchmark].append((first, other))
         self.scores = self._how_scores_hold() if self.shared else None
+        tops = [top for top in map(self._top, self.shared) if top.kept < top.size]
+        self.changed_top = min(tops, key=lambda one: one.kept / one.size, default=None)
         self.ranking = self._how_ranking_holds()
+
+    def _top(self, benchmark: str) -> _Top:
+        """Models that are tied for the last place all count as among the best."""
+        sign = 1 if self.report.higher_is_better else -1
+        pairs = [(sign * a.value, sign * b.value) for a, b in self.shared[benchmark]]
+        size = next((one for one in _TOPS if 3 * one <= len(pairs)), 1)
+        first, other = (sorted(values)[-size] for values in zip(*pairs, strict=True))
+        return _Top(benchmark, size, sum(a >= first and b >= other for a, b in pairs))
 
     def _drop(self, benchmark: str) -> float:
         fall = fmean(first.value - other.value for first, other in self.shared[benchmark])
@@ -63,7 +84,8 @@ class Opening(ScoreText):
             return "does not" if found[0].high < _ALMOST_THE_SAME else "may not"
         if any(one.low <= 0 for one in found):
             return "seems to"
-        return "does" if found[0].value >= _ALMOST_THE_SAME else "mostly does"
+        is_close = found[0].value >= _ALMOST_THE_SAME and not self.changed_top
+        return "does" if is_close else "mostly does"
 
     def headline(self) -> str:
         if len(self.report.benchmarks) == 1:
@@ -86,7 +108,7 @@ class Opening(ScoreText):
             f"This report covers {counted(len(report.models), 'model')} on "
             f"{counted(len(report.benchmarks), 'benchmark')}."
         )
-        yield Paragraph((scope, *self._change(), self._order()))
+        yield Paragraph((scope, *self._change(), self._order(), self._best_models()))
         yield Paragraph(" ".join(self._best_model()))
         yield what_to_do(" ".join(self._advice()))
 
@@ -123,11 +145,25 @@ class Opening(ScoreText):
         which = "The benchmarks"
         if len(self.ranked) < len(self.report.agreements):
             which += " that can be compared"
-        order = "almost the same" if spearman.value >= _ALMOST_THE_SAME else "a similar"
+        is_close = spearman.value >= _ALMOST_THE_SAME and not self.changed_top
+        order = "almost the same" if is_close else "a similar"
         text = f"{which} put the models in {'the same' if spearman.value == 1 else order} order"
         if any(one.spearman and one.spearman.low <= 0 for one in self.ranked):
             return f"{text}, but with so few models, some of that could be chance."
         return f"{text}."
+
+    def _best_models(self) -> str:
+        """A rank correlation can be high although the best models differ."""
+        if (top := self.changed_top) is None:
+            return ""
+        reference = self.report.reference_benchmark
+        if top.size == 1:
+            return f"The best model on {reference} is not the best on {top.benchmark}."
+        kept = f"{'only ' * (top.kept < 0.8 * top.size)}{top.kept}" if top.kept else "none"
+        return (
+            f"Of the top {top.size} on {reference}, {kept} "
+            f"{'are' if top.kept > 1 else 'is'} in the top {top.size} on {top.benchmark}."
+        )
 
     def _best_model(self) -> Iterator[str]:
         best, *others = self.report.models
@@ -142,7 +178,7 @@ class Opening(ScoreText):
             yield f"{best.name} has the best average {self.metric}{among}, {mean}{tie}."
         if len(best.scores) > 1:
             yield f"Its worst is {self.value(best.worst.value)}, on {best.worst.benchmark}."
-        if best.next_benchmark and len(best.scores) >= ENOUGH_TO_PREDICT:
+        if is_predicted(best):
             yield f"On a new benchmark of this kind, expect {self.ahead(best)} ({self.interval})."
         elif len(best.scores) in _FEW:
             count = _FEW[len(best.scores)]
@@ -152,11 +188,8 @@ class Opening(ScoreText):
         if self.scores is None:
             yield "Score the same models on at least two benchmarks, and run this again."
             return
-        holds = self.ranking in ("does", "mostly does")
-        if self.ranking in ("does not", "may not"):
-            yield "To choose a model, use the benchmark that is most like your own data."
-        elif holds and len(self.ranked) == len(self.report.agreements):
-            yield "Use any of these benchmarks to shortlist models."
+        if self.ranking or self.changed_top:
+            yield "Shortlist models on the benchmark that is most like your own data."
         if self.scores == "hold" and "not" not in (self.ranking or ""):
             reference = self.report.reference_benchmark
             yield f"You can quote the scores on {reference} for data like these benchmarks."

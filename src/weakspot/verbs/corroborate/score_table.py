@@ -17,7 +17,7 @@ from weakspot.report.numbers import metric_words
 from weakspot.stats.mean import rate_interval
 from weakspot.verbs.corroborate.options import Unit
 from weakspot.verbs.corroborate.result import Score
-from weakspot.wording import counted, listed, name_words, plain_number
+from weakspot.wording import counted, how_to_reverse, listed, name_words, plain_number
 
 WHOLE = {"fraction": 1.0, "percent": 100.0}
 LOWER_IS_BETTER = "brier cer err error errors loss mae mape mse nll perplexity ppl rmse wer"
@@ -95,8 +95,8 @@ def score_table_of_scores(
         higher_is_better = set(name_words(value_column)).isdisjoint(LOWER_IS_BETTER.split())
         better = "higher" if higher_is_better else "lower"
         notes.append(
-            f"Assumed that a {better} {value_column!r} is better. The higher_is_better option "
-            "changes that."
+            f"Assumed that a {better} {value_column!r} is better. "
+            + how_to_reverse(higher_is_better)
         )
     sizes = _sizes(layout.table, size_column, unit)
     cells = []

@@ -12,9 +12,13 @@ from weakspot.verbs.corroborate.score_table import LOWER_IS_BETTER, NOT_RATES
 from weakspot.wording import interval_name, name_words
 
 UNKNOWN = "unknown"
-ENOUGH_TO_PREDICT = 5
+_ENOUGH_TO_PREDICT = 5
 """With fewer benchmarks, the range for a new one mostly shows how few there are."""
 _NEVER_NEGATIVE = {*f"{LOWER_IS_BETTER} {NOT_RATES}".split()} - {"elo", "nll"}
+
+
+def is_predicted(model: ModelScores) -> bool:
+    return model.next_benchmark is not None and len(model.scores) >= _ENOUGH_TO_PREDICT
 
 
 class ScoreText:
@@ -31,7 +35,7 @@ class ScoreText:
 
     def ahead(self, model: ModelScores) -> str:
         """The range for a new benchmark, without the values that the metric cannot take."""
-        if (found := model.next_benchmark) is None:
+        if (found := model.next_benchmark) is None or not is_predicted(model):
             return UNKNOWN
         least, most = self._possible
         return f"{self.value(max(found.low, least))} to {self.value(min(found.high, most))}"

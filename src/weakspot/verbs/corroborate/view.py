@@ -17,7 +17,7 @@ from weakspot.report.numbers import sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.verbs.corroborate.opening import Opening
 from weakspot.verbs.corroborate.result import Agreement, CorroborateResult, ModelScores, Score
-from weakspot.verbs.corroborate.score_text import ENOUGH_TO_PREDICT, UNKNOWN, ScoreText, written
+from weakspot.verbs.corroborate.score_text import UNKNOWN, ScoreText, is_predicted, written
 from weakspot.verbs.corroborate.trend_view import Trends
 from weakspot.wording import counted, joined
 
@@ -92,11 +92,6 @@ class _Writer(ScoreText):
                 " Part of it is sampling noise, because each test set has a limited size. The rest "
                 "comes from real differences between the benchmarks."
             )
-        if any(one.next_benchmark and len(one.scores) < ENOUGH_TO_PREDICT for one in models):
-            spread += (
-                f" With fewer than {ENOUGH_TO_PREDICT} benchmarks, the range for a new one is wide "
-                "even if a model's scores are close, because so few say little about the next."
-            )
         yield Paragraph(spread)
         yield self._model_grid(models[:_SHOWN])
         yield from _the_rest(self._model_grid(models[_SHOWN:_MOST_FOLDED]), len(models), "model")
@@ -128,11 +123,12 @@ class _Writer(ScoreText):
                 "The models are listed by their average score, without a test of whether one is "
                 'really better than another. For that, run "weakspot rank".'
             )
-        yield (
-            "The range for a new benchmark assumes that it is of the same kind as these, and that "
-            "scores follow roughly a normal distribution (for rates, on the probit scale). It does "
-            "not apply to a benchmark that was built to be hard."
-        )
+        if any(map(is_predicted, self.report.models)):
+            yield (
+                "The range for a new benchmark assumes that it is of the same kind as these, and "
+                "that scores follow roughly a normal distribution (for rates, on the probit "
+                "scale). It does not apply to a benchmark that was built to be hard."
+            )
         if self.report.fits:
             yield (
                 "The intervals of the trend lines come from resampling the models, so they assume "
@@ -144,7 +140,7 @@ class _Writer(ScoreText):
 
     def _model_grid(self, models: Sequence[ModelScores]) -> Grid:
         has_excess = any(one.excess_spread for one in self.report.models)
-        has_ahead = any(one.next_benchmark for one in self.report.models)
+        has_ahead = any(map(is_predicted, self.report.models))
         headers = ["Model", "Average", "Worst", "Spread"]
         headers += [f"Spread without sampling noise ({self.interval})"] * has_excess
         headers += [f"On a new benchmark ({self.interval})"] * has_ahead

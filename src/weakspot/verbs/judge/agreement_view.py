@@ -21,7 +21,7 @@ def summary(result: JudgeResult) -> str:
             "The judge's agreement with people cannot be measured, because the labelled rows are "
             "too few or their ratings vary too little."
         )
-    strength = trust.strength(result)
+    strength = trust.strengths(result)
     if result.agreement_is_correlation:
         return (
             f"The judge's correlation with people is {strength}: it is "

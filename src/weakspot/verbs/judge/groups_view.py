@@ -54,12 +54,12 @@ def _scores(
 
 def _standing(groups: Sequence[GroupScore], kind: str, score: str, units: Units) -> Iterator[str]:
     top, others = groups[0], [one for one in groups if one.gap]
-    if tied := [one.name for one in others if one.gap and one.gap.low <= 0]:
+    if close := [one.name for one in others if one.gap and one.gap.low <= 0]:
         yield (
-            f"{top.name!r} has the highest estimate, but it is tied with {listed(tied)}: the "
-            "difference could be chance."
+            f"{top.name!r} has the highest estimate, but its lead over {listed(close)} could be "
+            "chance."
             + f" Every other {kind} with an estimate is confirmed to be lower."
-            * (len(tied) < len(others))
+            * (len(close) < len(others))
         )
     elif others:
         yield f"{top.name!r} has the highest true {score}, by too much to be chance."

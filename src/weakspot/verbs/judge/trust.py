@@ -22,6 +22,15 @@ def strength(result: JudgeResult) -> str | None:
     return _STRENGTHS[bisect_right(steps, round(found.value, 2))] if found else None
 
 
+def strengths(result: JudgeResult) -> str | None:
+    """What the ends of the interval allow, such as "weak to moderate"."""
+    found, steps = _beyond_chance(result)
+    if found is None:
+        return None
+    ends = (_STRENGTHS[bisect_right(steps, round(end, 2))] for end in (found.low, found.high))
+    return " to ".join(dict.fromkeys(ends))
+
+
 def scale(result: JudgeResult) -> str:
     _, (moderate, good, very_good) = _beyond_chance(result)
     return (

@@ -88,16 +88,22 @@ class _View:
             return "The labelled rows are not a random sample, so the estimate may be wrong"
         verdict = trust.verdict(result, self.is_biased)
         if len(self.models) > 1:
-            names = [one.name for one in self.leaders]
-            if len(names) == 1:
-                return f"{verdict}. The highest true win rate is that of {names[0]}"
-            who = joined(names) if len(names) <= 3 else counted(len(names), "model")
-            return f"{verdict}. The highest true win rate is a tie between {who}"
+            return f"{verdict}. {self._leader()}"
         if self.is_of_first:
             return verdict
         true = self.units.value(result.estimate.value)
         own = f", not {self.units.value(result.judge_only.value)}" * bool(self.direction)
         return f"{verdict}. The true {result.score} is about {true}{own}"
+
+    def _leader(self) -> str:
+        best, *rivals = (one.name for one in self.leaders)
+        if not rivals:
+            return f"The highest true win rate is that of {best}"
+        (_, first), (runner_up, second) = self.models[:2]
+        if self.units.value(first.value) == self.units.value(second.value):
+            return f"The estimated win rates of {best} and {runner_up.name} are equal"
+        who = joined(rivals, "or") if len(rivals) <= 2 else counted(len(rivals), "other model")
+        return f"{best} has the highest win rate, but there are too few labels to rule out {who}"
 
     def tone(self) -> Tone:
         if not self.result.looks_random:
@@ -201,7 +207,7 @@ class _View:
             yield f"Do not compare {kind} by the judge's scores alone."
         if self.models and result.run.options.get("margin") is None:
             if len(self.leaders) > 1 and result.n_labelled < result.n:
-                yield "To try to break the tie, label more rows, chosen at random."
+                yield "To tell the best models apart, label more rows, chosen at random."
             return
         aim, needed = self._margin(), result.labels_needed
         aim += " for the first response's win rate" * bool(self.models)

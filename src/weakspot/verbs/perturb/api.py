@@ -30,7 +30,7 @@ from weakspot.verbs.perturb.experiment import Experiment, try_change
 from weakspot.verbs.perturb.images import AlteredImages
 from weakspot.verbs.perturb.options import PerturbOptions
 from weakspot.verbs.perturb.outputs import FlipCriterion
-from weakspot.verbs.perturb.plan import AlterableInputs, plan, protected_by_name
+from weakspot.verbs.perturb.plan import AlterableInputs, Change, plan, protected_by_name
 from weakspot.verbs.perturb.result import PerturbResult
 from weakspot.verbs.perturb.smallest_change import smallest_changes
 from weakspot.verbs.perturb.tested_model import TestedModel
@@ -102,6 +102,8 @@ def perturb(options: PerturbOptions) -> PerturbReport:
     with temporary_folder() as folder:
         alterable = _alterable_inputs(dataset, tested, options, folder, notes)
         changes = plan(alterable, options.perturbations, options.never_lowers, options.never_raises)
+        if options.protected is None:
+            notes += _recognised(alterable, changes)
         if not changes and not options.budget:
             raise OptionError(
                 "No column was found that can be altered. Name columns with the text, image or "
@@ -196,12 +198,9 @@ def _alterable_inputs(
         if name in tested.inputs and name != image and kind_of(frame[name].dtype) != "other"
         if frame[name].count() and name_words(name)[-1:] != ["id"]
     ]
-    swapped = list(names(protected, "protected"))
-    if protected is None and (swapped := protected_by_name(features)):
-        notes.append(
-            f"Treated {listed(swapped)} as protected because of the name, and swapped the values. "
-            "Set the protected option to change that."
-        )
+    swapped = list(
+        protected_by_name(features) if protected is None else names(protected, "protected")
+    )
     # That a column looks like text does not show that the model ignores the others.
     has_named_text = dataset.roles.text is not None and bool(dataset.texts)
     is_table = dataset.features_were_named or not (has_named_text or image)
@@ -218,6 +217,19 @@ def _alterable_inputs(
         others = [name for name in features if name not in swapped]
         notes += _untested(alterable, others, hasattr(tested.model, "feature_names_in_"))
     return alterable
+
+
+def _recognised(alterable: AlterableInputs, changes: list[Change]) -> list[str]:
+    swaps = {one.swaps for one in changes}
+    swapped = [name for name in alterable.protected if name in swaps]
+    return (
+        [
+            f"Treated {listed(swapped)} as protected because of the name, and swapped the values. "
+            "Set the protected option to change that."
+        ]
+        if swapped
+        else []
+    )
 
 
 def _untested(alterable: AlterableInputs, columns: list[str], are_used: bool) -> list[str]:

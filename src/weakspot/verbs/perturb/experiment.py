@@ -238,7 +238,7 @@ def _contrasted(
             return str(value) if len(changed) == 1 else f"{name}: {shortened(value, _SHOWN // 2)}"
         if isinstance(value, float):
             value = plain_number(value)
-        return f"{name}: {'(missing)' if value is None else value}"
+        return f"{name} = {'(missing)' if value is None else value}"
 
     before, after = ("; ".join(worded(own, name) for name in changed) for own in (old, new))
     return shortened(before, _SHOWN), shortened(after, _SHOWN)

@@ -3,18 +3,40 @@
 from collections.abc import Iterator, Sequence
 
 from weakspot.report.document import Block, Code, Paragraph, what_to_do
-from weakspot.report.numbers import RATES, Units, metric_words
-from weakspot.verbs.perturb.result import REFUSAL, Perturbation, PerturbResult
+from weakspot.report.numbers import RATES, Units, metric_words, percent
+from weakspot.verbs.perturb.result import ONE_OF_SEVERAL, REFUSAL, Perturbation, PerturbResult
 from weakspot.wording import counted, joined
 
 _FEWEST_ROWS = 10
+_RARE = 0.01
+_STABLE = 0.05
+"""The model is called stable only if the flip rate's interval ends below this."""
+_MOST_NAMED = 3
+
+
+def _affected(one: Perturbation) -> int:
+    """A move the wrong way is a fault however small it is."""
+    return one.flips if one.large_moves is None or one.expected != "same" else one.large_moves
+
+
+def is_averaged(one: Perturbation) -> bool:
+    return one.description.startswith(ONE_OF_SEVERAL)
+
+
+def is_rare(one: Perturbation) -> bool:
+    """It affects a few scattered rows, and is of a kind for which that does not matter."""
+    always_matters = one.expected != "same" or one.name.startswith("swap:") or is_averaged(one)
+    is_confirmed = harms(one) or bool(one.findings)
+    return 0 < _affected(one) < _RARE * one.n and not (always_matters or is_confirmed)
 
 
 def is_weakness(one: Perturbation) -> bool:
-    """A move the wrong way is a fault however small it is."""
-    if one.large_moves is None or one.expected != "same":
-        return one.flips > 0
-    return one.large_moves > 0
+    return _affected(one) > 0 and not is_rare(one)
+
+
+def _is_stable(one: Perturbation) -> bool:
+    is_doubtful = is_weakness(one) or harms(one) or is_averaged(one)
+    return not is_doubtful and one.flip_rate is not None and one.flip_rate.high < _STABLE
 
 
 def harms(one: Perturbation) -> bool:
@@ -44,11 +66,20 @@ def headline(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
 
 
 def _sensitivity(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
-    if weak := sum(map(is_weakness, tried)):
-        tested = sum(not is_barely_tested(report, one) for one in tried)
-        if tested == 1:
-            return "The model is sensitive to the one change that was measured"
-        return f"The model is sensitive to {weak} of {tested} changes to its input"
+    stable = [one for one in tried if _is_stable(one)]
+    if weak := [one for one in tried if is_weakness(one)]:
+        but = f", but stable under {_in_words(stable, 'other change')}" * (
+            bool(stable) and not crashes(report)
+        )
+        return f"The model is sensitive to {_in_words(weak, 'change')}{but}"
+    if any(map(is_rare, tried)):
+        verdict = "No clear weakness was found"
+        if len(stable) == len(tried):
+            verdict = f"The model is stable under {_in_words(stable, 'change')}"
+        if not (most := max(one.flips / one.n for one in tried)):
+            return f"{verdict}: no answer changed"
+        worse = ", and the results get worse" * any(map(harms, tried))
+        return f"{verdict}: {'up to ' * (len(tried) > 1)}{percent(most)} of answers changed{worse}"
     if any(one.flips for one in tried):
         return "Only borderline answers change" + ", but the results get worse" * any(
             map(harms, tried)
@@ -58,6 +89,17 @@ def _sensitivity(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
     if tried or report.smallest:
         return "No change that was tried altered the model's answer"
     return "Nothing could be measured"
+
+
+def _in_words(some: Sequence[Perturbation], noun: str) -> str:
+    def worded(name: str) -> str:
+        if name.startswith("swap:"):
+            return f"swapping “{name.removeprefix('swap:')}”"
+        return {"missing": "missing values", "noise": "noise"}.get(name, f"“{name}”")
+
+    if len(some) > _MOST_NAMED:
+        return counted(len(some), noun)
+    return joined(worded(one.name) for one in some)
 
 
 def opening(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Block]:
@@ -70,15 +112,15 @@ def opening(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Bl
         return what_to_do(*advice, *([guard] if causes else []))
 
     if weak := [one for one in tried if is_weakness(one)]:
-        others = f" The model is also sensitive to {_names(weak[1:])}." if weak[1:] else ""
-        yield Paragraph(f"{_effect(report, weak[0])}{_harm(report, weak[0])}{others}")
+        yield Paragraph(f"{_effect(report, weak[0])}{_harm(report, weak[0])}{_others(tried)}")
         yield advise(_remedy(weak[0]))
-    elif flipping := [one for one in tried if one.flips]:
+    elif flipping := [one for one in tried if one.flips or is_rare(one)]:
         most = harmful[0] if harmful else max(flipping, key=lambda one: one.flips / one.n)
         yield Paragraph(
-            "The model's score never moved far, so the answers that changed were already close to "
-            f"the threshold. “{most.name}” changes the answer "
-            f"{_share(report, most)}.{_harm(report, most)}"
+            (
+                f"“{most.name}” changes the answer {_share(report, most)}.{_harm(report, most)}",
+                _small_moves(report, tried),
+            )
         )
         yield advise(
             "If borderline decisions matter, have a person review the rows near the threshold. "
@@ -111,8 +153,33 @@ def opening(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[Bl
         yield advise("Choose changes that fit your data with", Code("--perturbations"), ".")
 
 
-def _names(some: Sequence[Perturbation]) -> str:
-    return joined(f"“{one.name}”" for one in some)
+def _small_moves(report: PerturbResult, tried: Sequence[Perturbation]) -> str:
+    if report.tolerance is None:
+        return ""
+    most = max(tried, key=lambda one: one.large_moves or 0)
+    if most.large_moves:
+        rows = counted(most.large_moves, "row")
+        return f"The model's score rarely moved far: in {rows} under “{most.name}”."
+    return (
+        "The model's score never moved far, so the answers that changed were already close to the "
+        "threshold."
+    )
+
+
+def _others(tried: Sequence[Perturbation]) -> str:
+    """The size of each effect but the first."""
+    rates = [
+        f"{percent(one.flips / one.n)} for “{one.name}”"
+        + " (an average over columns)" * is_averaged(one)
+        + " (it only moves the score)" * (not one.flips)
+        for one in tried[1:]
+        if is_weakness(one)
+    ]
+    said = f" The share of answers affected is {joined(rates)}." * bool(rates)
+    if stable := [one for one in tried if _is_stable(one)]:
+        most = percent(max(one.flip_rate.high for one in stable if one.flip_rate))
+        said += f" Where the model is stable, at most {most} of its answers change."
+    return said
 
 
 def _share(report: PerturbResult, one: Perturbation) -> str:

@@ -17,7 +17,7 @@ from weakspot.models.user_model import import_object
 from weakspot.verbs.perturb import columns
 from weakspot.verbs.perturb.images import IMAGE_CHANGES, AlteredImages
 from weakspot.verbs.perturb.options import Alterations
-from weakspot.verbs.perturb.result import Expected
+from weakspot.verbs.perturb.result import ONE_OF_SEVERAL, Expected
 from weakspot.verbs.perturb.tested_model import Changes, TestedModel
 from weakspot.verbs.perturb.texts import TEXT_CHANGES
 from weakspot.wording import counted, listed, name_words, plain_number, suggestion
@@ -36,6 +36,8 @@ class Change:
     expected: Expected = "same"
     may_be_refused: bool = False
     """The user did not ask for it, and a sound model may raise an error on it."""
+    swaps: str | None = None
+    """The column whose values it swaps."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,7 +198,7 @@ def _missing(name: str, names: Sequence[str]) -> Change:
         return columns.with_one_missing([tested.frame[column] for column in names], rng)
 
     which = (
-        f"One of {len(names):,} columns, chosen at random for each row,"
+        f"{ONE_OF_SEVERAL}{len(names):,} columns, chosen at random for each row,"
         if len(names) > 1
         else repr(names[0])
     )
@@ -214,6 +216,7 @@ def _swap(name: str, alterable: AlterableInputs) -> Change:
         f"swap:{name}",
         f"The value of {name!r} is replaced with another value from that column.",
         apply,
+        swaps=name,
     )
 
 

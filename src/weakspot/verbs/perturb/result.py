@@ -13,6 +13,8 @@ from weakspot.rules.rule import Rule
 
 REFUSAL = "The model refuses these rows"
 """How a perturbation's reason begins if the model raised an error, also in saved results."""
+ONE_OF_SEVERAL = "One of "
+"""How a perturbation's description begins if it alters a different column in each row."""
 
 Expected: TypeAlias = Literal["same", "not_lower", "not_higher"]
 _Jpeg: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")]

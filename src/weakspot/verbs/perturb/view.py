@@ -39,7 +39,9 @@ from weakspot.verbs.perturb.opening import (
     crashes,
     harms,
     headline,
+    is_averaged,
     is_barely_tested,
+    is_rare,
     is_weakness,
     opening,
     search_flipped,
@@ -161,13 +163,17 @@ def _overview(report: PerturbResult, tried: Sequence[Perturbation]) -> Iterator[
 
 def _badges(one: Perturbation) -> list[Badge]:
     badges = [Badge("moves the wrong way", "bad")] * (one.expected != "same")
-    badges += [Badge("only borderline flips")] * (not is_weakness(one))
+    if not is_weakness(one):
+        badges.append(Badge("rare effect" if is_rare(one) else "only borderline flips"))
     return badges + [Badge("makes the metric worse", "bad")] * harms(one)
 
 
 def _card(report: PerturbResult, one: Perturbation) -> Iterator[Block]:
     assert one.flip_rate is not None
     yield Paragraph(one.description, "quiet")
+    if is_averaged(one):
+        advice = "One column can matter far more than this average. To test one alone, use"
+        yield Paragraph((advice, Code("--perturbations missing:COLUMN"), "."), "quiet")
     facts = [
         Fact("Rows altered", f"{one.n:,}", f"{one.flips:,} flipped"),
         Fact("Flip rate", percent(one.flip_rate.value), RATES.span(one.flip_rate)),
@@ -243,8 +249,8 @@ def _flipping_subgroups(findings: Sequence[Finding], alpha: float) -> Iterator[B
 def _examples(flips: Sequence[Flip]) -> Iterator[Block]:
     for flip in flips[:1]:
         yield in_brief(
-            Paragraph(("Before:", flip.before, "->", Badge(flip.output_before))),
-            Paragraph(("After: ", flip.after, "->", Badge(flip.output_after, "bad"))),
+            Paragraph(("Before:", flip.before, "-> predicts", Badge(flip.output_before))),
+            Paragraph(("After: ", flip.after, "-> predicts", Badge(flip.output_after, "bad"))),
         )
     rows = [(one.before, one.after, f"{one.output_before} → {one.output_after}") for one in flips]
     grid = Grid(("Before", "After", "Model's output"), list(dict.fromkeys(rows)))
