@@ -237,7 +237,7 @@ def test_the_sample_log_raises_one_alarm_for_its_fault_and_says_once_what_to_do(
     [alarm] = found.open_alarms
     assert (str(alarm.rule), str(alarm.began)) == ("education = 'Bachelors'", "2025-02-17")
     text = " ".join(str(found).split())
-    assert text.count("Find out what changed") == text.count("The problem began") == 1
+    assert text.count("Find out what changed") == text.count("It began around") == 1
     assert text.index("What to do: Find out what changed") < text.index("adjusted p")
     assert (
         text.index("was 30.7% in the latest week") < text.index("What to do") < text.index("28.2")
@@ -269,7 +269,7 @@ def test_a_mended_defect_stays_open_while_its_rows_have_a_clearly_higher_loss(la
     assert (found.alarms[0].kind, found.courses[0].closed) == ("too_low", closed)
 
 
-def test_the_report_opens_with_the_present_and_numbers_open_alarms_first():
+def test_the_report_opens_with_a_typical_week_and_numbers_open_alarms_first():
     def rates(table, weeks):
         early = 0.5 * (weeks == 0) * selected(table, "region = 'b'")
         return 0.1 + early + 0.18 * (weeks >= 4) + 0.3 * (weeks >= 6)
@@ -278,10 +278,25 @@ def test_the_report_opens_with_the_present_and_numbers_open_alarms_first():
     assert summary(found) == [("region = 'b'", week(0), week(1)), ("None", week(4), None)]
     text, values = words_of(found), [one.inside.value for one in found.periods]
     opening = text[: text.index("What to do")]
-    assert f"Overall, the mean loss was {values[-1]:.1%} in the latest week checked" in opening
-    assert f"since then, the mean loss was {np.median(values[4:]):.1%}" in opening
+    assert f"The mean loss was {values[-1]:.1%} in the latest week checked" in opening
+    assert f"Overall, the mean loss was {np.median(values[4:]):.1%} in a typical week" in opening
     assert f"{values[4]:.1%}" not in opening
     order = ["Open alarms", "1. The mean loss got worse", "Closed alarms", "2. region = 'b'"]
     assert sorted(order, key=text.index) == order
     weekly = [row for row in found._as("markdown").splitlines() if row.startswith("| 2024")]
     assert [weekly[at].split("|")[-2].strip() for at in (0, 2, 4)] == ["2", "", "1"]
+
+
+def test_an_open_alarm_leads_with_a_typical_period_and_says_why_a_good_one_leaves_it_open():
+    reference = {"wrong": [1] * 50 + [0] * 450}
+    log = {"day": np.repeat([1, 2, 3, 4], [100, 100, 100, 10]), "wrong": [1, 0] * 150 + [0] * 10}
+    log["wrong"][-1] = 1
+    bad, good = (
+        " ".join(str(weakspot.monitor(reference, log, **ROLES, every=1, until=until)).split())
+        for until in (4, 5)
+    )
+    typical = "was 50.0% in a typical period since the problem began, against 10.0%"
+    assert good.index(typical) < good.index("was 10.0% in the latest period checked (4)")
+    assert "the alarm stays open until there is enough evidence of a recovery" in good
+    assert typical in bad
+    assert "stays open" not in bad

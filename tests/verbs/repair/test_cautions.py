@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import weakspot
-from tests.verbs.repair.cases import repaired
+from tests.verbs.repair.cases import TABLES, repaired
 from weakspot import Rule
-from weakspot.verbs.repair.patch import Step
-from weakspot.verbs.repair.ranges import range_warnings, ranges_of
+from weakspot.verbs.repair.patch import Step, masks_of
+from weakspot.verbs.repair.ranges import range_warnings, ranges_of, time_warnings
 
 NEW = pl.DataFrame({"Rate": [0.5, 1.0, 1.5, 3.0, None], "p": 100.0})
 
@@ -57,8 +57,8 @@ def test_a_range_of_dates_is_saved_and_checked(result, tmp_path):
 
 def test_the_summary_names_a_subgroup_that_the_patch_moves_the_wrong_way():
     sound = repaired("events")
-    figures = {"observed": 0.047, "predicted_before": 0.062, "predicted_after": 0.097}
-    figures |= {"metric_before": 0.17, "metric_after": 0.18, "rule": Rule.parse("shop = 'east'")}
+    figures = {"observed": 0.047, "predicted_before": 0.062, "predicted_saved": 0.097}
+    figures |= {"metric_before": 0.17, "metric_saved": 0.18, "rule": Rule.parse("shop = 'east'")}
     harmed = sound.model_copy(
         update={"other_defects": (sound.effects[0].model_copy(update=figures),)}
     )
@@ -74,6 +74,49 @@ def test_a_step_says_whose_figures_it_shows_and_what_log_odds_are():
     steps = (Step(rule=None, slope=-0.5), one.patch[0])
     two = one.model_copy(update={"patch": steps, "effects": one.effects[:1] * 2})
     text = " ".join(str(two).split())
-    assert "Move the probability towards 50% (multiply the log-odds by 0.5)." in text
+    assert "Move the probability towards 50% (subtract 50% of the original log-odds)." in text
     assert "p / (1 - p), and the log-odds are their logarithm." in text
     assert text.count("all steps together take the average prediction") == 2
+
+
+@pytest.mark.parametrize("kind", ["events", "amounts"])
+def test_a_steps_figures_are_those_of_the_patch_that_is_applied(kind):
+    one, table = repaired(kind), TABLES[kind]()
+    patched, masks = one.apply(table), masks_of((step.rule for step in one.patch), table)
+    means = [patched[rows].mean() for rows in masks]
+    assert [effect.predicted_saved for effect in one.effects] == pytest.approx(means)
+    if kind == "amounts":
+        errors = [np.square(patched - table["y"].to_numpy())[rows].mean() for rows in masks]
+        assert [effect.metric_saved for effect in one.effects] == pytest.approx(errors)
+
+
+def test_figures_of_trial_patches_are_named_so_and_overlapping_steps_add_up():
+    one = repaired("amounts")
+    figures = {"observed": 10.3, "predicted_before": 8.2, "predicted_after": 17.0}
+    figures |= {"metric_before": 48.0, "metric_after": 145.0}
+
+    def text(predicted, metric):
+        saved = {"predicted_saved": predicted, "metric_saved": metric}
+        effects = [one.effects[-1].model_copy(update=figures | saved)] * 2
+        steps = (Step(rule=None, slope=0.994), Step(rule=one.patch[-1].rule, slope=-0.73))
+        return " ".join(str(one.model_copy(update={"patch": steps, "effects": effects})).split())
+
+    new, old = text(9.5, 42.3), text(None, None)
+    assert "Add 99.4% of the original prediction." in new
+    assert "Subtract 73% of the original prediction." in new
+    assert "from 8.20 to 9.50" in new
+    assert "from 48.0 to 42.3 (145 with the trial patches)" in new
+    assert "Expect that gain only on rows like these." in new
+    assert "may do harm" not in new
+    assert "the trial patches move the average prediction from 8.20 to 17.0" in old
+    assert "the trial patches take the average prediction from 8.20 to 17.0" in old
+
+
+def test_a_patch_that_uses_the_calendar_warns_of_it():
+    table = TABLES["amounts"](rows=400).select("y", "p", mnth=(pl.col("shop") == "web") + 3)
+    text = " ".join(str(weakspot.repair(table, label="y", prediction="p", top=2)).split())
+    assert "Warning: the patch uses 'mnth', which may say when a row was recorded." in text
+    names = ["hr", "weekday", "day_of_week", "hours_per_week", "visits_per_year", "sold"]
+    frame = pl.DataFrame(dict.fromkeys(names, 1) | {"sold": date(2024, 1, 1)})
+    [warning] = time_warnings(names, frame)
+    assert "uses 'sold', which" in warning

@@ -37,7 +37,7 @@ def test_a_patch_names_the_broken_group_and_restores_its_probabilities():
     assert 1 - log_loss.overall.value / log_loss.baseline.value == pytest.approx(
         result.gain.value, abs=1e-4
     )
-    assert "it worsens the false positive rate" in text_of(result)
+    assert "the trial patches worsen the false positive rate" in text_of(result)
     assert "treats the symptom" in text_of(result)
 
 

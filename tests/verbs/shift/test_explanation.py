@@ -69,3 +69,24 @@ def test_a_refused_metric_names_a_way_that_works():
     with pytest.raises(weakspot.WeakspotError, match="weakspot groups --by COLUMN --metric auc"):
         weakspot.shift(*sides, **ROLES, metric="auc")
     assert len(weakspot.groups(pl.concat(sides), by="side", **ROLES, metric="auc").groups) == 2
+
+
+@pytest.mark.parametrize(
+    ("added", "opening"),
+    [
+        (50, "50.0 too low on average. The average actual value went from 100 to 150 (up 50%)"),
+        (-20, "20.0 too high on average. The average actual value went from 100 to 80.0 (down"),
+        (0, None),
+    ],
+)
+def test_predictions_that_became_too_low_or_too_high_open_the_report(added, opening):
+    rng, noise = np.random.default_rng(0), np.resize([-1.25, 1.25], 400)
+    before = pl.DataFrame({"x": rng.random(400), "p": 100.0, "y": 100 + noise})
+    after = before.with_columns(y=100 + added + 5 * noise)
+    report = weakspot.shift(before, after, label="y", prediction="p")
+    assert (report.target.mean_label, report.target.bias.value) == pytest.approx(
+        (100 + added, -added)
+    )
+    top = words(report).split("The absolute error is")[0]
+    assert f"Predictions are now {opening}" in top if opening else "Predictions" not in top
+    assert "No feature was shown to drift, but the label did." in words(report)

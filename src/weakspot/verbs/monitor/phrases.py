@@ -143,42 +143,36 @@ class Phrases:
         report, show = self.report, self.units.value
         values = course.values if course else [one.inside for one in report.periods]
         before = alarm.before if alarm else report.reference
-        subject = f"Overall, the {self.metric}"
-        if alarm and alarm.rule:
-            subject = f"In this subgroup, the {self.metric}"
         if (latest := self.latest(values)) is None:
             return (
                 "" if alarm else f"The {self.metric} is {show(report.reference.value)} {_BEFORE}."
             )
         period, value = latest
-        when = self.during(period)
-        if period == self.checked[-1]:
-            when = f"in the latest {self.unit} checked ({self.label(period)})"
         against = f", against {show(before.value)} {_BEFORE}" if before else ""
-        return f"{subject} was {show(value)} {when}{against}."
+        return f"{self._subject(alarm)} was {show(value)} {self._when(period)}{against}."
 
     def since(self, alarm: Alarm, course: Course) -> str:
-        """When it began and, as one period can be unusual, how large it has been."""
+        """When it began and, for a defect that the metric does not show, how large it was."""
         first, last = alarm.began_earliest, alarm.began_latest
         doubt = "" if first == last else f" (between {self.label(first)} and {self.label(last)})"
         onset = f"The problem began around {self.period(alarm.began)}{doubt}."
-        if course.closed is not None:
-            return onset
-        if alarm.kind != "higher_loss" and not self._shows_in_metric(alarm, course):
+        if course.closed is None and not self._shows_in_metric(alarm, course):
             return (
                 f"{onset} When the alarm was raised, the scores were "
                 f"{RATES.gap(alarm.gap.value)} too {'low' if alarm.kind == 'too_low' else 'high'}, "
                 "compared with the reference."
             )
-        start = self.checked.index(alarm.began)
-        values = [one.value for one in course.values[start:] if one]
-        if len(values) < _FEWEST_FOR_TYPICAL:
-            return onset
-        typical = self.units.value(median(values))
-        return f"{onset} In a typical {self.unit} since then, the {self.metric} was {typical}."
+        return onset
+
+    def typical(self, alarm: Alarm, course: Course) -> float | None:
+        """The median since it began, as one period can be unusual. None if there are too few."""
+        values = [one.value for one in course.values[self.checked.index(alarm.began) :] if one]
+        return median(values) if len(values) >= _FEWEST_FOR_TYPICAL else None
 
     def _shows_in_metric(self, alarm: Alarm, course: Course) -> bool:
         """If so, the size of a defect when it was first found need not be explained up front."""
+        if alarm.kind == "higher_loss":
+            return True
         latest = next(filter(None, reversed(course.values)), None)
         if latest is None or alarm.before is None:
             return False
@@ -187,10 +181,49 @@ class Phrases:
         return latest.low > alarm.before.value
 
     def standing(self, alarm: Alarm, course: Course) -> str:
-        """An open alarm starts with how things stand now, and a closed one ends with that."""
+        """An open alarm starts with the size of the problem, which the latest period can hide."""
         now, since = self.now(alarm, course), self.since(alarm, course)
-        parts = [now, since] if course.closed is None else [since, self._ending(alarm, course), now]
+        typical, latest = self.typical(alarm, course), self.latest(course.values)
+        if course.closed is not None:
+            parts = [since, self._ending(alarm, course), now]
+        elif not self._shows_in_metric(alarm, course):
+            why = f"The alarm stays open because it is about the scores, not the {self.metric}."
+            parts = [since, now, why * bool(now)]
+        elif typical is None or latest is None:
+            parts = [now, self._why_open(alarm, course), since]
+        else:
+            show = self.units.value
+            against = f", against {show(alarm.before.value)} {_BEFORE}" if alarm.before else ""
+            parts = [
+                f"{self._subject(alarm)} was {show(typical)} in a typical {self.unit} since the "
+                f"problem began{against}.",
+                since.replace("The problem", "It", 1),
+                f"The {self.metric} was {show(latest[1])} {self._when(latest[0])}.",
+                self._why_open(alarm, course),
+            ]
         return " ".join(filter(None, parts))
+
+    def _why_open(self, alarm: Alarm, course: Course) -> str:
+        """Said if the latest period is more than halfway back to the reference."""
+        usual, latest = self.typical(alarm, course), self.latest(course.values)
+        if latest is None or alarm.before is None or alarm.inside is None:
+            return ""
+        sign = -1 if self.report.measure.higher_is_better else 1
+        worst = sign * (alarm.inside.value if usual is None else usual)
+        if 2 * sign * latest[1] >= worst + sign * alarm.before.value:
+            return ""
+        return (
+            "That looks better, but the alarm stays open until there is enough evidence of a "
+            "recovery."
+        )
+
+    def _subject(self, alarm: Alarm | None) -> str:
+        return f"{'In this subgroup' if alarm and alarm.rule else 'Overall'}, the {self.metric}"
+
+    def _when(self, period: Start) -> str:
+        if period == self.checked[-1]:
+            return f"in the latest {self.unit} checked ({self.label(period)})"
+        return self.during(period)
 
     def evidence(self, alarm: Alarm) -> str:
         """The rows that raised it, as they were then."""

@@ -161,8 +161,11 @@ def _in_a_line(words: Phrases, alarm: Alarm, course: Course) -> str:
         "It" if alarm.kind == "higher_loss" else f"The {words.metric}",
         words.units.value,
     )
+    value, when = latest[1], words.during(latest[0])
+    if (typical := words.typical(alarm, course)) is not None:
+        value, when = typical, f"in a typical {words.unit} since then"
     return (
-        f"{line} {subject} was {show(latest[1])} there {words.during(latest[0])}, against "
+        f"{line} {subject} was {show(value)} there {when}, against "
         f"{show(alarm.before.value)} in the reference."
     )
 

@@ -29,7 +29,7 @@ from weakspot.verbs.repair.choice import Choice, choose
 from weakspot.verbs.repair.options import RepairOptions
 from weakspot.verbs.repair.patch import masks_of
 from weakspot.verbs.repair.proof import fold_count, proof_of
-from weakspot.verbs.repair.ranges import ranges_of, warn_of_ranges
+from weakspot.verbs.repair.ranges import ranges_of, time_warnings, warn_of_ranges
 from weakspot.verbs.repair.result import RepairResult
 from weakspot.verbs.repair.rows import ScoredRows
 from weakspot.verbs.repair.sql import patch_sql
@@ -190,6 +190,7 @@ def repair(options: RepairOptions) -> RepairReport:
     of_the_data = (one for one in choice.audit.notes if not any(s in one for s in suspicions))
     notes += (one for one in of_the_data if not (has_positive and "positive class is" in one))
     notes += _warnings(choice, protected) if proof["patch"] else ()
+    notes += time_warnings(read, rows.table.frame)
     report = RepairReport(
         **proof,
         n=rows.table.frame.height,

@@ -1,5 +1,6 @@
 """Measure a patch on rows that had no part in it, by repeating the whole choice in folds."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,11 @@ _NO_GAIN = Estimate(value=0.0, low=0.0, high=0.0)
 def proof_of(choice: Choice, rows: ScoredRows, options: RepairOptions) -> dict[str, Any]:
     """The result's fields that say what the patch is and does."""
     sample, level, gain = rows.sample, options.alpha / 2, None
-    unseen = sample.outputs
-    before = after = rows.losses(unseen)
+    unseen = saved = sample.outputs
+    before = after = seen = rows.losses(unseen)
     if choice.steps:
-        unseen = patched_in_folds(rows, options)
-        after, seen = (rows.losses(one) for one in (unseen, choice.patched(rows)))
+        unseen, saved = patched_in_folds(rows, options), choice.patched(rows)
+        after, seen = (rows.losses(one) for one in (unseen, saved))
         gain, hoped = (gain_of(before, one, sample, level) for one in (after, seen))
         gain = gain and hoped and spanning(gain, hoped)
     confirmed = {r: one for r, one in choice.defects.items() if one.p_adjusted <= options.alpha}
@@ -40,15 +41,16 @@ def proof_of(choice: Choice, rows: ScoredRows, options: RepairOptions) -> dict[s
     treated = {confirmed[one.rule].rule for one in steps if one.rule in confirmed}
     others = dict.fromkeys(one.rule for one in confirmed.values() if one.rule not in treated)
     if not steps:
-        unseen, after = sample.outputs, before
-    fields = {"other_defects": [effect_of(one, rows, unseen, (before, after)) for one in others]}
+        unseen, saved, after, seen = sample.outputs, sample.outputs, before, before
+    outputs, losses = (sample.outputs, unseen, saved), (before, after, seen)
+    fields = {"other_defects": [effect_of(one, rows, outputs, losses) for one in others]}
     if not steps:
         return fields | {"patch": (), "gain": _NO_GAIN, "rejected_gain": gain}
     comparison = _compared(rows, unseen, options)
     return fields | {
         "patch": steps,
         "gain": gain,
-        "effects": [effect_of(one.rule, rows, unseen, (before, after)) for one in steps],
+        "effects": [effect_of(one.rule, rows, outputs, losses) for one in steps],
         "unconfirmed": [one.rule for one in steps if one.rule and one.rule not in confirmed],
         "scorecard": comparison.scorecard,
         "decisions": decisions_of(rows, unseen),
@@ -107,14 +109,14 @@ def gain_of(before: Floats, after: Floats, sample: Sample, level: float) -> Esti
 
 
 def effect_of(
-    rule: Rule | None, rows: ScoredRows, patched: Floats, losses: tuple[Floats, Floats]
+    rule: Rule | None, rows: ScoredRows, outputs: Sequence[Floats], losses: Sequence[Floats]
 ) -> Effect:
-    """`losses` are those before and after."""
+    """`outputs` and `losses` are without a patch, with the trial patches and with the saved one."""
     [inside], sample, for_class = masks_of([rule], rows.table.frame), rows.sample, None
-    truth, outputs = sample.truth, (sample.outputs, patched)
+    truth, patched = sample.truth, outputs[1]
     if patched.ndim == 2:
         at = int(np.abs(patched[inside] - sample.outputs[inside]).sum(axis=0).argmax())
-        truth, outputs = truth == at, (sample.outputs[:, at], patched[:, at])
+        truth, outputs = truth == at, [one[:, at] for one in outputs]
         for_class = rows.output.classes[at]
 
     def mean(values: Floats, among: Mask) -> float:
@@ -122,7 +124,7 @@ def effect_of(
         return float(np.average(values[among], weights=weights))
 
     counted = inside & np.isfinite(losses[0]) & np.isfinite(losses[1])
-    before, after = (
+    before, after, saved = (
         rows.metric.from_loss(mean(one, counted)) if counted.any() else None for one in losses
     )
     return Effect(
@@ -134,6 +136,8 @@ def effect_of(
         predicted_after=mean(outputs[1], inside),
         metric_before=before,
         metric_after=after,
+        predicted_saved=mean(outputs[2], inside),
+        metric_saved=saved,
     )
 
 

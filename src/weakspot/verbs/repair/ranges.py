@@ -8,14 +8,16 @@ from typing import Any
 import polars as pl
 
 from weakspot.io.table import kind_of
+from weakspot.outcomes.dependence.names import says_time
 from weakspot.rules.rule import node_of
 from weakspot.rules.tree import IsNull, leaves
 from weakspot.verbs.repair.patch import Step
 from weakspot.verbs.repair.result import RepairResult
-from weakspot.wording import WARNING, counted, plain_number
+from weakspot.wording import WARNING, counted, listed, name_words, plain_number
 
 _NOTABLE_SHARE = 0.05
 """A few rows fall outside any sample's range by chance."""
+_CALENDAR = frozenset(("mnth", "mth", "qtr", "quarter", "season", "wk", "year", "yr"))
 
 
 def ranges_of(steps: Sequence[Step], frame: pl.DataFrame) -> dict[str, Any]:
@@ -29,6 +31,24 @@ def ranges_of(steps: Sequence[Step], frame: pl.DataFrame) -> dict[str, Any]:
     )
     columns = {name: _ordered(frame[name]) for name in compared}
     return {name: (one.min(), one.max()) for name, one in columns.items() if len(one)}
+
+
+def time_warnings(columns: Sequence[str], frame: pl.DataFrame) -> Iterator[str]:
+    """Hours and weekdays come round again within any table of some length, so they pass."""
+
+    def is_time(name: str) -> bool:
+        words = name_words(name)
+        if "per" in words or words[-3:] in (["day", "of", "week"], ["hour", "of", "day"]):
+            return False
+        return says_time(name) or not _CALENDAR.isdisjoint(words[-1:])
+
+    found = [one for one in columns if kind_of(frame[one].dtype) == "date" or is_time(one)]
+    if found := list(dict.fromkeys(found)):
+        yield (
+            f"{WARNING}the patch uses {listed(found)}, which may say when a row was recorded. A "
+            "step that fits one period may not hold later. Test the patch on later rows, or keep "
+            "such columns out with the ignore option."
+        )
 
 
 def range_warnings(result: RepairResult, frame: pl.DataFrame) -> Iterator[str]:

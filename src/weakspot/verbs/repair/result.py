@@ -17,7 +17,11 @@ from weakspot.verbs.repair.patch import Link, Step
 
 
 class Effect(Record):
-    """What the whole patch does in one subgroup, measured on held-out rows."""
+    """What the whole patch does in one subgroup.
+
+    The fields that end in `after` come from trial patches, each built without the rows that it
+    corrects. Those that end in `saved` come from the patch that `apply` uses.
+    """
 
     rule: Rule | None
     """None for all rows."""
@@ -28,14 +32,17 @@ class Effect(Record):
     """The mean of the true outcome."""
     predicted_before: float
     predicted_after: float
-    """The mean of the model's output, without the patch and with it."""
+    """The mean of the model's output, without a patch and with the trial patches."""
     metric_before: float | None
     metric_after: float | None
-    """The metric without the patch and with it. Both are None if it counts none of these rows."""
+    """The metric without a patch and with the trial patches. None if it counts no row here."""
+    predicted_saved: float | None = None
+    metric_saved: float | None = None
+    """The mean output and the metric with the saved patch, which was built on these rows."""
 
 
 class Decisions(Record):
-    """How many rows get a different predicted class with the patch."""
+    """How many rows get a different predicted class with the trial patches."""
 
     changed: int
     to_positive: int | None
@@ -60,7 +67,7 @@ class RepairResult(Result):
     patch: tuple[Step, ...]
     """The steps. Empty if no patch was shown to help."""
     gain: Estimate
-    """The share of the loss that the patch removes on held-out rows. 0 for an empty patch."""
+    """The share of the loss that trial patches remove on held-out rows. 0 for an empty patch."""
     rejected_gain: Estimate | None = None
     """If a patch was tried but not shown to help, the gain that was measured for it."""
     effects: tuple[Effect, ...] = ()
@@ -70,7 +77,7 @@ class RepairResult(Result):
     other_defects: tuple[Effect, ...] = ()
     """The confirmed defects that have no step."""
     scorecard: Mapping[str, PairedMetric] = {}
-    """Each metric with the patch (`overall`) and without it (`baseline`)."""
+    """Each metric with the trial patches (`overall`) and without a patch (`baseline`)."""
     decisions: Decisions | None = None
     """None for an empty patch, and for a model that predicts numbers."""
     worse: tuple[WorseSubgroup, ...] = ()
@@ -95,6 +102,7 @@ class RepairResult(Result):
     def to_frame(self) -> pl.DataFrame:
         """Return the patch as a Polars table, with one row for each step.
 
+        `predicted_after` comes from the trial patches, as in `effects`.
         >>> import numpy as np, weakspot
         >>> sold = np.random.default_rng(0).normal(120, 5, 200)
         >>> table = {"sold": sold, "forecast": np.linspace(99, 101, 200)}

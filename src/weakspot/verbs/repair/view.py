@@ -29,7 +29,7 @@ from weakspot.report.rules import as_sql, in_words
 from weakspot.verbs.repair.patch import LARGEST_EXPONENT, Step
 from weakspot.verbs.repair.result import Effect, RepairResult
 from weakspot.verbs.repair.sql import patch_sql
-from weakspot.verbs.repair.view_summary import headline, lead, output_units
+from weakspot.verbs.repair.view_summary import as_saved, headline, lead, output_units
 from weakspot.wording import NO_GUARANTEE, counted, interval_name, joined, plain_number, shortened
 
 _SCALES = {"number": "prediction", "probability": "log-odds", "probabilities": "log-probabilities"}
@@ -49,7 +49,7 @@ def document(result: RepairResult) -> Document:
             Section("The patch", list(view.cards())),
             Section("Where the patch does harm", list(view.worse())),
             Section(
-                "Metrics with and without the patch",
+                "Metrics with and without the trial patches",
                 list(scorecard_blocks(result.scorecard, result.alpha, "patched", "before")),
             ),
             Section("Defects that have no step in the patch", list(view.other_defects())),
@@ -104,7 +104,11 @@ class _View:
     def _adjustment(self, step: Step) -> str:
         output, parts = self.result.output, []
         if step.slope:
-            change = f"multiply the {_SCALES[output.kind]} by {plain_number(1 + step.slope, 10)}"
+            # A factor would be wrong where steps overlap, because their changes are added.
+            change = (
+                f"{'add' if step.slope > 0 else 'subtract'} "
+                f"{plain_number(100 * abs(step.slope), 10)}% of the original {_SCALES[output.kind]}"
+            )
             if output.kind == "probability" and step.slope > -1:
                 way = "away from" if step.slope > 0 else "towards"
                 change = f"move the probability {way} 50% ({change})"
@@ -119,9 +123,8 @@ class _View:
         for name, offset in sorted(offsets.items(), key=lambda one: -abs(one[1]))[:_CLASSES_SHOWN]:
             if output.kind == "number":
                 way = "raise" if offset > 0 else "lower"
-                parts.append(
-                    f"{way} {'it' if parts else 'the prediction'} by {number(abs(offset))}"
-                )
+                subject = "the result" if parts else "the prediction"
+                parts.append(f"{way} {subject} by {number(abs(offset))}")
             else:
                 factor = number(math.exp(min(abs(offset), LARGEST_EXPONENT)))
                 parts.append(
@@ -136,34 +139,38 @@ class _View:
 
     def _figures(self, one: Effect) -> Iterator[Block]:
         show, of = self.outputs.value, f" for {one.for_class!r}" * (one.for_class is not None)
-        share, metric = share_of(one.n, self.result.n), self._metric(one)
+        share, (predicted, metric) = share_of(one.n, self.result.n), as_saved(one)
         whole = "all steps together take" if len(self.result.patch) > 1 else "this takes"
+        source = "the whole patch"
+        if one.predicted_saved is None:
+            whole, source = "the trial patches take", "the trial patches"
         yield in_brief(
             Paragraph(
                 f"In {counted(one.n, 'row')} ({share} of all), {whole} the average prediction{of} "
-                f"from {show(one.predicted_before)} to {show(one.predicted_after)}, and the actual "
-                f"value is {show(one.observed)}. The {self.metric} {metric}."
+                f"from {show(one.predicted_before)} to {show(predicted)}, and the actual "
+                f"value is {show(one.observed)}. The {self.metric} {self._metric(one)}."
             )
         )
         facts = [
             Fact("Rows", f"{one.n:,}", f"{share} of all"),
             Fact(f"Actual{of}", show(one.observed)),
-            Fact(
-                "Predicted with the whole patch",
-                show(one.predicted_after),
-                f"was {show(one.predicted_before)}",
-            ),
+            Fact(f"Predicted with {source}", show(predicted), f"was {show(one.predicted_before)}"),
         ]
-        if one.metric_before is not None and one.metric_after is not None:
-            after, before = map(self.units.value, (one.metric_after, one.metric_before))
-            facts.append(Fact(sentence_case(self.metric), after, f"was {before}"))
+        if one.metric_before is not None and metric is not None:
+            after, before = map(self.units.value, (metric, one.metric_before))
+            facts.append(Fact(sentence_case(self.metric), after, f"was {before}{self._trial(one)}"))
         yield in_full(Figures(facts))
 
     def _metric(self, one: Effect) -> str:
-        if one.metric_before is None or one.metric_after is None:
+        if one.metric_before is None or (metric := as_saved(one)[1]) is None:
             return "is undefined there"
-        before, after = map(self.units.value, (one.metric_before, one.metric_after))
-        return f"goes from {before} to {after}"
+        before, after = map(self.units.value, (one.metric_before, metric))
+        return f"goes from {before} to {after}{self._trial(one)}"
+
+    def _trial(self, one: Effect) -> str:
+        if one.metric_saved is None or one.metric_after is None:
+            return ""
+        return f" ({self.units.value(one.metric_after)} with the trial patches)"
 
     def worse(self) -> Iterator[Block]:
         rows: list[Sequence[Line]] = [
@@ -176,8 +183,9 @@ class _View:
         ]
         if rows:
             yield Paragraph(
-                f"The {self.metric} is confirmed to get worse in these subgroups. Weigh that "
-                "against the gain, or raise the top option to allow more steps."
+                f"With the trial patches, the {self.metric} is confirmed to get worse in these "
+                "subgroups. Weigh that against the gain, or raise the top option to allow more "
+                "steps."
             )
             interval = interval_name(self.result.alpha)
             headers = ("Subgroup", "Rows", f"Before ({interval})", f"Patched ({interval})")
@@ -189,7 +197,7 @@ class _View:
             [
                 (Code(as_sql(one.rule)), f"for {one.for_class!r}" * (one.for_class is not None)),
                 f"{one.n:,}",
-                *map(show, (one.observed, one.predicted_before, one.predicted_after)),
+                *map(show, (one.observed, one.predicted_before, as_saved(one)[0])),
             ]
             for one in self.result.other_defects
             if one.rule
@@ -198,7 +206,9 @@ class _View:
             yield Paragraph(
                 "A defect is a subgroup in which the model's predictions are confirmed to be off."
             )
-        headers = ("Subgroup", "Rows", "Actual", "Predicted", "With the patch")[:width]
+        is_trial = any(one.predicted_saved is None for one in self.result.other_defects)
+        patched = "With trial patches" if is_trial else "With the patch"
+        headers = ("Subgroup", "Rows", "Actual", "Predicted", patched)[:width]
         yield Grid(headers, [row[:width] for row in rows], range(1, width))
 
     def other_uses(self) -> Iterator[Block]:
@@ -238,9 +248,9 @@ class _View:
         unit = "clusters" if result.guarantee == "clustered" else "rows"
         yield (
             f"Patches are tested by cross-validation. The {unit} are split into {result.folds} "
-            "parts, and each part is corrected by a patch that was built from the other parts. "
-            "Every figure for the patched model comes from these held-out rows. The final patch "
-            "is built from all rows."
+            "parts, and each part is corrected by a trial patch that was built from the other "
+            "parts. The gain comes from these held-out rows. The saved patch is built from all "
+            "rows, so its steps can differ from those of the trial patches."
         )
         yield (
             NO_GUARANTEE
@@ -253,7 +263,8 @@ class _View:
         if result.patch:
             yield (
                 "The gain is confirmed for the patch as a whole. The figures for a single step can "
-                "look better than they are, because its rows were chosen for having large errors."
+                "look better than they are, because its rows were chosen for having large errors "
+                "and the saved patch was built on them."
             )
             yield (
                 "Adjustments are made a little smaller than the data suggests, to avoid "

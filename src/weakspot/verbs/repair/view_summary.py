@@ -40,8 +40,9 @@ def lead(result: RepairResult) -> Iterator[Block]:
         course = f", taking {subject} from {before} to {after}"
     yield Paragraph(
         (
-            "A patch corrects the model's output without retraining. On held-out rows, which were "
-            f"not used to build it, this one removes {_gain(result, result.gain)}{course}.",
+            "A patch corrects the model's output without retraining. Trial patches, each tested on "
+            f"rows that were not used to build it, remove {_gain(result, result.gain)}{course}. "
+            "Expect that gain only on rows like these.",
             _MEANINGS.get(result.metric, ""),
         )
     )
@@ -54,7 +55,7 @@ def lead(result: RepairResult) -> Iterator[Block]:
         if one.verdict == "worse"
     ]
     if prices:
-        yield Paragraph(f"The patch has a cost: it worsens {joined(prices)}.", "warning")
+        yield Paragraph(f"There is a cost: the trial patches worsen {joined(prices)}.", "warning")
     if setback := _setback(result):
         yield Paragraph(setback, "warning")
     elif not result.worse:
@@ -72,24 +73,33 @@ def lead(result: RepairResult) -> Iterator[Block]:
     )
 
 
+def as_saved(one: Effect) -> tuple[float, float | None]:
+    """The mean output and the metric. An older report has only those of the trial patches."""
+    if one.predicted_saved is None:
+        return one.predicted_after, one.metric_after
+    return one.predicted_saved, one.metric_saved
+
+
 def _setback(result: RepairResult) -> str | None:
     """The report's own figures can show a harm that the search for harm did not confirm."""
 
     def added_miss(one: Effect) -> float:
-        before, after = (abs(p - one.observed) for p in (one.predicted_before, one.predicted_after))
-        if one.metric_before is None or one.metric_after is None:
+        predicted, metric = as_saved(one)
+        before, after = (abs(p - one.observed) for p in (one.predicted_before, predicted))
+        if one.metric_before is None or metric is None:
             return 0.0
-        rise = (one.metric_after - one.metric_before) * (-1) ** result.measure.higher_is_better
+        rise = (metric - one.metric_before) * (-1) ** result.measure.higher_is_better
         return one.n * (after - before) if rise > 0 and after > _MUCH_FURTHER * before else 0.0
 
     one = max((*result.effects, *result.other_defects), key=added_miss, default=None)
     if result.worse or one is None or one.rule is None or not added_miss(one):
         return None
     show, of = output_units(result).value, f" for {one.for_class!r}" * (one.for_class is not None)
+    moves = "the trial patches move" if one.predicted_saved is None else "it moves"
     return (
         f"The patch may do harm where {shortened(in_words(one.rule), 300)} "
-        f"({counted(one.n, 'row')}), though this is not confirmed: it moves the average "
-        f"prediction{of} from {show(one.predicted_before)} to {show(one.predicted_after)}, and the "
+        f"({counted(one.n, 'row')}), though this is not confirmed: {moves} the average "
+        f"prediction{of} from {show(one.predicted_before)} to {show(as_saved(one)[0])}, and the "
         f"actual value is {show(one.observed)}."
     )
 
@@ -105,9 +115,9 @@ def _gain(result: RepairResult, gain: Estimate) -> str:
 
 
 def _decisions(result: RepairResult, decisions: Decisions) -> str:
-    opening, ways = "The patch changes", ""
+    opening, ways = "The trial patches change", ""
     if decisions.to_positive is not None and result.output.threshold is not None:
-        opening = f"At a threshold of {plain_number(result.output.threshold)}, the patch changes"
+        opening = f"At a threshold of {plain_number(result.output.threshold)}, {opening.lower()}"
         counts = {
             result.output.positive: decisions.to_positive,
             result.output.negative: decisions.changed - decisions.to_positive,
@@ -132,8 +142,8 @@ def _without_a_patch(result: RepairResult) -> Iterator[Block]:
     if gain := result.rejected_gain:
         verdict = "made the model worse" if gain.high < 0 else "may not help at all"
         tried = (
-            "A patch was built and tested on held-out rows, which were not used to build it. It "
-            f"removed {_gain(result, gain)}, so it {verdict}."
+            "Trial patches, each tested on rows that were not used to build it, removed "
+            f"{_gain(result, gain)}, so patching {verdict}."
         )
     yield Paragraph(
         f"{tried} The result is an empty patch, which leaves every output as it is. That does not "

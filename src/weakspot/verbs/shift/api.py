@@ -14,6 +14,7 @@ from weakspot.options.declaration import takes
 from weakspot.options.roles import Roles
 from weakspot.options.search import SearchOptions
 from weakspot.outcomes.metrics import known_metric
+from weakspot.outcomes.outcomes import NumberOutcomes
 from weakspot.progress import stage
 from weakspot.propose.sources import HypothesisSources
 from weakspot.records.base import Estimate
@@ -164,9 +165,22 @@ def _explain(options: ShiftOptions) -> ShiftReport:
 
 
 def _side(pair: TablePair, name: str, rows: Mask) -> Side:
-    n, labelled = (int((rows & one).sum()) for one in (pair.scored.counted, pair.scored.labelled))
+    scored, means = pair.scored, dict[str, Any]()
+    n, labelled = (int((rows & one).sum()) for one in (scored.counted, scored.labelled))
+    outcomes = scored.losses.outcomes
+    if isinstance(outcomes, NumberOutcomes):
+        known = rows & scored.counted & outcomes.known
+        if scored.weighed(known).astype(bool).sum() >= LEAST_ROWS:
+            truth, predicted = (np.where(known, v, 0) for v in (outcomes.truth, outcomes.predicted))
+            means["mean_label"] = scored.mean(truth, known).value
+            means["bias"] = scored.estimate(scored.mean(predicted - truth, known))
     return Side(
-        name=name, rows=int(rows.sum()), n=n, labelled=labelled, overall=pair.scored.metric(rows)
+        name=name,
+        rows=int(rows.sum()),
+        n=n,
+        labelled=labelled,
+        overall=scored.metric(rows),
+        **means,
     )
 
 

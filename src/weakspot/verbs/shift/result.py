@@ -26,6 +26,9 @@ class Side(Record):
     overall: Estimate | None
     """The metric on those rows. None if there are none."""
     labelled: int = 0
+    mean_label: float | None = None
+    bias: Estimate | None = None
+    """The mean label, and the mean prediction minus it. None unless the model predicts numbers."""
 
 
 class ShiftFinding(Record):

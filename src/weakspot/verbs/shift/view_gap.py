@@ -23,8 +23,8 @@ from weakspot.verbs.shift.waterfall import Step, Waterfall
 from weakspot.wording import interval_name
 
 _PARTS = {
-    "mix": ("Mix", "Familiar cases, new shares"),
-    "concept": ("Concept", "Similar cases, new results"),
+    "mix": ("Mix", "Shares of familiar cases"),
+    "concept": ("Concept", "Results on similar cases"),
     "unseen": ("Unseen", "Cases the reference lacks"),
 }
 _METHODS = {

@@ -34,7 +34,7 @@ from weakspot.report.searched import Searched
 from weakspot.verbs.shift.explanation import NEARLY_ALL, barely_overlap, main_label_change
 from weakspot.verbs.shift.result import Drift, Region, ShiftFinding, ShiftResult
 from weakspot.verbs.shift.view_gap import gap_header, signed, signed_estimate
-from weakspot.wording import NO_GUARANTEE, counted, listed, plain_percent, shortened
+from weakspot.wording import NO_GUARANTEE, counted, joined, listed, plain_percent, shortened
 
 _HARM_TONES: dict[str, Tone] = {"harmful": "bad", "harmless": "good", "unclear": "warning"}
 _CAUSES = {
@@ -194,6 +194,8 @@ def drift_blocks(report: ShiftResult) -> Iterator[Block]:
         moved = f"The distribution changed in {len(drifted)} of {features}."
         moved += f" In {harmless} of them, the change is harmless." * bool(harmless)
         none = "No feature was shown to drift."
+        if roles := [f"the {one.role}" for one in report.drifted_outcomes]:
+            none = f"No feature was shown to drift, but {joined(dict.fromkeys(roles))} did."
         if regions := (*report.uncovered, *report.grown):
             columns = listed(regions[0].rule.columns)
             none = (

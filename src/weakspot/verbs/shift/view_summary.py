@@ -10,6 +10,7 @@ from weakspot.report.rules import in_words
 from weakspot.report.worse_classes import where_worse
 from weakspot.verbs.shift.explanation import (
     barely_overlap,
+    bias_sentence,
     label_sentences,
     labels_changed_beyond_mix,
     trusted_parts,
@@ -67,8 +68,10 @@ def headline(report: ShiftResult) -> tuple[str, Tone]:
 
 def lead(report: ShiftResult) -> Iterator[Block]:
     units = Units(report.measure)
+    if bias := bias_sentence(report):
+        yield Paragraph(bias)
     yield Paragraph((_measured(report), _unmeasured(report)))
-    labels, parts = label_sentences(report), list(_parts(report))
+    labels, parts = [] if bias else label_sentences(report), list(_parts(report))
     if labels and parts:
         parts[0] = f"Seen another way, {parts[0][0].lower()}{parts[0][1:]}"
     if explanation := (*labels, *parts, *_worst_subgroup(report), *_main_change(report)):
