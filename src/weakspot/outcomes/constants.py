@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from weakspot.arrays import Floats, Mask
+from weakspot.arrays import Floats, Mask, Positions
 from weakspot.outcomes.losses import Losses
 from weakspot.outcomes.metrics import Metric
 from weakspot.outcomes.outcomes import ClassOutcomes, NumberOutcomes, Outcomes
@@ -38,7 +38,7 @@ def best_constant(
     return outcomes.classes.names[best], replace(outcomes, predicted=np.full(size, best, np.int32))
 
 
-def class_shares(outcomes: ClassOutcomes, rows: Mask, weighting: Weighting) -> Floats:
+def class_shares(outcomes: ClassOutcomes, rows: Mask | Positions, weighting: Weighting) -> Floats:
     truth = outcomes.truth[rows]
     masses = weighting.take(rows).masses(len(truth))
     totals = np.bincount(truth, masses, len(outcomes.classes.names))

@@ -232,13 +232,13 @@ def _disparities(
         )
         pair = TwoGroups(own, reference, is_apart)
         gap = pair.difference(level, level)
-        verdict, why = _verdict(evaluator, own, reference, gap)
+        verdict, why = verdict_of(evaluator, own, reference, gap)
         gap = turned(gap, evaluator.measure)
         ratio = pair.ratio(level, level) if evaluator.metric.range[0] >= 0 else None
         yield cell(gap=gap, ratio=ratio, verdict=verdict, reason=why)
 
 
-def _verdict(
+def verdict_of(
     evaluator: MetricEvaluator, own: Measurement, reference: Measurement, difference: Estimate
 ) -> tuple[Standing, str | None]:
     """Exact bounds can show a stark difference even in a small group."""

@@ -31,6 +31,17 @@ class Diagnosis(Record):
         return self.summary
 
 
+class LargerValues(Record):
+    """How a subgroup's errors compare with its true values. In a large table, from the sample."""
+
+    times: float
+    """Its mean true value, divided by that of the other rows."""
+    inside: float
+    """Its mean absolute error (or RMSE, for squared errors), divided by its mean true value."""
+    outside: float
+    """The same for the other rows."""
+
+
 class Band(Record):
     label: str
     n: int
@@ -79,6 +90,8 @@ class Finding(Record):
     """With weights: how many rows of equal weight would be as informative as its `n` rows."""
     share_of_weight: float | None = None
     """With weights: its share of the population that the rows stand for."""
+    larger_values: LargerValues | None = None
+    """Set if its true values are much larger, and its errors are no larger relative to them."""
 
 
 class TestedHypothesis(Record):

@@ -105,7 +105,7 @@ class ScorecardView:
             reach = max(_farthest(band) for band in bands)
             return (
                 f"Taking all rows together, no range of the {what} was shown to be too high or too "
-                f"low. They could still be off by up to {units.gap(reach)}."
+                f"low. In the worst range, they could still be off by up to {units.gap(reach)}."
             )
         worst = max(off, key=lambda band: abs(band.observed.value - band.predicted))
         ways = {"high" if band.predicted > band.observed.value else "low" for band in off}

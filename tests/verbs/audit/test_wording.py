@@ -61,9 +61,9 @@ def test_fairness_is_in_the_headline_and_comes_before_the_defects(report, tmp_pa
 def test_the_size_of_a_defect_is_given_in_rows_with_the_label(report):
     [defect] = report.defects
     rows = round(defect.n * defect.gap, -1)
-    way = "more" if defect.kind == "too_high" else "fewer"
-    assert "The label relapse is “1” in" in said(report)
-    assert f"about {rows:.0f} {way} of them would have that label." in said(report)
+    way = "many" if defect.kind == "too_high" else "few"
+    assert "The label (relapse) is “1” in" in said(report)
+    assert f"expects about {rows:.0f} too {way} cases with that label among them." in said(report)
 
 
 def test_many_defects_are_counted_in_the_advice_and_folded_in_the_page(report, tmp_path):
@@ -119,3 +119,34 @@ def test_rounding_to_all_or_nothing_shows_one_decimal():
 def test_three_conditions_are_joined_by_one_and():
     rule = weakspot.Rule.parse("a = 0 AND b = 0 AND c IN ('x', 'y')")
     assert to_words(node_of(rule)) == "a is 0, b is 0, and c is “x” or “y”"
+
+
+def rentals(busy_level, offset=0):
+    """The errors are 3 times as large in the busy hours."""
+    random = np.random.default_rng(0)
+    hour = random.integers(24, size=2000)
+    level = np.where(hour >= 12, busy_level, 20.0) + offset
+    count = level + random.uniform(-10, 10, 2000) * np.where(hour >= 12, 3, 1)
+    table = pl.DataFrame({"hour": hour, "count": count, "guess": level})
+    return weakspot.audit(table, label="count", prediction="guess")
+
+
+def test_errors_that_only_grow_with_the_values_are_not_called_hard_cases(tmp_path):
+    report = rentals(140)
+    larger, text = report.findings[0].larger_values, said(report)
+    expected = {"times": 7, "inside": 15 / 140, "outside": 5 / 20}
+    assert dict(larger) == pytest.approx(expected, rel=0.05)
+    assert "1 weak spot where the values are larger" in text
+    assert "times as large as elsewhere. Relative to their size, the error is lower" in text
+    assert "audit again with the relative error as the metric" in text
+    assert "hard" not in text
+    for form in (text, saved(report, tmp_path / "report.md")):
+        assert form.count("interval allows for the whole search") == 1
+    assert "In the worst range, they could still be off by up to" in text
+
+
+@pytest.mark.parametrize(("busy_level", "offset"), [(40, 0), (140, -15)])
+def test_larger_values_excuse_neither_still_larger_errors_nor_signed_labels(busy_level, offset):
+    report = rentals(busy_level, offset)
+    assert report.findings[0].larger_values is None
+    assert "These are hard cases" in said(report)

@@ -90,12 +90,17 @@ def test_compas_gives_propublicas_rates(data):
     )
 
 
+def figures(groups):
+    """All that does not depend on which other groups there are."""
+    return {one.name: one.model_dump(exclude={"better_than_worst"}) for one in groups}
+
+
 def test_each_metric_and_attribute_is_as_in_a_run_of_its_own(table, tmp_path):
     report = weakspot.groups(table, **ROLES, each=["race", "sex"], metric=["recall", "auc"])
     assert (report.metric, report.groups) == ("recall", report.by_metric["recall"].groups)
     for metric, own in report.by_metric.items():
         alone = (weakspot.groups(table, **ROLES, by=by, metric=metric) for by in ("race", "sex"))
-        assert {g.name: g for one in alone for g in one.groups} == {g.name: g for g in own.groups}
+        assert figures(g for one in alone for g in one.groups) == figures(own.groups)
     assert report.to_frame()["metric"].to_list() == ["recall"] * 6 + ["auc"] * 6
     report.save(tmp_path / "r.json")
     assert weakspot.load(tmp_path / "r.json") == report

@@ -271,8 +271,10 @@ def test_the_opening_calls_a_tie_a_tie_and_says_how_bad_a_small_group_could_be()
     assert "wider than in the table, because the group was picked as the worst of 2." in clear
     assert opening_of(a=(105, 1000), b=(100, 1000)).startswith("No group clearly has the worst")
     small = opening_of(a=(400, 1000), b=(100, 1000), c=(0, 3))
-    assert "It cannot be told apart from 1 group with fewer than 30 rows." in small
+    assert "It cannot be told apart from g = c (only 3 rows)." in small
+    tiny = opening_of(a=(400, 1000), b=(100, 1000), c=(0, 3), d=(0, 2), e=(0, 4))
+    assert "It cannot be told apart from 3 groups with fewer than 30 rows." in tiny
     assert "tied with" not in small
     close = opening_of(a=(400, 1000), b=(100, 1000), c=(390, 1000), **{"d, e": (380, 1000)})
-    assert "tied with g = c and “g = d, e”." in close
+    assert "It is worse than g = b. It cannot be told apart from g = c or “g = d, e”." in close
     assert f"the mean loss could be as high as {1 - 0.025 ** (1 / 3):.1%}" in small

@@ -69,6 +69,10 @@ _IF_SHARED_BY_PEERS = (
 _WITHOUT_A_BIAS = (
     "Add features that tell these cases apart, or treat the predictions for them as less certain."
 )
+_IF_VALUES_ARE_LARGER = (
+    "If an error matters in proportion to the true value, audit again with the relative error as "
+    "the metric. Otherwise, allow a wider margin around the predictions for these rows."
+)
 _OTHERWISE = (
     "Read some of these rows, and check their labels and inputs. Adding similar rows to the "
     "training data usually helps a little, but giving the existing ones more weight does not. Test "
@@ -144,6 +148,8 @@ def on_defects(report: AuditResult, search: DefectSearch) -> Advice:
 
 def _for_finding(finding: Finding, is_hard: bool) -> Steps:
     diagnosis = finding.diagnosis
+    if finding.larger_values and (is_hard or diagnosis.driver == "mixed"):
+        return (_IF_VALUES_ARE_LARGER,)
     if is_hard and finding.among_peers:
         return (_IF_SHARED_BY_PEERS,)
     if is_hard and not diagnosis.kind:

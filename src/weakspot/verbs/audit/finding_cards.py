@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from weakspot.records.base import Estimate, Examples
 from weakspot.records.defects import AmongPeers, Defect
-from weakspot.records.findings import Finding
+from weakspot.records.findings import Finding, LargerValues
 from weakspot.report.document import (
     Badge,
     Block,
@@ -24,13 +24,13 @@ from weakspot.report.document import (
     in_brief,
     in_full,
 )
-from weakspot.report.numbers import Units, p_text, sentence_case, share_of
+from weakspot.report.numbers import Units, p_text, percent, sentence_case, share_of
 from weakspot.report.plots import Bar, BarPlot, Interval, IntervalPlot
 from weakspot.report.rules import as_sql, has_pattern, in_words
 from weakspot.rules.learned import is_learned
 from weakspot.rules.rule import Rule, node_of
 from weakspot.rules.tree import leaves
-from weakspot.wording import counted, interval_name, shortened
+from weakspot.wording import counted, interval_name, plain_number, shortened
 
 OPEN_CARDS = 3
 _QUOTES = 3
@@ -39,6 +39,10 @@ _KINDS = {"hard": Badge("hard cases"), "overconfident": Badge("overconfident", "
 _HARD_CASES = (
     "Those marked as hard cases are difficult to predict: correcting a bias would close less than "
     "half of their gap to the other rows."
+)
+_LARGER_VALUES = (
+    "Those marked as larger values have errors that are no larger than elsewhere, relative to the "
+    "true values."
 )
 _HARD_FOR_ALL = (
     "Those marked as shared by all models say more about the items than about this model."
@@ -59,10 +63,11 @@ class FindingCards:
     """The findings that no bias explains."""
 
     def key(self) -> str:
-        """What the mark on the hard ones means."""
-        if not (hard := [one for one in self.findings if one.rule in self.hard]):
-            return ""
-        return _HARD_FOR_ALL if any(one.among_peers for one in hard) else _HARD_CASES
+        """What the marks mean."""
+        hard = [one for one in self.findings if one.rule in self.hard and not one.larger_values]
+        on_hard = _HARD_FOR_ALL if any(one.among_peers for one in hard) else _HARD_CASES
+        has_larger = any(one.larger_values for one in self.findings)
+        return " ".join([on_hard] * bool(hard) + [_LARGER_VALUES] * has_larger)
 
     def overview(self) -> Plots:
         overall = self.overall
@@ -103,6 +108,8 @@ class FindingCards:
         yield from foresight(finding, self.had_context)
 
     def _kind(self, finding: Finding) -> Badge | None:
+        if finding.larger_values:
+            return Badge("larger values")
         if finding.among_peers and finding.among_peers.is_shared:
             return Badge("shared by all models")
         if finding.diagnosis.kind:
@@ -110,23 +117,24 @@ class FindingCards:
         return _KINDS["hard"] if finding.rule in self.hard else None
 
     def _body(self, finding: Finding) -> Iterator[Block]:
-        """Hard cases are kept short, unless the user asked about them."""
-        is_short = finding.rule in self.hard and finding.source != "user"
+        is_brief = is_short(finding, self.hard)
         if has_pattern(finding.rule):
             yield in_brief(Paragraph(f"That is, {in_words(finding.rule)}."))
-        yield in_brief(self._summary(finding, is_short))
+        yield in_brief(self._summary(finding, is_brief))
         yield in_full(Figures(list(self._facts(finding))))
         if finding.caution:
             yield Paragraph(finding.caution, "warning")
         if finding.among_peers:
             yield Paragraph(self._on_peers(finding.among_peers))
         details = list(self._details(finding))
-        yield from [Folded("Details", details)] if is_short else details
+        yield from [Folded("Details", details)] if is_brief else details
 
     def _details(self, finding: Finding) -> Iterator[Block]:
         counts_one_kind_of_error = self.units.measure.counts != "rows"
         if finding.diagnosis.kind or (finding.diagnosis.driver and not counts_one_kind_of_error):
             yield Paragraph(finding.diagnosis.summary)
+        if finding.larger_values:
+            yield in_full(Paragraph(on_larger_values(finding.larger_values)))
         if finding.why:
             yield in_full(Paragraph(f"The reason given in the hypothesis: {finding.why}"))
         if finding.examples:
@@ -145,21 +153,21 @@ class FindingCards:
             f"of the {among.peers} do worse here."
         )
 
-    def _summary(self, finding: Finding, is_short: bool) -> Paragraph:
+    def _summary(self, finding: Finding, is_brief: bool) -> Paragraph:
         units, kind = self.units, self._kind(finding)
         size = f"{counted(finding.n, 'row')} ({share_of(finding.n, self.rows)})"
         if units.measure.counts != "rows":
             size = units.size(finding.n, self.rows)
         if parent := self._parent(finding):
             size += f", all inside weak spot {parent}"
-        if kind and is_short:
+        if kind and is_brief:
             size += f", {kind.text}"
         gap = f" That is {self._way(finding).lower()} by {units.gap_estimate(finding.gap)}."
         return Paragraph(
             (
                 f"{size}. The {self.metric} is",
                 Badge(units.value(finding.inside.value), "bad"),
-                f", against {units.value(finding.outside.value)} elsewhere.{gap * (not is_short)}",
+                f", against {units.value(finding.outside.value)} elsewhere.{gap * (not is_brief)}",
             )
         )
 
@@ -221,6 +229,20 @@ class FindingCards:
     def _parent(self, finding: Finding) -> int | None:
         numbered = enumerate(self.findings, 1)
         return next((number for number, one in numbered if one.rule == finding.within), None)
+
+
+def is_short(finding: Finding, hard: Collection[Rule]) -> bool:
+    """Hard cases are kept short, unless the user asked about them."""
+    return finding.rule in hard and finding.source != "user"
+
+
+def on_larger_values(larger: LargerValues) -> str:
+    here, elsewhere = percent(larger.inside), percent(larger.outside)
+    return (
+        f"The true values here are {plain_number(larger.times, 2)} times as large as elsewhere. "
+        f"Relative to their size, the error is {'the same' if here == elsewhere else 'lower'}: "
+        f"{here} against {elsewhere}."
+    )
 
 
 def later_cards(cards: Sequence[Card], noun: str) -> Iterator[Block]:

@@ -11,8 +11,9 @@ from weakspot.outcomes.aggregate import aggregate
 from weakspot.outcomes.diagnosis import ErrorAnalysis
 from weakspot.outcomes.large.scores import Sampled
 from weakspot.outcomes.losses import Scored
+from weakspot.outcomes.value_sizes import larger_values
 from weakspot.records.base import Examples
-from weakspot.records.findings import Diagnosis, Finding, Profile
+from weakspot.records.findings import Diagnosis, Finding, LargerValues, Profile
 from weakspot.rules.rule import node_of, rows_of
 from weakspot.search.counting import Scope
 from weakspot.search.large.counter import sample_of
@@ -51,7 +52,7 @@ def findings_of(
         diagnose: Diagnose = partial(analysis.diagnose, at)
         if isinstance(rows, Sampled) and rows.losses.outcomes is not None:
             diagnose = _diagnosis_of_all_rows(rows, found)
-        asked.append((found, diagnose, profiles, examples))
+        asked.append((found, diagnose, profiles, examples, larger_values(searched.losses, at)))
     return tuple(_finding(problem, *one) for one in asked)
 
 
@@ -79,6 +80,7 @@ def _finding(
     diagnose: Diagnose,
     profiles: Callable[[], tuple[Profile, ...]],
     examples: Examples | None,
+    larger: LargerValues | None,
 ) -> Finding:
     estimator, scale, level = problem.estimator, problem.estimator.scale, found.level
     tally, whole = found.evidence.inside, problem.everything
@@ -108,4 +110,5 @@ def _finding(
         examples=examples,
         effective_n=tally.effective_rows if tally.is_weighted else None,
         share_of_weight=tally.weight / whole.weight if tally.is_weighted else None,
+        larger_values=larger,
     )

@@ -8,6 +8,7 @@ from weakspot.report.numbers import Units, metric_words, sentence_case, share_of
 from weakspot.report.rules import in_words
 from weakspot.verbs.audit.advice import on_defects, on_findings
 from weakspot.verbs.audit.defects.view import DefectCards
+from weakspot.verbs.audit.finding_cards import on_larger_values
 from weakspot.verbs.audit.limits_view import smallest_detectable
 from weakspot.verbs.audit.result import AuditResult
 from weakspot.verbs.audit.view_parts import (
@@ -49,6 +50,8 @@ def _headline_of_the_search(report: AuditResult) -> str:
         return f"{found} confirmed"
     if report.defect_search is None:
         return f"{spots} confirmed"
+    if all(one.larger_values for one in report.findings):
+        return f"No defect found, but {spots} where the values are larger"
     if len(hard_rules(report)) == len(report.findings):
         return f"No defect found, but {spots} where the cases are hard"
     return f"No defect found, but {spots} confirmed"
@@ -126,7 +129,9 @@ def _on_the_first_finding(report: AuditResult) -> Iterator[Block]:
         f"{units.value(first.inside.value)}, against {units.value(first.outside.value)} elsewhere."
     )
     hard = ""
-    if first.rule in hard_rules(report):
+    if first.larger_values:
+        hard = on_larger_values(first.larger_values)
+    elif first.rule in hard_rules(report):
         hard = (
             "The other models do worse there too."
             if first.among_peers

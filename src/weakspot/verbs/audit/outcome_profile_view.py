@@ -82,7 +82,7 @@ class ProfileView:
             return ""
         return _FOR_CLASSES if self.is_by_class else _FOR_NUMBERS
 
-    def section(self, *, is_the_answer: bool) -> Section:
+    def section(self, *, is_the_answer: bool, on_intervals: Block) -> Section:
         """The terminal shows its table only if the report has nothing else to act on."""
         blocks: list[Block] = [
             Plots([self._plot()]),
@@ -94,6 +94,8 @@ class ProfileView:
         if self.profile.worse:
             advice = Paragraph(self.advice())
             blocks.append(in_brief(self.table()) if is_the_answer else in_full(advice))
+        if self.profile.worse and not self.is_by_class:
+            blocks.append(on_intervals)
         return Section(self.title, blocks)
 
     def table(self) -> Grid:

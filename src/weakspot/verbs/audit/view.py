@@ -9,8 +9,10 @@ from weakspot.report.document import (
     Bullets,
     Code,
     Document,
+    Form,
     Grid,
     Line,
+    Only,
     Paragraph,
     Section,
     Strong,
@@ -23,7 +25,7 @@ from weakspot.report.numbers import Units, metric_words, sentence_case
 from weakspot.report.rules import as_sql, sql_remarks
 from weakspot.verbs.audit.advice import numbered, on_defects, on_findings
 from weakspot.verbs.audit.defects.view import DefectCards
-from weakspot.verbs.audit.finding_cards import FindingCards, is_unforeseen
+from weakspot.verbs.audit.finding_cards import FindingCards, is_short, is_unforeseen
 from weakspot.verbs.audit.headline_view import headline, lead, tone
 from weakspot.verbs.audit.limits_view import promise, promise_in_brief, unknown_performance
 from weakspot.verbs.audit.result import AuditResult
@@ -39,6 +41,14 @@ from weakspot.verbs.audit.view_parts import (
 )
 from weakspot.wording import interval_name, joined
 
+_WITHOUT_PLOTS: tuple[Form, ...] = ("terminal", "markdown")
+"""In a page, the captions say what the intervals allow for."""
+_ON_INTERVALS = Paragraph(
+    "A subgroup's interval allows for the whole search, so it is wider than for a subgroup that "
+    "was chosen in advance.",
+    "quiet",
+)
+
 
 def document(report: AuditResult) -> Document:
     card, profile = scorecard_view(report), profile_view(report)
@@ -47,8 +57,11 @@ def document(report: AuditResult) -> Document:
     subgroups = [
         Section("Defects", list(_defects(report))),
         Section("Weak spots", list(_weak_spots(report))),
-        *([profile.section(is_the_answer=not has_rules)] if profile else ()),
     ]
+    if profile:
+        unsaid = [form for form in _WITHOUT_PLOTS if form not in _forms_with_intervals(report)]
+        on_intervals = Only(unsaid, [_ON_INTERVALS])
+        subgroups.append(profile.section(is_the_answer=not has_rules, on_intervals=on_intervals))
     # Whoever names protected attributes asks first how the model does overall, and for whom.
     first = [*scorecard, _fairness(report), *subgroups]
     return framed(
@@ -87,6 +100,14 @@ def _defects(report: AuditResult) -> Iterator[Block]:
         yield from advice.for_the_section(is_in_the_opening=True)
 
 
+def _forms_with_intervals(report: AuditResult) -> list[Form]:
+    """Those without plots in which the weak spots have intervals."""
+    if not report.findings:
+        return []
+    is_brief = all(is_short(one, hard_rules(report)) for one in report.findings)
+    return ["markdown"] if is_brief else list(_WITHOUT_PLOTS)
+
+
 def _weak_spots(report: AuditResult) -> Iterator[Block]:
     if not report.findings or report.overall is None:
         return
@@ -104,6 +125,7 @@ def _weak_spots(report: AuditResult) -> Iterator[Block]:
     yield Paragraph((definition, cards.key()), "quiet")
     yield cards.overview()
     yield from cards.cards()
+    yield Only(_forms_with_intervals(report), [_ON_INTERVALS])
     advice = on_findings(report)
     yield from advice.for_the_section(is_in_the_opening=not report.defects)
 
@@ -158,7 +180,9 @@ def model_card(report: AuditResult) -> Document:
     rows = sentence_case(report.measure.counts)
     headers = ("Subgroup", rows, f"{metric} ({interval_name(report.alpha)})", "Elsewhere")
     defects, card = defect_cards(report), scorecard_view(report)
-    found = [Grid(headers, spots, (1, 2, 3)) if spots else Paragraph(_none_confirmed(report))]
+    found: list[Block] = [Paragraph(_none_confirmed(report))]
+    if spots:
+        found = [Grid(headers, spots, (1, 2, 3)), _ON_INTERVALS]
     return Document(
         title="Subgroup evaluation",
         subject=report.run.data,

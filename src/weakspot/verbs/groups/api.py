@@ -149,6 +149,7 @@ def _report(
     replicate_names, replicate_of_row = _replicates(table, replicate)
     group_evaluator = GroupEvaluator(
         evaluator=evaluator,
+        labels=loaded.labels,
         alpha=alpha,
         min_size=options.min_size,
         percentile=percentile,
@@ -169,7 +170,7 @@ def _report(
     summary = group_evaluator.summary(rows, measured)
     familiar = names(options.in_distribution, "in_distribution")
     splits = compared_splits(group_evaluator, by_split, familiar, notes) if split else ()
-    found = tuple(one.group for one in group_evaluator.worst_first(measured))
+    found = group_evaluator.ranking(measured)
     if not replicate_names:
         notes += loaded.dependence.warnings
     recorded = options.recorded | {

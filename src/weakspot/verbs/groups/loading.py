@@ -21,9 +21,11 @@ from weakspot.outcomes.evaluation import (
     evaluator_for,
     evaluator_of,
 )
+from weakspot.outcomes.fairness import any_evaluator
 from weakspot.outcomes.grouping import partition
 from weakspot.outcomes.large.dependence import dependence_of
 from weakspot.outcomes.loading import Source, load_source, needs_of_metric
+from weakspot.outcomes.outcomes import ClassOutcomes
 from weakspot.rules.rule import Rule, node_of
 from weakspot.rules.tree import Node
 from weakspot.verbs.groups.membership import as_rule, flag_rule, named_rules
@@ -31,6 +33,8 @@ from weakspot.verbs.groups.options import GroupsOptions
 from weakspot.verbs.groups.training import held_out_predictions
 from weakspot.verbs.groups.wilds import with_wilds_predictions
 from weakspot.wording import counted, listed
+
+_MOST_CLASSES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +55,18 @@ class Loaded:
     """With an estimator, its predictions under a random split."""
     if_wrong: "Loaded | None" = None
     """With unanswered rows counted as wrong, if there are any and the user has not chosen."""
+    sampled: tuple[str, ClassOutcomes] | None = None
+    """For a large table, whose rows may have only losses: the label column and its classes."""
+
+    @property
+    def labels(self) -> ClassOutcomes | None:
+        """Only the true classes may be read from it."""
+        if isinstance(outcomes := self.evaluator.outcomes, ClassOutcomes):
+            return outcomes
+        if self.sampled is None:
+            return None
+        name, outcomes = self.sampled
+        return replace(outcomes, truth=outcomes.classes.codes(self.table.frame[name]))
 
 
 def opened(
@@ -142,6 +158,8 @@ def load_large(
     wanted = [*map(node_of, rules.values())]
     wanted += [] if options.exclude is None else [_rule_in(options, "exclude")]
     where = None if options.where is None else _rule_in(options, "where")
+    labels = _classes_of(source, metrics[0])
+    columns += [labels[0]] if labels and labels[0] not in columns else []
     asked = [measured(source, metric, columns, wanted, where) for metric in metrics]
     found, sample = [answer() for _, answer in asked], asked[0][0]
     if where is not None:
@@ -157,8 +175,20 @@ def load_large(
         keys=sample.keys,
         rows=source.rows,
         recorded=source.recorded,
+        sampled=labels,
     )
     return [measured_by(replace(first, table=rows.table), own) for rows, own in found]
+
+
+def _classes_of(source: Source, metric: MetricChoice) -> tuple[str, ClassOutcomes] | None:
+    """Counting by label too multiplies the rows of the answer, so the classes must be few."""
+    dataset = source.dataset
+    if dataset.label is None or dataset.label.name not in dataset.table.frame:
+        return None
+    outcomes = any_evaluator(dataset, metric).outcomes
+    if isinstance(outcomes, ClassOutcomes) and len(outcomes.classes.names) <= _MOST_CLASSES:
+        return dataset.label.name, outcomes
+    return None
 
 
 def _rule_in(options: GroupsOptions, option: str) -> Node:

@@ -1,6 +1,7 @@
 """The top of the report of `groups`: the worst group, how sure that is, and what to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from weakspot.outcomes.between_groups import FEWEST_UNITS
 from weakspot.records.base import Estimate
@@ -11,12 +12,32 @@ from weakspot.verbs.groups.result import Group, GroupsResult
 from weakspot.wording import counted, joined, shortened
 
 _MOST_NAMED = 3
+_MOST_SMALL_NAMED = 2
+_ROUNDING = 1e-9
 
 
 def _named(group: Group, limit: int = 400) -> str:
     """A name with commas is quoted, so that it reads as one group."""
     name = shortened(group.name, limit)
     return f"“{name}”" if "," in name else name
+
+
+def _first_few(names: Sequence[str], conjunction: str = "and") -> str:
+    more = len(names) - _MOST_NAMED
+    return joined([*names[:_MOST_NAMED], *[counted(more, "more group")] * (more > 0)], conjunction)
+
+
+def _rivals_in_words(rivals: Sequence[Group]) -> str:
+    """Small groups come last, and are only counted if there are many."""
+    large = [_named(one, 80) for one in rivals if one.n >= FEWEST_UNITS]
+    small = [
+        f"{_named(one, 80)} (only {counted(one.n, 'row')})"
+        for one in rivals
+        if one.n < FEWEST_UNITS
+    ]
+    if len(small) > _MOST_SMALL_NAMED:
+        small = [f"{len(small):,} groups with fewer than {FEWEST_UNITS} rows"]
+    return ", or from ".join(_first_few(names, "or") for names in (large, small) if names)
 
 
 class Opening:
@@ -64,21 +85,39 @@ class Opening:
                 f"random instead, the {self.metric} is {units.estimate(at_random.overall)}. So on "
                 f"a group that it has not seen, the model {self.difference(at_random.gap)}."
             )
+        yield from self.against_constants()
         yield what_to_do(*self._advice())
 
     def difference(self, gap: Estimate) -> str:
         doubt = ", which chance could explain" if gap.low <= 0 <= gap.high else ""
         return f"scores {change_words(gap, self.units)}{doubt}"
 
-    @property
-    def _rivals(self) -> list[Group]:
-        """The other ranked groups whose intervals overlap that of the worst."""
-        own = self.report.worst.inside if self.report.worst else None
-        return [
-            one
-            for one in self.ranked[1:]
-            if own and one.inside and one.inside.low <= own.high and own.low <= one.inside.high
+    def against_constants(self) -> Iterator[Block]:
+        """A group can have few errors just because nearly all its rows have one label."""
+        sign, show = -1 if self.report.measure.higher_is_better else 1, self.units.value
+        named = [
+            f"{_named(one, 80)} ({show(one.inside.value)} against {show(one.baseline)})"
+            for one in self.ranked
+            if one.inside and one.baseline is not None and one.n >= FEWEST_UNITS
+            if sign * (one.inside.value - one.baseline) > -_ROUNDING
         ]
+        if named:
+            yield Paragraph(
+                f"The model's {self.metric} is no better than that of always predicting the "
+                f"group's most common class for {_first_few(named)}."
+            )
+
+    @cached_property
+    def _rivals(self) -> list[Group]:
+        """The other ranked groups that were not shown to be better than the worst."""
+        return [one for one in self.ranked[1:] if not self._is_better(one)]
+
+    def _is_better(self, group: Group) -> bool:
+        if group.better_than_worst is not None:
+            return group.better_than_worst
+        # An older saved report has no test, only intervals.
+        worst, own = self.report.worst and self.report.worst.inside, group.inside
+        return bool(worst and own and (own.low > worst.high or worst.low > own.high))
 
     @property
     def _is_tie(self) -> bool:
@@ -86,17 +125,12 @@ class Opening:
 
     def _doubts(self, worst: Estimate) -> Iterator[str]:
         if self._is_tie:
-            yield "Its interval overlaps that of every other group, so treat them as tied with it."
+            yield "It cannot be told apart from any other group, so treat them as tied with it."
         elif rivals := self._rivals:
-            large = [one for one in rivals if one.n >= FEWEST_UNITS]
-            named = [_named(one, 80) for one in large[:_MOST_NAMED]]
-            if len(large) > _MOST_NAMED:
-                named.append(counted(len(large) - _MOST_NAMED, "more group"))
-            if named:
-                yield f"The intervals overlap, so treat it as tied with {joined(named)}."
-            if small := len(rivals) - len(large):
-                some = counted(small, "group")
-                yield f"It cannot be told apart from {some} with fewer than {FEWEST_UNITS} rows."
+            better = [_named(one, 80) for one in self.ranked[1:] if self._is_better(one)]
+            how = "higher" if self.extreme == "highest" else "worse"
+            yield f"It is {how} than {_first_few(better)}."
+            yield f"It cannot be told apart from {_rivals_in_words(rivals)}."
         if (case := self.report.worst_case) is None:
             return
         is_low = self.report.measure.higher_is_better

@@ -37,6 +37,12 @@ class Group(Record):
     """The sample standard deviation over replicates."""
     random_split: Estimate | None = None
     """With an estimator, the metric here when random rows are held out instead of the group."""
+    better_than_worst: bool | None = None
+    """Whether a test tells it apart from the worst group. None for that one, and if not ranked."""
+    base_rate: float | None = None
+    """The share of its labels that are positive, if the metric counts all rows."""
+    baseline: float | None = None
+    """The error rate or accuracy of always predicting its most common class, if it has several."""
 
 
 class Replicate(Record):

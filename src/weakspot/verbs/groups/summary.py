@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weakspot.arrays import Mask, Positions
+from weakspot.outcomes.constants import class_shares
 from weakspot.outcomes.evaluation import Measurement, MetricEvaluator, averaged
 from weakspot.outcomes.grouping import Members
 from weakspot.outcomes.metric_estimates import difference
+from weakspot.outcomes.outcomes import ClassOutcomes
 from weakspot.progress import stage
 from weakspot.records.base import Estimate
+from weakspot.verbs.groups.against_worst import better_than_worst
 from weakspot.verbs.groups.result import Group, Replicate, Replicates, Spread, percentile_of
 
 
@@ -24,11 +27,13 @@ class Measured:
     whole: Measurement
     parts: Sequence[Measurement]
     """One for each replicate."""
+    rows: Positions
 
 
 @dataclass(frozen=True, kw_only=True)
 class GroupEvaluator:
     evaluator: MetricEvaluator
+    labels: ClassOutcomes | None
     alpha: float
     min_size: int
     percentile: float
@@ -46,6 +51,7 @@ class GroupEvaluator:
         whole = averaged(parts) if parts else self.evaluator.on(rows)
         spread = _spread(part.value for part in parts)
         is_wanted = whole.n >= self.min_size and not self.excluded[rows].all()
+        base_rate, baseline = self._from_labels(rows)
         group = Group(
             name=members.name,
             key=members.key,
@@ -55,8 +61,31 @@ class GroupEvaluator:
             reason=whole.reason,
             ranked=is_wanted and whole.value is not None,
             sd=spread.sd if spread else None,
+            base_rate=base_rate,
+            baseline=baseline,
         )
-        return Measured(group, whole, parts)
+        return Measured(group, whole, parts, rows)
+
+    def _from_labels(self, rows: Positions) -> tuple[float | None, float | None]:
+        """The share of positives, and the metric of always predicting the most common class."""
+        evaluator, outcomes = self.evaluator, self.labels
+        if outcomes is None or evaluator.measure.counts != "rows":
+            return None, None
+        if not len(rows := rows[evaluator.counted[rows] & (outcomes.truth[rows] >= 0)]):
+            return None, None
+        shares = class_shares(outcomes, rows, evaluator.weighting)
+        positive, most = outcomes.with_usual_positive.positive, float(shares.max())
+        baseline = {"accuracy": most, "error_rate": 1 - most}.get(evaluator.name)
+        return None if positive is None else float(shares[positive]), baseline if most < 1 else None
+
+    def ranking(self, measured: Iterable[Measured]) -> tuple[Group, ...]:
+        """Worst first, with each ranked group tested against that one."""
+        ordered = self.worst_first(measured)
+        ranked = [(one.whole, one.rows) for one in ordered if one.group.ranked]
+        groups = [one.group for one in ordered]
+        for at, is_better in enumerate(better_than_worst(self.evaluator, ranked, self.alpha), 1):
+            groups[at] = groups[at].model_copy(update={"better_than_worst": is_better})
+        return tuple(groups)
 
     def each(self, groups: Sequence[Members]) -> list[Measured]:
         found = []

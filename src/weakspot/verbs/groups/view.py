@@ -1,6 +1,7 @@
 """The report of `groups`."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from weakspot.records.base import Estimate
 from weakspot.report.common_sections import framed
@@ -26,7 +27,7 @@ from weakspot.report.fairness import (
     fairness_promise,
     fairness_section,
 )
-from weakspot.report.numbers import sentence_case
+from weakspot.report.numbers import percent, sentence_case
 from weakspot.report.plots import Interval, IntervalPlot
 from weakspot.report.rules import as_sql
 from weakspot.report.xy_plot import Point, Series, XYPlot
@@ -60,6 +61,7 @@ def document(report: GroupsResult) -> Document:
         Section(one.title(len(each) > 1), list(one.groups())) for one in each if not is_repeated
     ]
     folded = [Folded(one.title(True), list(one.groups())) for one in each if is_repeated]
+    constants = list(writer.against_constants()) if fairness else []
 
     return framed(
         report,
@@ -71,6 +73,7 @@ def document(report: GroupsResult) -> Document:
         else list(writer.lead()),
         sections=[
             fairness_section(fairness),
+            Section("Compared with always predicting one class", constants),
             Section("On all rows", [_overall(each)] if fairness or len(each) > 1 else []),
             Section("Splits", list(writer.splits())),
             *by_group,
@@ -105,6 +108,12 @@ class _Writer(Opening):
     def tail(self) -> str:
         return f"{_ordinal(self.report.tail_percentile)} percentile"
 
+    @cached_property
+    def _shows_base_rates(self) -> bool:
+        """Beside a random split, the table has no room for them."""
+        report = self.report
+        return not report.random_split and any(g.base_rate is not None for g in report.groups)
+
     def title(self, is_one_of_several: bool) -> str:
         return f"{sentence_case(self.metric)} by group" if is_one_of_several else "By group"
 
@@ -125,6 +134,8 @@ class _Writer(Opening):
                 f"Counting each ranked group once, the mean is {self._value(report.mean)} and the "
                 f"{self.tail} is {self._value(report.tail)}."
             )
+        if self._shows_base_rates:
+            yield Paragraph("Positives is the share of rows whose label is positive.", "quiet")
         if any(one.effective_size for one in groups):
             size = "The effective size is the number of unweighted rows that would be as precise."
             yield Paragraph(size, "quiet")
@@ -212,6 +223,12 @@ class _Writer(Opening):
             "The group that scores worst was probably also unlucky, and the intervals in the "
             "tables do not allow for that."
         )
+        if any(one.better_than_worst is not None for one in report.groups):
+            yield (
+                "The worst group is compared with each other group by a test of their difference, "
+                "which allows for the number of pairs. Two groups can differ even if their "
+                "intervals overlap."
+            )
         yield (
             "The mean and the percentile have no interval. Small groups vary more by chance, which "
             "makes a low or high percentile look more extreme than it is."
@@ -233,6 +250,7 @@ class _Writer(Opening):
         headers += ["Random split"] * bool(report.random_split)
         is_weighted = any(one.effective_size for one in report.groups)
         headers += ["Effective size"] * is_weighted
+        headers += ["Positives"] * self._shows_base_rates
         rows = []
         for one in groups:
             remark = one.reason or ("" if one.ranked else "not ranked")
@@ -249,6 +267,8 @@ class _Writer(Opening):
                 row.append(self._estimate(one.random_split))
             if is_weighted:
                 row.append(f"{one.effective_size or 0:,.0f}")
+            if self._shows_base_rates:
+                row.append("" if one.base_rate is None else percent(one.base_rate))
             rows.append(row)
         return Grid(headers, rows, range(1, len(headers)))
 

@@ -165,8 +165,8 @@ class DefectCards:
         if not (is_a_count and rows) or defect.kind == "too_sure":
             return None
         return (
-            f"At the other rows' rate, about {plain_number(abs(rows), 2)} "
-            f"{'more' if rows > 0 else 'fewer'} of them would have that label."
+            f"Compared with other rows, the model expects about {plain_number(abs(rows), 2)} too "
+            f"{'many' if rows > 0 else 'few'} cases with that label among them."
         )
 
     def sentence(self, defect: Defect) -> str:
@@ -242,7 +242,7 @@ class DefectCards:
                 f"with similar {similar}"
             )
         is_named = self.label and self.label.lower() != "label"
-        subject = f"The label {shortened(self.label or '', 40)}" if is_named else "The label"
+        subject = f"The label ({shortened(self.label or '', 40)})" if is_named else "The label"
         return (
             f"{subject} is {_quoted(event)} in {here} of these rows, against {elsewhere} of other "
             f"rows with similar {similar}"
