@@ -29,7 +29,7 @@ def one_column(values, separator=";"):
         (["a", "NA", "?", "", "null"], {}, ["a", None, None, None, None], "as missing in 'x'"),
         (["US", "NA", "ZA", "N/A"], {}, ["US", "NA", "ZA", None], "Kept 'NA'"),
         (["EMEA", "NA", "APAC"], {}, ["EMEA", "NA", "APAC"], "Kept 'NA'"),
-        (["NY", "NA", "TX"], {}, ["NY", None, "TX"], "Read 'NA' as missing"),
+        (["NY", "NA", "TX"], {}, ["NY", None, "TX"], "weakspot read 'NA' as missing"),
         (["Mild", "None", "-"], {}, ["Mild", "None", "-"], "Kept 'None'"),
         (["1", "None", "-"], {}, [1, None, None], "'-' and 'None' as missing"),
         (["a", "NA"], {"types": {"x": "text"}}, ["a", "NA"], None),

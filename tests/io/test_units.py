@@ -70,7 +70,7 @@ def test_a_price_with_a_currency_is_searched(forms, engine):
         report = weakspot.audit(data, engine=engine, ignore="n")
         [finding] = report.findings
         assert (finding.rule.mask(data) == (AMOUNTS > 70)).mean() > 0.97
-        assert "Read 'price' as numbers in 'USD'." in report.notes
+        assert "weakspot read 'price' as numbers in 'USD'." in report.notes
 
 
 @ENGINES

@@ -24,7 +24,7 @@ def settle_numbers(
         mark = reading.decimal or "."
     elif column.marks:
         if doubtful.is_empty():
-            column.remarks.append("Read both points and commas as decimal marks in {}.")
+            column.remarks.append("weakspot read both points and commas as decimal marks in {}.")
         mark = "." if doubtful.is_empty() else ""
     else:
         mark = _likely_mark(numerals, marks, separator)
@@ -38,9 +38,11 @@ def settle_numbers(
     column.typed = mapped(column.text, numerals.texts, whole_if_possible(numbers))
     if len(column.marks) < 2 and (len(doubtful) or column.marks):
         if mark == "," or numerals.texts.str.contains(",").any():
-            column.remarks.append(f"Read the numbers in {{}} with a decimal {_MARK_NAMES[mark]}.")
+            column.remarks.append(
+                f"weakspot read the numbers in {{}} with a decimal {_MARK_NAMES[mark]}."
+            )
     if numerals.texts.str.ends_with("%").any():
-        column.remarks.append("Read the percentages in {} as fractions: 50% is 0.5.")
+        column.remarks.append("weakspot read the percentages in {} as fractions: 50% is 0.5.")
 
 
 def _likely_mark(numerals: Numerals, marks: set[str], separator: str | None) -> str:
@@ -82,7 +84,7 @@ def settle_dates(
         )
     elif len(doubtful) or own:
         column.remarks.append(
-            f"Read the dates in {{}} with the {'day' if order else 'month'} first."
+            f"weakspot read the dates in {{}} with the {'day' if order else 'month'} first."
         )
     if spelt.has_zones:
         column.remarks.append("Kept the times in {} as written, without their time zones.")

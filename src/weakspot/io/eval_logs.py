@@ -106,7 +106,10 @@ def read_log(source: str) -> EvalLog | None:
     frame = pl.DataFrame(read_records(json.dumps(records).encode(), name))
     scores = {"score", *(column for run in runs for column in run.scores)}
     frame = frame.with_columns(frame[column].cast(pl.Float64) for column in scores)
-    read = f"Read {counted(len(records), 'answer')} from {counted(len(runs), 'evaluation log')}."
+    read = (
+        f"weakspot read {counted(len(records), 'answer')} from "
+        f"{counted(len(runs), 'evaluation log')}."
+    )
     runs = [replace(run, answers=()) for run in runs]
     return EvalLog(frame, name, tuple(dict.fromkeys([read, *notes])), tuple(runs))
 

@@ -208,7 +208,7 @@ def _stacked(parts: list[Part], source: str, notes: list[str]) -> list[pl.Series
 def notes_on_files(columns: list[list[str]], source: str) -> list[str]:
     """On the files that a pattern matches, given the names of each one's columns."""
     name = display_name(source)
-    notes = [f"Read {counted(len(columns), 'file')} matching {name}, in order of name."]
+    notes = [f"weakspot read {counted(len(columns), 'file')} matching {name}, in order of name."]
     every = dict.fromkeys(column for one in columns for column in one)
     check_columns(len(every), name)
     shared = set(every).intersection(*columns)

@@ -128,8 +128,8 @@ def literal_codes(name: str, text: pl.Series, reading: ReadOptions) -> Literal:
         return Literal(True, remarks=[_kept_apart(spelt.example)])
     if spelt.would_merge:
         remark = (
-            f"Read {listed(spelt.example, 3)} as the same number in {{}}. To keep them apart, set "
-            "the type to category with the types option."
+            f"weakspot read {listed(spelt.example, 3)} as the same number in {{}}. To "
+            "keep them apart, set the type to category with the types option."
         )
         return Literal(remarks=[remark])
     return Literal()
@@ -160,7 +160,8 @@ def _share_numbers(labels: Spellings, outputs: Spellings) -> bool:
 def _kept_apart(example: list[str]) -> str:
     harm = "be the same number" if len(example) > 1 else "be written differently"
     return (
-        f"Read {{}} as codes, because as numbers {listed(example, 3)} would {harm}. If they are "
+        f"weakspot read {{}} as codes, because as numbers {listed(example, 3)} would "
+        f"{harm}. If they are "
         "numbers, set the type to number with the types option."
     )
 

@@ -207,13 +207,16 @@ def quantity_of(
             "the values could be read either way. Use the decimal option to change that."
         )
     if unit == "%":
-        notes.append(f"Read the percentages in {columns} as fractions: 50% is 0.5.")
+        notes.append(f"weakspot read the percentages in {columns} as fractions: 50% is 0.5.")
     elif counts.named == [SHORT_CLOCK]:
         notes.append(
-            f"Read {columns} as numbers: 1:30 becomes 90, whether that means seconds or minutes."
+            f"weakspot read {columns} as numbers: 1:30 becomes 90, whether that means "
+            "seconds or minutes."
         )
     else:
-        notes.append(f"Read {columns} as numbers in {unit if counts.are_times else repr(unit)}.")
+        notes.append(
+            f"weakspot read {columns} as numbers in {unit if counts.are_times else repr(unit)}."
+        )
     if counts.units[""] and not is_currency(unit):
         bare = counted(counts.units[""], "number")
         notes.append(
@@ -244,7 +247,7 @@ def converted(
                 durations.append(column.name)
     if not changed:
         return table
-    notes = [f"Read {listed(durations)} as numbers in seconds."] if durations else []
+    notes = [f"weakspot read {listed(durations)} as numbers in seconds."] if durations else []
     frame, origin = table.frame.with_columns(changed), table.origin
     origin = origin.with_converted(column.name for column in changed)
     return replace(table, frame=frame, notes=(*table.notes, *notes), origin=origin)

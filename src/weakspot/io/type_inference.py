@@ -214,7 +214,7 @@ def _read_typed(
         return _read_numerals(column, values, reading)
     elif forced == "date" and values.cast(pl.Float64, strict=False).count() > len(values) / 2:
         column.typed, form = dates.counted_dates(text.cast(pl.Float64, strict=False))
-        column.remarks.append(f"Read {{}} as {form}.")
+        column.remarks.append(f"weakspot read {{}} as {form}.")
     elif forced == "date" or _share(dates.looks_like_date, sample) > 0.5:
         column.typed = dates.iso_dates(text)
         if column.typed is None:
@@ -244,7 +244,9 @@ def _read_numerals(column: ColumnDraft, values: pl.Series, reading: ReadOptions)
             column.typed = mapped(column.text, values, whole)
             return True
         if loses_digits(values):
-            column.remarks.append("Read {} as codes, to keep every digit and leading zero.")
+            column.remarks.append(
+                "weakspot read {} as codes, to keep every digit and leading zero."
+            )
             return False
     numerals = Numerals.of(values)
     if not column.forced:
@@ -322,5 +324,5 @@ def _notes(columns: list[ColumnDraft]) -> list[str]:
     notes = [remark.format(listed(names)) for remark, names in remarks.items()]
     if markers := sorted({marker for column in columns for marker in column.markers}):
         names = listed(column.name for column in columns if column.markers)
-        notes.insert(0, f"Read {listed(markers)} as missing in {names}.")
+        notes.insert(0, f"weakspot read {listed(markers)} as missing in {names}.")
     return notes + [note for column in columns for note in column.notes]

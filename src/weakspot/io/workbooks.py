@@ -41,7 +41,7 @@ def read_workbook(content: bytes, name: str, reading: ReadOptions, notes: list[s
         numbers, natives = (load(dtypes=dtype).to_polars() for dtype in ("float", "boolean"))
         if any(map(_has_durations, texts)):
             texts = pl.DataFrame(map(_with_durations, texts, load(dtypes="duration").to_polars()))
-            notes.append(f"Read the durations and times of day in {name} as seconds.")
+            notes.append(f"weakspot read the durations and times of day in {name} as seconds.")
         blocks = merged_blocks(archive, sheet) if archive else None
     except (fastexcel.FastExcelError, *_DAMAGE) as error:
         reason = str(error).partition("\n")[0]
@@ -118,5 +118,7 @@ def _chosen_sheet(book: "ExcelReader", name: str, reading: ReadOptions, notes: l
             f"{name} has the sheets {listed(names, 20)}. Choose one with the sheet option "
             "(--sheet NAME)."
         )
-    notes.append(f"Read the sheet {tables[0]!r} of {name}. Use the sheet option to choose another.")
+    notes.append(
+        f"weakspot read the sheet {tables[0]!r} of {name}. Use the sheet option to choose another."
+    )
     return tables[0]

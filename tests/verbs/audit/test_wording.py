@@ -63,7 +63,7 @@ def test_the_size_of_a_defect_is_given_in_rows_with_the_label(report):
     rows = round(defect.n * defect.gap, -1)
     way = "many" if defect.kind == "too_high" else "few"
     assert "The label (relapse) is “1” in" in said(report)
-    assert f"expects about {rows:.0f} too {way} cases with that label among them." in said(report)
+    assert f"expects about {rows:.0f} too {way} of them to have that label." in said(report)
 
 
 def test_many_defects_are_counted_in_the_advice_and_folded_in_the_page(report, tmp_path):

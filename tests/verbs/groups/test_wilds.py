@@ -122,7 +122,7 @@ def test_the_command_matches_files_to_interleaved_splits(table, write, cli, tmp_
     write([0], ending="last_pred.csv")
     result = cli("groups", "metadata.csv", "--wilds", ".", "--label", "y", "--by", "domain")
     assert "Compared with id_test, test scores worse by 100.0 points" in result.stdout
-    assert "Read 4 WILDS files" in result.stdout
+    assert "weakspot read 4 WILDS files" in result.stdout
     assert "Across training runs" in result.stdout
 
 

@@ -164,7 +164,7 @@ def _only_numbers(layout: Layout, size_column: str | None, notes: list[str]) -> 
             "set the label and prediction options instead, or the loss or quality option. The "
             f"columns are {listed(schema, 30)}."
         )
-    notes.append(f"Read the scores from the column {free[0]!r}.")
+    notes.append(f"weakspot read the scores from the column {free[0]!r}.")
     return free[0]
 
 

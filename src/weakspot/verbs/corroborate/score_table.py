@@ -161,7 +161,7 @@ def _checked_unit(values: Floats, unit: Unit | None, column: str, notes: list[st
             "fraction": "rates from 0 to 1",
             "percent": "percentages",
         }
-        notes.append(f"Read {column!r} as {words[unit]}. The unit option changes that.")
+        notes.append(f"weakspot read {column!r} as {words[unit]}. The unit option changes that.")
     elif unit not in ("fraction", "percent", "number"):
         raise OptionError(f"The unit option is {unit!r}. Choose fraction, percent or number.")
     elif unit != "number" and not 0 <= least <= most <= WHOLE[unit]:

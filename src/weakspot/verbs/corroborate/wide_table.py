@@ -58,7 +58,9 @@ def reshaped(
         )
         for name, column in scores.items()
     )
-    notes.append(f"Read each of the columns {listed(scores.values())} as one benchmark's scores.")
+    notes.append(
+        f"weakspot read each of the columns {listed(scores.values())} as one benchmark's scores."
+    )
     return Layout(replace(table, frame=long), model_columns, "benchmark"), value, size
 
 

@@ -74,8 +74,8 @@ def with_wilds_predictions(
     else:
         meaning, dataset = "predictions", replace(dataset, prediction=output)
     notes.append(
-        f"Read {counted(len(files), 'WILDS file')} as {meaning}, matched to each split's rows by "
-        "position."
+        f"weakspot read {counted(len(files), 'WILDS file')} as {meaning}, matched to "
+        "each split's rows by position."
     )
     return dataset
 

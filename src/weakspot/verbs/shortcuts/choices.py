@@ -53,7 +53,7 @@ class Choices:
         for wording, codes in codings.items():
             if {text.upper() for text in labels} <= set(codes):
                 notes.append(
-                    f"Read {label.name!r} as the position of the right option ({wording})."
+                    f"weakspot read {label.name!r} as the position of the right option ({wording})."
                 )
                 return np.array([codes.index(text.upper()) for text in labels], np.int32)
         pairs = list(zip(labels, self.texts, strict=True))

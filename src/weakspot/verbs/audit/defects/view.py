@@ -165,8 +165,8 @@ class DefectCards:
         if not (is_a_count and rows) or defect.kind == "too_sure":
             return None
         return (
-            f"Compared with other rows, the model expects about {plain_number(abs(rows), 2)} too "
-            f"{'many' if rows > 0 else 'few'} cases with that label among them."
+            f"In effect, the model expects about {plain_number(abs(rows), 2)} too "
+            f"{'many' if rows > 0 else 'few'} of them to have that label."
         )
 
     def sentence(self, defect: Defect) -> str:
