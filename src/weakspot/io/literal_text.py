@@ -161,8 +161,7 @@ def _kept_apart(example: list[str]) -> str:
     harm = "be the same number" if len(example) > 1 else "be written differently"
     return (
         f"weakspot read {{}} as codes, because as numbers {listed(example, 3)} would "
-        f"{harm}. If they are "
-        "numbers, set the type to number with the types option."
+        f"{harm}. If they are numbers, set the type to number with the types option."
     )
 
 
