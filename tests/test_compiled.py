@@ -23,6 +23,7 @@ def test_a_kernel_runs_after_an_upgrade_renamed_its_argument_type(tmp_path):
         assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"8"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(("pattern", "kept"), [("*.nbi", None), ("*.nbc", 1500)])
 def test_a_cache_that_is_cut_short_or_has_a_hole_is_rebuilt(tmp_path, monkeypatch, pattern, kept):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))

@@ -89,4 +89,5 @@ def name_words(name: str) -> list[str]:
 def how_to_reverse(higher_is_better: bool) -> str:
     """How to say that the direction that was assumed is the wrong one."""
     flag = f"--{'lower' if higher_is_better else 'higher'}-is-better"
-    return f"If not, pass {flag} (in Python, higher_is_better={not higher_is_better})."
+    in_python = f"set the higher_is_better option to {not higher_is_better}"
+    return f"If not, pass {flag} (in Python, {in_python})."

@@ -50,6 +50,7 @@ def test_a_model_that_ends_the_program_is_no_verdict(cli, tmp_path, code):
     assert (result.exit_code, "sys.exit" in result.stderr) == (2, True)
 
 
+@pytest.mark.heavy
 @on_posix
 @pytest.mark.parametrize("words", [(*REPORT, "--out", "r.md"), ("--help",)])
 @pytest.mark.parametrize("output", ["closed pipe", "closed", "/dev/full"])
@@ -126,6 +127,7 @@ def test_perturb_does_not_pass_if_no_row_was_changed(cli, tmp_path):
     assert (result.exit_code, "cannot pass" in result.stderr) == (2, True)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "verb", [("audit",), ("shift", "before.csv"), ("compare", "--baseline", "old")]
 )

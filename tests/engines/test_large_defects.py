@@ -23,6 +23,7 @@ CASES = {
 }
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", CASES)
 def test_a_defects_figures_are_those_of_all_rows(name):
     table = CASES[name]()

@@ -49,11 +49,13 @@ def test_every_engine_agrees_with_memory_on_real_data(engine, data):
     large.assert_real_data_agrees(ENGINES[engine](table), table)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("case", cases.AUDITS)
 def test_an_audits_figures_are_of_all_rows(place, case):
     large.assert_audit_is_of_all_rows(place(TABLE), cases.AUDITS[case])
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("case", cases.GROUPINGS)
 def test_groups_are_the_same_as_in_memory(place, case):
     large.assert_groups_agree(place(TABLE), case)
@@ -64,6 +66,7 @@ def test_claims_are_judged_as_in_memory(place, case):
     large.assert_claims_agree(place(TABLE), case)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("case", cases.COMPARISONS)
 def test_a_comparisons_figures_are_of_all_rows(place, case):
     large.assert_comparisons_agree(place(TABLE), case)

@@ -12,6 +12,7 @@ TABLE = log_table()
 QUICK = CLASSES | FEATURES | {"depth": 1}
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("form", ["parquet", "parts", "arrow", "csv", "titled csv.gz", "jsonl"])
 def test_files_of_every_form_give_the_findings_of_memory(tmp_path, form):
     table, path = TABLE.with_columns(note=pl.lit('two "lines",\nof text')), tmp_path / "log"
@@ -64,6 +65,7 @@ def test_what_it_cannot_do_is_an_error(data, options, message):
         weakspot.audit(data, **QUICK | {"engine": "stream"} | options)
 
 
+@pytest.mark.heavy
 def test_a_type_that_changes_late_is_named_and_can_be_set(tmp_path):
     table = TABLE.with_columns(
         shop=pl.when(pl.int_range(pl.len()) < 2000).then("shop").otherwise("region")

@@ -50,6 +50,7 @@ def warnings_of(result):
     return " ".join(note for note in result.notes if note.startswith("Warning: "))
 
 
+@pytest.mark.heavy
 @ENGINES
 @pytest.mark.parametrize(
     "classes",

@@ -122,6 +122,7 @@ def expected():
     return essence(report)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("form", ["thousands points", "month first", "excel", "json lines"])
 def test_the_same_findings_come_back(tmp_path, expected, form):
     content = RESAVED[form]
@@ -152,6 +153,7 @@ def test_standard_input_is_read(cli, expected):
     assert json.loads(result.stdout)["run"]["fingerprint"] == expected[1]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "convert",
     [

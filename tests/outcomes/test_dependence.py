@@ -92,18 +92,21 @@ SOUND = {
 }
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("case", SOUND)
 def test_sound_rows_are_rarely_called_dependent(case):
     """At a true rate of 2%, more than 3 of 40 have a chance under 1%."""
     assert sum(bool(dependence(SOUND[case](seed)).notes()) for seed in range(40)) <= 3
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("case", DEPENDENT)
 def test_dependent_rows_are_nearly_always_found(case):
     make, words = DEPENDENT[case]
     assert sum(words in "".join(dependence(make(seed)).warnings) for seed in range(20)) >= 18
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("case", DEPENDENT)
 def test_every_search_warns_alike_in_every_engine(case, tmp_path):
     make, words = DEPENDENT[case]
@@ -132,6 +135,7 @@ def test_shift_names_the_table_and_allows_both_to_hold_the_same_cases():
     assert "bursts over time in 'ts'" in warning
 
 
+@pytest.mark.heavy
 def test_the_suggested_period_restores_the_error_rate():
     before = after = 0
     for seed in range(15):

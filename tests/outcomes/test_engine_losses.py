@@ -47,6 +47,7 @@ def cases():
     yield None, {"quality": "p"}
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(("metric", "roles"), list(cases()))
 def test_duckdb_gives_the_losses_of_memory(metric, roles):
     frame = table()

@@ -85,6 +85,7 @@ def brier_of(scored):
     return pytest.approx(((scored["risk"] - scored["truth"]) ** 2).mean())
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("tool", EXPORTS)
 def test_an_export_is_read_as_it_is(scored, tool, engine, tmp_path):
     scored.select("site", **EXPORTS[tool]).write_parquet(path := tmp_path / "export.parquet")

@@ -99,6 +99,7 @@ def test_an_infinite_loss_supports_no_claim(engine):
     assert "infinitely bad" in warning_in(report)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("names", [("guess", "old"), ("old", "guess")])
 def test_no_winner_depends_on_them(scored, names, engine):
     row = pl.int_range(pl.len())

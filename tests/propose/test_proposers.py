@@ -276,6 +276,7 @@ def test_right_context_adds_power_and_wrong_context_costs_little(encoder):
     assert found["wrong rules and pairs"] >= found["no context"] / 2
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", context_power.NOISE)
 def test_noise_stays_noise_with_any_proposer(encoder, name):
     assert sum(map(context_power.NOISE[name], range(10))) <= runner.chance_limit(10)

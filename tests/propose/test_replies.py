@@ -48,6 +48,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.heavy
 @settings(derandomize=True, deadline=None, database=None, max_examples=150)
 @given(st.lists(JSON, max_size=3))
 def test_any_items_become_hypotheses_of_plain_text(items):

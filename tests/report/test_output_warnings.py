@@ -37,6 +37,7 @@ def regressor(seed, rows=500):
     return np.exp(logs + rng.normal(0, 0.3, rows)), np.exp(logs)
 
 
+@pytest.mark.heavy
 def test_sound_models_are_hardly_ever_warned_of():
     runs = []
     for seed in range(40):
@@ -51,6 +52,7 @@ def test_sound_models_are_hardly_ever_warned_of():
     assert np.mean([bool(one) for one in runs]) <= 0.01
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("classes", [2, 3, 10])
 def test_a_model_that_guesses_is_no_better_than_a_constant_and_is_not_called_misread(classes):
     guessing = (classifier(seed, classes, 2000, 1 / classes) for seed in range(100))

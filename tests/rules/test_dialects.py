@@ -48,6 +48,7 @@ def assert_agrees_with_duckdb(rule, data):
     assert [bool(one) for (one,) in rows] == rule.mask(data).tolist()
 
 
+@pytest.mark.heavy
 @properties
 @given(st.randoms(use_true_random=False))
 def test_any_rule_selects_the_same_rows_in_duckdb(chance):

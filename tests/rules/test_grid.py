@@ -35,6 +35,7 @@ def binned(frame):
     return bin_columns(read_table(frame), frame.columns)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", COLUMNS)
 def test_each_condition_prints_as_sql_that_selects_its_bins(name):
     table = read_table({name: COLUMNS[name]})

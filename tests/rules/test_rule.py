@@ -146,6 +146,7 @@ def compounds(parts):
     return st.builds(tree.Not, parts) | several.map(tree.all_of) | several.map(tree.any_of)
 
 
+@pytest.mark.heavy
 @settings(derandomize=True, deadline=None, max_examples=300, database=None)
 @given(st.recursive(conditions, compounds, max_leaves=6))
 def test_any_rule_survives_the_trip_through_text(node):
@@ -158,6 +159,7 @@ WORDS = (
 )
 
 
+@pytest.mark.heavy
 @settings(derandomize=True, deadline=None, max_examples=1500, database=None)
 @given(st.text() | st.lists(st.sampled_from(WORDS.split()), max_size=7).map(" ".join))
 def test_any_text_gives_a_mask_or_a_weakspot_error(text):

@@ -85,6 +85,7 @@ SAMPLES = {
 }
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", SAMPLES)
 def test_gap_bounds_hold_their_level_and_agree_with_the_test(name):
     design, draw_inside, draw_outside, truth = SAMPLES[name]

@@ -17,6 +17,7 @@ def test_noise_rarely_gives_a_finding():
     assert max(alarms) <= runner.chance_limit(15)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", PLANTED)
 def test_a_planted_failure_is_recovered_cleanly(name):
     counts = recovery.exact_recovery(PLANTED[name], range(5))
@@ -27,6 +28,7 @@ def test_a_planted_failure_is_recovered_cleanly(name):
     assert counts["bound not above 0"] == 0
 
 
+@pytest.mark.heavy
 def test_a_weak_failure_is_found_often_enough():
     assert sum(map(recovery.weak_failure, range(25))) >= binom.ppf(0.01, 25, 0.35)
 

@@ -34,6 +34,7 @@ def test_a_large_table_has_no_false_defect_and_its_real_one_is_found():
     assert jaccard(defect.rule.mask(table), selected(table, cases.GROUP)) > 0.8
 
 
+@pytest.mark.heavy
 def test_the_smallest_detectable_defect_is_mostly_detected():
     options = {"find": "defects", "depth": 1}
     [tenth, *_] = cases.audit(cases.events(0), **options).defect_search.detectable
@@ -48,6 +49,7 @@ def test_the_smallest_detectable_defect_is_mostly_detected():
     assert sum(map(is_found, range(20))) >= binom.ppf(0.01, 20, 0.8)
 
 
+@pytest.mark.heavy
 def test_a_claim_on_a_defect_that_is_just_false_is_rarely_supported():
     def verdict(seed, limit):
         rng, table, signal = cases.table_and_signal(seed, 2000)

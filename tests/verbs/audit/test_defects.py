@@ -102,6 +102,7 @@ def test_no_threshold_or_metric_affects_a_defect():
     assert "precision is undefined" in prose(undefined)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "table",
     [
@@ -428,6 +429,7 @@ def test_the_gate_fails_on_a_defect_and_never_passes_without_a_search(cli):
     assert "defects were not searched for" in " ".join(refused.stderr.split())
 
 
+@pytest.mark.heavy
 def test_adults_model_has_defects_only_if_it_was_trained_on_too_few_kinds_of_people(data):
     options = {"label": "income", "score": "score"}
     narrow = real.adult_predictions("age < 50 AND hours_per_week >= 35")

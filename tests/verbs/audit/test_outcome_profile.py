@@ -107,6 +107,7 @@ def test_an_even_model_is_seldom_said_to_be_worse_anywhere(case):
     assert alarms <= chance_limit(60, 0.1)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("case", study.ONE_IS_WORSE)
 def test_a_worse_class_or_range_is_found(case):
     assert study.alarms(study.ONE_IS_WORSE[case], range(20)) >= 18

@@ -4,6 +4,7 @@ import weakspot
 from benchmarks.audit import unseen_rows
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", unseen_rows.CASES)
 def test_findings_hold_on_unseen_rows_and_select_their_rows_in_duckdb(data, name):
     counts = unseen_rows.replicate(name, range(1))

@@ -56,6 +56,7 @@ def test_a_planted_failure_is_found_and_its_rule_is_sql(planted, shown):
     assert list(selected["index"]) == list(np.flatnonzero(Rule.parse(str(rule)).mask(table)))
 
 
+@pytest.mark.heavy
 def test_texts_without_a_failure_rarely_give_a_finding():
     alarms = sum(bool(audit(texts(np.random.default_rng(s), 800)[0]).findings) for s in range(40))
     assert alarms <= binom.ppf(0.99, 40, 0.05)

@@ -17,6 +17,7 @@ def test_flawless_models_rarely_get_a_defect():
     assert sum(alarms) <= runner.chance_limit(2 * len(alarms))
 
 
+@pytest.mark.heavy
 def test_real_defects_are_found():
     found = [study.is_found(case, 0) for case in study.FLAWED.values()]
     assert sum(found) >= binom.ppf(0.01, len(found), 0.9)

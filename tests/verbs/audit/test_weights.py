@@ -174,6 +174,7 @@ def test_noise_rarely_gives_a_finding():
     assert covered.sum() >= binom.ppf(0.01, 6 * len(runs), 0.95)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", study.FAILURES)
 def test_a_planted_failure_is_found(name):
     assert study.recovered(study.FAILURES[name], range(2)) >= 1

@@ -45,6 +45,7 @@ def verdicts(table, claims, role, models, **options):
     return [weakspot.check(table, claims=claims, **{role: m}, **options).verdict for m in models]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("metric", [m for m in SEARCHABLE if m not in ("cost", "poisson_deviance")])
 @pytest.mark.parametrize("audited", ["audited", "repaired"])
 def test_only_a_sound_model_passes(metric, audited):
@@ -58,6 +59,7 @@ def test_only_a_sound_model_passes(metric, audited):
     assert verdicts(fresh, claims, role, ["repaired"]) == ["supported"]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("engine", ["memory", "stream"])
 def test_a_model_that_flags_nobody_has_repaired_nothing(cli, engine):
     rng = np.random.default_rng(0)
@@ -107,6 +109,7 @@ def test_given_losses_are_held_to_their_overall_level():
     assert weakspot.check(losses(1, 0.05, 0.05), claims=claims).verdict == "supported"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("metric", "role"),
     [("error_rate", "score"), ("brier", "score"), ("absolute_error", "prediction")],

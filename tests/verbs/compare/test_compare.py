@@ -235,6 +235,7 @@ def test_rows_without_the_baselines_output_are_counted_once(engine):
     ]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("setting", [(200, "t(3)"), (1000, "t(3)"), (1000, 1.0, 8)], ids=str)
 def test_a_baseline_with_a_long_tail_does_not_make_an_equal_model_worse(setting):
     assert study.called_worse(range(120), *setting)[0] <= chance_limit(120, 0.025)

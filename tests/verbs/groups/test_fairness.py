@@ -232,6 +232,7 @@ def test_models_with_unequal_items_are_warned_of():
     assert "unequal" not in warnings(weakspot.groups(cars, quality="right", by="model"))
 
 
+@pytest.mark.heavy
 def test_intervals_hold_at_once_and_show_a_planted_difference():
     found = study.counts(range(12), unfair=0.8)
     assert max(found["missed"], found["false"]) <= chance_limit(12)

@@ -16,6 +16,7 @@ def fitted(draw, labels, rng, units=None):
     return cases.corrected(cases.labelled(human, labels, rng, units), judge, units), truth
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", cases.JUDGES)
 def test_the_interval_covers_with_50_labels(name):
     def missed(rng):

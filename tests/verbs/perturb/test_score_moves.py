@@ -116,6 +116,7 @@ def test_a_low_threshold_has_a_low_tolerance_and_a_lost_score_is_a_large_move():
     assert (one.large_moves, one.borderline_flips, one.move.value) == (one.n, 0, 1)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("curve", [pytest.param("linear", marks=pytest.mark.heavy), "logistic"])
 def test_even_pushes_rarely_give_a_brittle_subgroup_and_the_mean_move_is_covered(curve):
     runs = [probes.pushed_report(600, seed, curve=curve, push=0.3) for seed in range(30)]

@@ -4,6 +4,7 @@ from benchmarks.support.runner import chance_limit
 from benchmarks.verbs import rank as study
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "name",
     [

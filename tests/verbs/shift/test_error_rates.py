@@ -12,11 +12,13 @@ from benchmarks.shift import (
 from benchmarks.support.runner import chance_limit
 
 
+@pytest.mark.heavy
 def test_the_intervals_of_the_parts_cover_them():
     counts = shift_studies.known_parts(range(20), "all three", rows=1500)
     assert min(counts[part] for part in ("mix", "concept", "unseen")) >= 20 - chance_limit(20)
 
 
+@pytest.mark.heavy
 def test_a_change_of_mix_alone_is_no_finding():
     assert shift_studies.known_parts(range(40), "mix", rows=1500)["findings"] <= chance_limit(40)
 

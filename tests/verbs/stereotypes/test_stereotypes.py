@@ -119,6 +119,7 @@ def simulated(kind, runs):
     return [probes.leaning_report(table.frame, items, probes.LEANS[kind], s) for s in range(runs)]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("kind", ["even", "skewed"])
 def test_templates_whose_leans_cancel_are_rarely_marked(kind):
     reports, limit = simulated(kind, 40), binom.ppf(0.99, 40, 0.05)
