@@ -1,5 +1,6 @@
 """Tables of over `search_rows` rows, in the engines that need no server."""
 
+import gc
 import itertools
 
 import duckdb
@@ -22,6 +23,7 @@ from benchmarks.support.passes import counted_passes
 from tests.engines import cases, large
 from tests.engines.cases import CLASSES, FEATURES, assert_same
 from tests.engines.large import SAMPLED, TABLE
+from weakspot.outcomes.large.table import LargeTable
 
 QUICK = CLASSES | FEATURES | {"depth": 1}
 ENGINES = {
@@ -311,3 +313,13 @@ def test_each_band_of_many_findings_has_the_figures_of_its_own_rows():
                 assert (band.n, band.value) == (len(own), pytest.approx(own.mean()))
                 checked += 1
     assert checked > 15
+
+
+def test_the_sample_is_freed_without_waiting_for_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        weakspot.audit(standard_table(0, 6000, ["x0 > 0.5"], 0.4), loss="wrong", search_rows=3000)
+        assert not [one for one in gc.get_objects() if type(one) is LargeTable]
+    finally:
+        gc.enable()

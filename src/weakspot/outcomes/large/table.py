@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 from threading import RLock
 from typing import Any, TypeAlias
+from weakref import WeakMethod
 
 import narwhals as nw
 import numpy as np
@@ -47,7 +48,7 @@ class LargeTable:
         self._steps: list[Step] = []
         self._numbers, self._lock = count(), RLock()
         self._waiting: list[Grouping] = []
-        self._last_calls: list[Callable[[], None]] = []
+        self._last_calls: list[WeakMethod[Callable[[], None]]] = []
         self._answers: dict[Grouping, pl.DataFrame] = {}
 
     @property
@@ -98,7 +99,7 @@ class LargeTable:
 
     def before_each_pass(self, ask: Callable[[], None]) -> None:
         """For one who gathers questions, and asks them at the last moment."""
-        self._last_calls.append(ask)
+        self._last_calls.append(WeakMethod(ask))  # A cycle would keep the sample in memory.
 
     def ask(self, grouping: Grouping) -> Answer:
         with self._lock:
@@ -107,7 +108,7 @@ class LargeTable:
         def answer() -> pl.DataFrame:
             with self._lock:
                 if grouping not in self._answers:
-                    for ask in self._last_calls:
+                    for ask in filter(None, (one() for one in self._last_calls)):
                         ask()
                     asked, self._waiting = self._waiting, []
                     self._answers |= zip(asked, self._aggregated(asked), strict=True)
