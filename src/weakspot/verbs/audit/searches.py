@@ -1,11 +1,9 @@
 """Run the searches for defects and for findings, which share the hypotheses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import call
-from typing import Any
 
-from weakspot.compiled import in_threads, thread_count
+from weakspot.compiled import side_by_side
 from weakspot.propose.brief import Brief
 from weakspot.propose.hypotheses import Hypothesis
 from weakspot.propose.sources import HypothesisSources
@@ -74,9 +72,10 @@ def run_searches(
     # Much of the search for defects keeps to one core, so on many rows the two run together. It
     # goes first where later rounds need it, or where both share a pass over a large table.
     goes_first = sources.options.rounds > 1 or isinstance(finder, LargeDefectFinder)
-    threads = 1 if goes_first else thread_count(problem.everything.rows * len(problem.axes))
-    searches: list[Callable[[], Any]] = [finder.run, search_errors] if finder else [search_errors]
-    errors, tested = in_threads(call, searches, min(threads, len(searches)))[-1]
+    steps = 0 if goes_first else problem.everything.rows * len(problem.axes)
+    errors, tested = (
+        side_by_side(finder.run, search_errors, steps)[1] if finder else search_errors()
+    )
     return Searches(
         brief=brief,
         bound=bound,
